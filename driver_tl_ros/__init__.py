@@ -1,0 +1,1 @@
+"""Steering and trajectory prediction that learns in the car."""

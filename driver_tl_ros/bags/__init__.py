@@ -1,0 +1,1 @@
+"""Reading, inspecting and writing recordings, without ROS."""

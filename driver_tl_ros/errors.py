@@ -1,0 +1,9 @@
+"""Failures that the user can mend. Commands and nodes show them as one line, not a traceback."""
+
+
+class UserError(Exception):
+    """A bad input or setting. The message is one line that names the cause and the remedy."""
+
+
+class DamagedFileError(UserError):
+    """A stored model or profile that cannot be read."""

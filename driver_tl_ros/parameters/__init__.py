@@ -1,0 +1,16 @@
+"""Every parameter of the nodes and the commands."""
+
+from dataclasses import dataclass
+
+from driver_tl_ros.parameters.inputs import Inputs
+from driver_tl_ros.parameters.learning import Learning
+from driver_tl_ros.parameters.schema import setting
+from driver_tl_ros.parameters.trajectory import Trajectory
+
+
+@dataclass(frozen=True)
+class Parameters(Inputs):
+    driver: str = setting("", "Whose profile to use and extend. May be changed while running.")
+    source: str = setting("", "Source model file. Empty: the built-in one, of simulated drivers.")
+    learning: Learning = Learning()
+    trajectory: Trajectory = Trajectory()

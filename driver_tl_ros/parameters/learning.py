@@ -1,0 +1,12 @@
+"""Settings of the steering predictor."""
+
+from dataclasses import dataclass
+
+from driver_tl_ros.parameters.schema import setting
+
+
+@dataclass(frozen=True)
+class Learning:
+    method: str = setting(
+        "default", "`paper` runs IWGPR exactly as published.", choices=("default", "paper")
+    )

@@ -1,0 +1,94 @@
+"""The values that flow through the core.
+
+Times are seconds and lengths metres. Angles are radians, left positive; steering is measured at
+the steering wheel. The ego frame is x forward, y left. The world frame is the navigation's own.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable
+from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+RATE = 10  # states per second
+PERIOD = 1 / RATE
+SUBSTEPS = 5  # steering readings kept per state, because its rate shows between the ticks
+
+
+class Steering(NamedTuple):
+    time: float
+    angle: float
+
+
+class Navigation(NamedTuple):
+    time: float
+    x: float
+    y: float
+    yaw: float
+    speed: float  # along the heading, negative when reversing
+    yaw_rate: float
+
+
+class Objects(NamedTuple):
+    """Everything that perception saw at one moment. No objects means an empty road."""
+
+    time: float
+    in_world: bool  # False: in the ego frame, the sensor's mounting already applied
+    ids: tuple[Hashable | None, ...]  # None where the sensor gives no identity
+    positions: Array  # (n, 2)
+    yaws: Array  # (n,), NaN where unknown
+    sizes: Array  # (n, 2) length and width, NaN where unknown
+
+
+class Automation(NamedTuple):
+    time: float
+    active: bool  # a machine is steering
+
+
+class LaneOffset(NamedTuple):
+    time: float
+    offset: float  # of the car from the centre of its lane, left positive; NaN when not seen
+
+
+class Indicator(NamedTuple):
+    time: float
+    direction: int  # +1 left, -1 right, 0 off
+
+
+Sample = Steering | Navigation | Objects | Automation | LaneOffset | Indicator
+
+
+class State(NamedTuple):
+    """The car at one tick of the 10 Hz grid."""
+
+    time: float
+    angle: float
+    x: float
+    y: float
+    yaw: float  # unwrapped
+    speed: float
+    yaw_rate: float
+    recent_angles: tuple[float, ...] = ()  # SUBSTEPS readings, evenly spaced, the last at `time`
+    continuous: bool = True  # False on the first state after a start, a gap or a jump
+    objects: Objects | None = None  # in the ego frame; None when unknown
+    automated: bool = False
+    lane_offset: float = math.nan
+    indicator: int | None = None  # None when the car reports none
+
+
+class Scene(NamedTuple):
+    """Objects in the world frame, with the car's own pose at their stamp."""
+
+    objects: Objects
+    ego: Navigation
+    continuous: bool = True  # False on the first scene after a jump in time or of the origin
+
+
+class LaneChange(NamedTuple):
+    start: float
+    end: float
+    direction: int  # +1 left, -1 right

@@ -1,0 +1,1 @@
+"""From ROS messages to checked, time-aligned states. Imports no ROS."""

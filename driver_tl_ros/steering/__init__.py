@@ -1,0 +1,1 @@
+"""Steering prediction that adapts to the driver (IWGPR). Imports no ROS."""

@@ -1,0 +1,1 @@
+"""Continual prediction of surrounding vehicles (D-GSM). Imports no ROS."""

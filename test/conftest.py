@@ -1,0 +1,25 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+DATA = Path(os.environ.get("DRIVER_TL_DATA", Path(__file__).parents[2] / "shared" / "data"))
+
+
+@pytest.fixture(autouse=True)
+def private_state(tmp_path, monkeypatch):
+    """No test touches the user's own learnt state."""
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    return tmp_path / "state" / "driver_tl_ros"
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """The folder of real recordings, which are not part of the repository."""
+    if not DATA.is_dir():
+        pytest.skip("the real recordings are absent: name their folder in DRIVER_TL_DATA")
+    return DATA
