@@ -1,0 +1,1 @@
+"""The core run on a recording, without ROS."""
