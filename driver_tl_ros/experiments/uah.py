@@ -38,8 +38,14 @@ def _table(path: Path, columns: tuple[int, ...]) -> Array:
     return table[np.diff(np.maximum.accumulate(table[:, 0]), prepend=-np.inf) > 0]
 
 
+def _without_wrap_errors(imu: Array) -> Array:
+    """Where yaw crosses ±π the phone averaged both sides, which leaves one wild reading."""
+    before = np.concatenate([imu[:1, 1], imu[:-1, 1]])
+    return imu[(np.abs(before) < 3.05) | (np.abs(imu[:, 1]) > 2.8)]
+
+
 def _trip(folder: Path, lane_offset: bool) -> Drive:
-    imu = _table(folder / "RAW_ACCELEROMETERS.txt", (-1,))
+    imu = _without_wrap_errors(_table(folder / "RAW_ACCELEROMETERS.txt", (-1,)))
     gps = _table(folder / "RAW_GPS.txt", (1,))
     first, last = max(imu[0, 0], gps[0, 0]), imu[-1, 0]
     time = np.arange(np.ceil(first * RATE), np.floor(last * RATE)) / RATE
