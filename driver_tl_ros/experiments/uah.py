@@ -8,6 +8,7 @@ from __future__ import annotations
 from pathlib import Path
 
 import numpy as np
+from scipy.ndimage import median_filter
 from scipy.signal import lfilter
 
 from driver_tl_ros.errors import UserError
@@ -39,9 +40,10 @@ def _table(path: Path, columns: tuple[int, ...]) -> Array:
 
 
 def _without_wrap_errors(imu: Array) -> Array:
-    """Where yaw crosses ±π the phone averaged both sides, which leaves one wild reading."""
-    before = np.concatenate([imu[:1, 1], imu[:-1, 1]])
-    return imu[(np.abs(before) < 3.05) | (np.abs(imu[:, 1]) > 2.8)]
+    """Where yaw crosses ±π the phone averaged both sides, which leaves wild readings."""
+    size = np.abs(imu[:, 1])
+    usual = median_filter(size, 9)
+    return imu[(usual < 3.0) | (size > usual - 0.2)]
 
 
 def _trip(folder: Path, lane_offset: bool) -> Drive:
