@@ -4,29 +4,109 @@ from dataclasses import dataclass
 
 from driver_tl_ros.parameters.schema import setting
 
+UNITS = ("auto", "rad", "deg", "wheel_rad", "wheel_deg", "tyre_rad", "tyre_deg")
+
 
 @dataclass(frozen=True)
 class Stream:
-    topic: str = setting("", "Topic to read. Empty: the default topic, or the only one that fits.")
-    stamp: str = setting("header", "Which time a message has.", choices=("header", "receive"))
-    time_offset: float = setting(0.0, "Seconds added to every stamp.")
+    topic: str = setting(
+        "", "Topic to read. Empty: the default topic, or the only one that fits. `none`: no topic."
+    )
+    stamp: str = setting(
+        "header",
+        "Which time a message has: its own stamp, or when it arrived. A type without a stamp "
+        "always takes the second.",
+        choices=("header", "receive"),
+    )
+    time_offset: float = setting(0.0, "Seconds added to every stamp.", limits=(-4e9, 4e9))
 
 
 @dataclass(frozen=True)
-class SteeringInput(Stream):
+class Signal(Stream):
+    """A stream of one number, which may lie in any message or in CAN frames."""
+
+    field: str = setting("", "Path of the value in any message type, such as `axes[0].angle`.")
+    signals: tuple[str, ...] = setting((), "CAN signals, each as `MESSAGE.SIGNAL`; summed.")
+    dbc: str = setting("", "DBC file of the CAN signals. Empty: the one in `steering.dbc`.")
+
+
+@dataclass(frozen=True)
+class SteeringInput(Signal):
+    dbc: str = setting("", "DBC file of the CAN signals.")
+    joint: str = setting("steering_wheel", "Which joint of a JointState holds the angle.")
     sign: float = setting(1.0, "-1 where the signal is positive to the right.", choices=(1.0, -1.0))
-    unit: str = setting("auto", "Unit of the signal.", choices=("auto", "rad", "deg"))
+    unit: str = setting(
+        "auto",
+        "Unit of the signal. `auto`: as its type or DBC says, else radians. `rad` and `deg` are at "
+        "the tyre for Autoware and Ackermann messages, and at the steering wheel for all others.",
+        choices=UNITS,
+    )
+    scale: float = setting(
+        1.0, "Factor for a signal in no such unit, such as encoder counts.", limits=(1e-9, 1e9)
+    )
     ratio: float = setting(15.0, "Steering wheel angle over tyre angle.", limits=(1.0, 50.0))
 
 
 @dataclass(frozen=True)
 class NavigationInput(Stream):
-    pass
+    fix_topic: str = setting("", "NavSatFix topic, where there is no Odometry.")
+    imu_topic: str = setting("", "Imu topic, where there is no Odometry.")
+    twist_topic: str = setting("", "TwistStamped topic, where there is no Odometry.")
+    yaw_rate: str = setting(
+        "auto",
+        "`rad` or `deg`: the unit of the reported rate, per second. `heading`: difference the "
+        "heading instead. `auto`: `rad`, until the heading shows otherwise.",
+        choices=("auto", "rad", "deg", "heading"),
+    )
+    mount_yaw: float = setting(
+        0.0,
+        "Radians by which the reported heading lies to the left of the car's own.",
+        limits=(-6.2832, 6.2832),
+    )
 
 
 @dataclass(frozen=True)
 class ObjectsInput(Stream):
-    pass
+    frame: str = setting(
+        "auto",
+        "Whether positions are relative to the car or in the navigation's world. `auto`: by "
+        "`frame_id`.",
+        choices=("auto", "ego", "world"),
+    )
+    mount_x: float = setting(
+        0.0, "Metres by which the sensor is ahead of the navigation's point.", limits=(-30.0, 30.0)
+    )
+    mount_y: float = setting(
+        0.0, "Metres by which the sensor is left of the navigation's point.", limits=(-30.0, 30.0)
+    )
+    mount_yaw: float = setting(
+        0.0, "Radians by which the sensor is turned to the left.", limits=(-6.2832, 6.2832)
+    )
+
+
+@dataclass(frozen=True)
+class AutomationInput(Signal):
+    values: tuple[str, ...] = setting(
+        (), "The values that mean a machine is steering. Empty: any but zero."
+    )
+
+
+@dataclass(frozen=True)
+class LaneOffsetInput(Signal):
+    scale: float = setting(
+        1.0,
+        "Metres to the left of the lane's centre per unit of the signal; negative to mirror it.",
+        limits=(-1e3, 1e3),
+    )
+
+
+@dataclass(frozen=True)
+class IndicatorInput(Signal):
+    signals: tuple[str, ...] = setting(
+        (), "One CAN signal as `MESSAGE.SIGNAL`, or two: the left one, then the right one."
+    )
+    left: int = setting(1, "The value that means left, in a single signal or field.")
+    right: int = setting(-1, "The value that means right, in a single signal or field.")
 
 
 @dataclass(frozen=True)
@@ -39,4 +119,10 @@ class Inputs:
     steering: SteeringInput = SteeringInput()
     navigation: NavigationInput = NavigationInput()
     objects: ObjectsInput = ObjectsInput()
+    automation: AutomationInput = AutomationInput()
+    lane_offset: LaneOffsetInput = LaneOffsetInput()
+    indicator: IndicatorInput = IndicatorInput()
     vehicle: Vehicle = Vehicle()
+    definitions: str = setting(
+        "", "Folder to search for `.msg` files, for a bag that lacks them, as Humble's `.db3` does."
+    )

@@ -1,0 +1,144 @@
+"""Messages to samples: the one conversion that the nodes and bag reading share."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from driver_tl_ros.parameters.inputs import Inputs
+from driver_tl_ros.samples import Sample
+from driver_tl_ros.signals import auxiliary
+from driver_tl_ros.signals.can import CanSignals, frame_filter
+from driver_tl_ros.signals.catalog import PARTS
+from driver_tl_ros.signals.joiner import Joiner
+from driver_tl_ros.signals.messages import Handler, Rejected
+from driver_tl_ros.signals.objects import ObjectsSource
+from driver_tl_ros.signals.odometry import OdometrySource
+from driver_tl_ros.signals.roles import Assignment, Choice, topic_setting
+from driver_tl_ros.signals.steering import SteeringSource
+
+
+class Drops(NamedTuple):
+    messages: int
+    last: float  # time of arrival
+    text: str
+
+
+class Converter:
+    """`handlers[topic](message, receive_time)` gives a message's samples, and never raises.
+
+    Wrong settings, such as an unknown CAN signal, are a UserError when it is built.
+    """
+
+    def __init__(self, assignment: Assignment, inputs: Inputs) -> None:
+        self.handlers: dict[str, Handler] = {}
+        self.dropped = 0  # messages
+        self.steering_unit = ""  # what `steering.unit` comes to for this topic, as `tyre_rad`
+        self._inputs = inputs
+        self._chosen: dict[str, Choice] = {}
+        self._drops: dict[tuple[str, str], Drops] = {}  # by role and cause
+        self._can_ids: dict[str, set[int]] = {}
+        self._navigation: OdometrySource | Joiner | None = None
+        self._objects: ObjectsSource | None = None
+        self.extend(assignment)
+
+    def extend(self, assignment: Assignment) -> None:
+        """Take on the roles that have found a topic since. Those that have one keep it.
+
+        A topic that gains a second role gets a new handler, so look it up for each message.
+        """
+        for role, choice in assignment.chosen.items():
+            rival = "navigation" if role in PARTS else "imu" if role == "navigation" else role
+            if role in self._chosen or rival in self._chosen:
+                continue
+            handler = self._guard(role, self._source(role, choice))
+            other = self.handlers.get(choice.topic)
+            self.handlers[choice.topic] = _both(other, handler) if other else handler
+            self._chosen[role] = choice
+
+    def prefilter(self, topic: str, ros1: bool = False) -> Callable[[bytes], bool] | None:
+        """For a CAN topic, a test of whether a serialized frame is worth decoding."""
+        ids = self._can_ids.get(topic)
+        return frame_filter(ids, ros1) if ids else None
+
+    def reject(self, topic: str, receive_time: float, error: Exception) -> None:
+        """Count a message that did not get as far as its handler."""
+        role = next(role for role, choice in self._chosen.items() if choice.topic == topic)
+        self._count(role, receive_time, error)
+
+    def problems(self, role: str | None = None, since: float = -math.inf) -> str:
+        """One line on the drops of one role or of all, the commonest first; empty if none.
+
+        `since` leaves out causes that have not occurred from that time of arrival on.
+        """
+        lines = [
+            f"{self._chosen[part].topic}: {drops.messages} dropped: {drops.text}"
+            for (part, _), drops in sorted(self._drops.items(), key=lambda item: -item[1].messages)
+            if drops.last >= since and role in (None, part, "navigation" if part in PARTS else part)
+        ]
+        return " | ".join(lines)
+
+    def findings(self) -> list[str]:
+        """What the data has shown about its conventions, and what was done about it."""
+        lines = []
+        if self._navigation:
+            motion, rate = self._navigation.motion, self._navigation.motion.yaw_rate
+            lines += [
+                f"navigation: {text}"
+                for found, text in (
+                    (motion.upside_down, "the body axes are forward-right-down, as OxTS has them"),
+                    (motion.world_velocity, "the velocity is in the world frame"),
+                    (rate.from_heading, "the yaw rate is differenced from the heading"),
+                    (abs(rate.factor) < 1, "the yaw rate is in degrees a second"),
+                    (rate.factor < 0, "the yaw rate is mirrored against the heading"),
+                )
+                if found
+            ]
+        if self._objects and self._objects.invalid:
+            lines.append(f"objects: {self._objects.invalid} with an absurd position were left out")
+        return lines
+
+    def _source(self, role: str, choice: Choice) -> Handler:
+        inputs = self._inputs
+        if role == "navigation":
+            self._navigation = OdometrySource(inputs.navigation)
+            return self._navigation.convert
+        if role in PARTS:
+            self._navigation = self._navigation or Joiner(inputs.navigation)
+            return getattr(self._navigation, role)
+        if role == "objects":
+            self._objects = ObjectsSource(choice.msgtype, inputs.objects, lambda: self._navigation)
+            return self._objects.convert
+        settings, can = getattr(inputs, role), None
+        if settings.signals:
+            can = CanSignals(role, settings.dbc or inputs.steering.dbc, settings.signals)
+            self._can_ids.setdefault(choice.topic, set()).update(can.ids)
+        if role == "steering":
+            steering = SteeringSource(choice.msgtype, settings, can)
+            self.steering_unit = steering.unit
+            return steering.convert
+        return getattr(auxiliary, role)(choice.msgtype, settings, can)
+
+    def _guard(self, role: str, convert: Handler) -> Handler:
+        def guarded(message: Any, receive_time: float) -> Sequence[Sample]:
+            try:
+                return convert(message, receive_time)
+            except Exception as error:  # whatever one message holds, the car drives on
+                self._count(role, receive_time, error)
+                return ()
+
+        return guarded
+
+    def _count(self, role: str, receive_time: float, error: Exception) -> None:
+        if not isinstance(error, Rejected):
+            detail = " ".join(str(error).split())[:120]
+            error = Rejected("it is malformed", f"check {topic_setting(role)} ({detail})")
+        before = self._drops.get((role, error.cause))
+        count = before.messages + 1 if before else 1
+        self._drops[role, error.cause] = Drops(count, receive_time, str(error))
+        self.dropped += 1
+
+
+def _both(first: Handler, second: Handler) -> Handler:
+    return lambda message, time: (*first(message, time), *second(message, time))

@@ -1,0 +1,36 @@
+"""Latitude and longitude to metres east and north."""
+
+from __future__ import annotations
+
+import math
+
+BAND = 1e-3  # degrees of latitude, about 100 m, within which the earth's radii count as constant
+
+
+class Ground:
+    """Adds up the steps between fixes.
+
+    One tangent plane would turn away from the Imu's north by about half a degree every 100 km.
+    Summed steps keep north up wherever the car is, and only nearby positions are ever compared.
+    """
+
+    def __init__(self) -> None:
+        self._last: tuple[float, float] | None = None
+        self._x = self._y = 0.0
+        self._band = math.inf
+        self._east = self._north = 0.0  # metres per degree
+
+    def move_to(self, latitude: float, longitude: float) -> tuple[float, float]:
+        last_latitude, last_longitude = self._last or (latitude, longitude)
+        self._last = latitude, longitude
+        # The middle of the step, so that a leap to a false fix and back cancels.
+        middle = (latitude + last_latitude) / 2
+        if abs(middle - self._band) > BAND:
+            from pymap3d import rcurve
+
+            self._band = middle
+            self._east = math.radians(rcurve.parallel(middle))
+            self._north = math.radians(rcurve.meridian(middle))
+        self._x += math.remainder(longitude - last_longitude, 360) * self._east
+        self._y += (latitude - last_latitude) * self._north
+        return self._x, self._y

@@ -1,0 +1,187 @@
+"""Which topic serves which role."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from driver_tl_ros.errors import UserError
+from driver_tl_ros.parameters.inputs import Inputs
+from driver_tl_ros.signals import catalog
+
+ROLES = tuple(catalog.DEFAULTS)
+REQUIRED = ("steering", "navigation")
+OWN_TOPICS = "/driver_tl/"
+NO_TOPIC = "none"
+TYPES: dict[str, Collection[str]] = {
+    "steering": catalog.STEERING,
+    "navigation": (catalog.ODOMETRY,),
+    "objects": catalog.OBJECTS,
+    "automation": catalog.AUTOMATION,
+    "lane_offset": (),
+    "indicator": catalog.INDICATOR,
+    **catalog.PARTS,
+}
+
+
+class Choice(NamedTuple):
+    topic: str
+    msgtype: str
+    note: str  # one line for the user: what was taken, and why
+
+
+class AmbiguousRoleError(UserError):
+    def __init__(self, role: str, setting: str, topics: list[str]) -> None:
+        listed = ", ".join(topics)
+        none = "" if role in (*REQUIRED, *catalog.PARTS) else f" (or {setting}:={NO_TOPIC})"
+        super().__init__(
+            f"several topics fit {role}: {listed}; choose one with {setting}:=TOPIC{none}"
+        )
+        self.setting, self.topics = setting, topics
+
+
+@dataclass
+class Assignment:
+    # By role. Navigation without Odometry is here as its parts: `fix`, `imu` and `twist`.
+    chosen: dict[str, Choice] = field(default_factory=dict)
+    # One line by role: for steering, navigation, and any other role that the user has set up.
+    missing: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def topics(self) -> dict[str, str]:
+        """The type of each topic in use. One topic may serve several roles."""
+        return {choice.topic: choice.msgtype for choice in self.chosen.values()}
+
+    @property
+    def notes(self) -> list[str]:
+        return [choice.note for choice in self.chosen.values()]
+
+
+def assign(topics: Mapping[str, str], inputs: Inputs, roles: Collection[str] = ROLES) -> Assignment:
+    """A setting wins, then the default topic, then the only one that fits. Several are an error."""
+    usable = {name: kind for name, kind in topics.items() if not _own(name)}
+    assignment = Assignment()
+    for role in (role for role in ROLES if role in roles):
+        stream = getattr(inputs, role)
+        if stream.topic.lower() == NO_TOPIC:
+            if role in REQUIRED:
+                raise UserError(f"{role}.topic cannot be {NO_TOPIC}: nothing works without {role}")
+        elif role == "navigation":
+            _navigation(usable, inputs, assignment)
+        elif choice := _choose(role, usable, inputs, assignment):
+            assignment.chosen[role] = choice
+        elif role in REQUIRED or stream.topic or _custom(role, inputs):
+            assignment.missing[role] = _absent(role, stream.topic, usable, inputs)
+    return assignment
+
+
+def topic_setting(role: str) -> str:
+    return f"navigation.{role}_topic" if role in catalog.PARTS else f"{role}.topic"
+
+
+def _navigation(topics: Mapping[str, str], inputs: Inputs, assignment: Assignment) -> None:
+    parts_named = any(_named(part, inputs) for part in catalog.PARTS)
+    if inputs.navigation.topic or not parts_named:
+        if odometry := _choose("navigation", topics, inputs, assignment):
+            assignment.chosen["navigation"] = odometry
+            return
+        complete = all(set(kinds) & set(topics.values()) for kinds in catalog.PARTS.values())
+        if inputs.navigation.topic or not complete:
+            message = _absent("navigation", inputs.navigation.topic, topics, inputs)
+            assignment.missing["navigation"] = message
+            return
+    parts = {}
+    for part in catalog.PARTS:
+        if not (choice := _choose(part, topics, inputs, assignment)):
+            assignment.missing["navigation"] = _absent(part, _named(part, inputs), topics, inputs)
+            return
+        parts[part] = choice
+    assignment.chosen.update(parts)
+
+
+def _choose(
+    role: str, topics: Mapping[str, str], inputs: Inputs, assignment: Assignment
+) -> Choice | None:
+    setting, named, custom = topic_setting(role), _named(role, inputs), _custom(role, inputs)
+    by_full_name = {_full(name): name for name in topics}
+    types = catalog.CAN if custom == "signals" else TYPES[role]
+    default, standard = catalog.DEFAULTS.get(role, ("", ""))
+
+    def choice(topic: str, reason: str) -> Choice:
+        label = f"navigation {role}" if role in catalog.PARTS else role
+        return Choice(topic, topics[topic], f"{label}: {topic} ({topics[topic]}), {reason}")
+
+    def readable(topic: str) -> bool:
+        kind = topics[topic]
+        plain = hasattr(getattr(inputs, role, None), "field") and kind in (standard, *catalog.PLAIN)
+        return kind in types or custom == "field" or (plain and not custom)
+
+    if named:
+        if _own(named):
+            raise UserError(f"{setting} is {named}, but topics under {OWN_TOPICS} are outputs")
+        topic = by_full_name.get(_full(named))
+        if topic and not readable(topic):
+            raise UserError(f"{topic} is {topics[topic]}, {_remedy(role, topics[topic], inputs)}")
+        return choice(topic, f"as {setting} says") if topic else None
+    if (topic := by_full_name.get(default)) and readable(topic):
+        return choice(topic, "the default topic")
+    fitting = sorted(name for name, kind in topics.items() if kind in types)
+    steering = assignment.chosen.get("steering")
+    if len(fitting) > 1 and steering and steering.topic in fitting:
+        return choice(steering.topic, "with the steering")
+    if len(fitting) > 1:
+        raise AmbiguousRoleError(role, setting, fitting)
+    return choice(fitting[0], "the only topic that fits") if fitting else None
+
+
+def _absent(role: str, named: str, topics: Mapping[str, str], inputs: Inputs) -> str:
+    setting, can = topic_setting(role), [name for name in topics if topics[name] in catalog.CAN]
+    if named:
+        close = [name for name in topics if topics[name] in TYPES[role]]
+        close = close or difflib.get_close_matches(named, topics, n=1)
+        hint = f"; did you mean {' or '.join(close[:5])}?" if close else ""
+        return f"there is no topic {named}, which {setting} names{hint}"
+    if _custom(role, inputs) == "signals":
+        return f"there is no can_msgs/Frame topic for {role}.signals; check {setting}"
+    if role in catalog.PARTS:
+        return f"navigation lacks a {catalog.PARTS[role][0]} topic; set {setting}"
+    start = f"there is no {role} topic, such as {catalog.DEFAULTS[role][0]}"
+    if role == "navigation":
+        return f"{start}: it takes Odometry, or NavSatFix, Imu and TwistStamped; set {setting}"
+    if can and not _custom(role, inputs):
+        return f"{start}; to read it from {can[0]}, set {role}.dbc and {role}.signals"
+    return f"{start}; set {setting}, and {role}.field for a type of your own"
+
+
+def _remedy(role: str, msgtype: str, inputs: Inputs) -> str:
+    if _custom(role, inputs) == "signals":
+        return f"but {role}.signals needs CAN frames; check {role}.topic"
+    if not hasattr(getattr(inputs, role, None), "field"):
+        return f"but {topic_setting(role)} takes {', '.join(TYPES[role])}"
+    if msgtype in catalog.CAN:
+        return f"so set {role}.dbc and {role}.signals"
+    return f"so set {role}.field to the path of the value in it"
+
+
+def _custom(role: str, inputs: Inputs) -> str:
+    """Which of the settings `signals` and `field` says where the role's value lies, if any."""
+    stream = getattr(inputs, role, None)
+    used = [name for name in ("signals", "field") if getattr(stream, name, None)]
+    if len(used) > 1:
+        raise UserError(f"set only one of {role}.signals and {role}.field")
+    return used[0] if used else ""
+
+
+def _named(role: str, inputs: Inputs) -> str:
+    group, _, name = topic_setting(role).partition(".")
+    return getattr(getattr(inputs, group), name)
+
+
+def _full(topic: str) -> str:
+    return "/" + topic.strip("/")
+
+
+def _own(topic: str) -> bool:
+    return _full(topic).startswith(OWN_TOPICS)
