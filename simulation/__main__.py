@@ -1,0 +1,69 @@
+"""`python -m simulation` rebuilds the built-in data. Every part is seeded."""
+
+from __future__ import annotations
+
+import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import typer
+from rich.progress import track
+
+from simulation import drives, sites
+
+ROOT = Path(__file__).parents[1]
+
+
+def _demo(build: Path, data: Path) -> None:
+    drive = drives.demo_drive()
+    drive.write(data / "demo")
+    drive.write_truth(data / "demo_truth.json")
+
+
+def _drivers(build: Path, data: Path) -> None:
+    for number in track(range(drives.SOURCE_DRIVERS), "Drivers"):
+        drives.source_drive(number).write(build / "drivers" / f"driver_{number}")
+
+
+def _source(build: Path, data: Path) -> None:
+    bags = sorted((build / "drivers").glob("driver_*"))
+    command = [Path(sys.executable).with_name("driver-tl"), "train-source", *bags]
+    subprocess.run([*command, "--out", data / "source.npz"], check=True)
+
+
+def _traffic(build: Path, data: Path) -> None:
+    for index, site in enumerate(track(sites.SITES, "Traffic")):
+        for number in range(sites.RECORDINGS):
+            path = build / "traffic" / site / f"vehicle_tracks_{number:03}.csv"
+            sites.record(site, np.random.default_rng([2, index, number]), path)
+
+
+PARTS: dict[str, Callable[[Path, Path], None]] = {
+    "demo": _demo,
+    "drivers": _drivers,
+    "source": _source,
+    "traffic": _traffic,
+}
+
+
+def main(
+    parts: Annotated[
+        list[str] | None, typer.Argument(help=f"Any of {', '.join(PARTS)}. Default: all.")
+    ] = None,
+    build: Annotated[Path, typer.Option(help="For the training data.")] = ROOT / "build/simulation",
+    data: Annotated[Path, typer.Option(help="For what is shipped.")] = ROOT / "driver_tl_ros/data",
+) -> None:
+    """Rebuild the simulated data that driver_tl_ros ships."""
+    if unknown := set(parts or ()) - set(PARTS):
+        raise typer.BadParameter(f"{min(unknown)} is not one of {', '.join(PARTS)}")
+    for name, make in PARTS.items():
+        if not parts or name in parts:
+            print(f"Building {name}")
+            make(build, data)
+
+
+if __name__ == "__main__":
+    typer.run(main)

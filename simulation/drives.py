@@ -1,0 +1,90 @@
+"""The simulated people and their cars, and their drives as bags."""
+
+from __future__ import annotations
+
+import json
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from driver_tl_ros.bags.standard import write_bag
+from driver_tl_ros.samples import Sample
+from simulation.car import Model
+from simulation.closed_loop import Motion, drive
+from simulation.course import Course
+from simulation.driver import Style
+from simulation.journey import Journey, travel
+from simulation.routes import demo_course, source_course
+from simulation.sensors import sense
+
+EPOCH = 1_700_000_000.0  # the first stamp of every drive
+SOURCE_DRIVERS = 8
+DEMO_SEED = 7
+
+# Brisker across the road, and more deliberate with the wheel, than `Style.draw` ever gives.
+DEMO_STYLE = Style(
+    preview=1.9,
+    anticipation=0.05,
+    delay=0.15,
+    arm=11.0,
+    movement=0.75,
+    tolerance=0.35,
+    fluency=0.5,
+    noise=0.8,
+    sideways=1.35,
+    patience=6.5,
+    pace=1.08,
+)
+DEMO_CAR = Model(2, wheelbase=2.7, ratio=15.0, understeer=0.002)
+
+
+@dataclass(frozen=True)
+class Drive:
+    journey: Journey
+    motion: Motion
+    samples: list[Sample]
+
+    def write(self, bag: Path) -> None:
+        shutil.rmtree(bag, ignore_errors=True)
+        write_bag(bag, self.samples, custom_data={"simulated": "true"})
+
+    def write_truth(self, path: Path) -> None:
+        """The lane changes, and when each scenario begins, as stamps."""
+        truth = {
+            "lane_changes": [
+                {"start": _stamp(start), "end": _stamp(end), "direction": direction}
+                for start, end, direction in self.journey.lane_changes
+            ],
+            "scenarios": [
+                {"start": _stamp(start), "name": name} for start, name in self.journey.scenarios
+            ],
+        }
+        path.write_text(json.dumps(truth, indent=1) + "\n")
+
+
+def simulate(course: Course, style: Style, car: Model, rng: np.random.Generator) -> Drive:
+    journey = travel(course, style, rng)
+    motion = drive(journey.ego, style, car, rng)
+    return Drive(journey, motion, sense(motion, journey.others, EPOCH, rng))
+
+
+def demo_drive(seed: int = DEMO_SEED) -> Drive:
+    rng = np.random.default_rng([0, seed])
+    return simulate(demo_course(rng), DEMO_STYLE, DEMO_CAR, rng)
+
+
+def source_drive(number: int) -> Drive:
+    rng = np.random.default_rng([1, number])
+    car = Model(
+        commonroad_id=number % 3 + 1,
+        wheelbase=rng.uniform(2.45, 3.05),
+        ratio=rng.uniform(13, 17.5),
+        understeer=rng.uniform(0.001, 0.0035),
+    )
+    return simulate(source_course(rng), Style.draw(rng), car, rng)
+
+
+def _stamp(time: float) -> float:
+    return round(EPOCH + time, 1)

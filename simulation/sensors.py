@@ -1,0 +1,103 @@
+"""What a car's sensors report of a drive: noisy, quantised, jittered, and now and then nothing."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from driver_tl_ros.samples import PERIOD, Array, Navigation, Objects, Sample, Steering
+from driver_tl_ros.signals.poses import to_ego, wrapped
+from simulation.car import STEP
+from simulation.closed_loop import Motion
+from simulation.noise import drift
+from simulation.tracks import Track
+
+STEERING_RATE, NAVIGATION_RATE = 50, 25
+CAN_STEP = math.radians(0.1)
+JITTER = 0.0007  # seconds
+LOSS = 0.002  # of single messages
+OUTAGE_INTERVAL, OUTAGE = 100.0, 0.16  # seconds between, and of, bursts of loss
+RANGE = 75.0  # metres
+MAX_OBJECTS = 12  # the nearest; the others are hidden behind them
+OBJECT_NOISE = 0.04  # metres
+BREAK_INTERVAL = 90.0  # seconds for which the tracker keeps a vehicle, on average
+
+
+def sense(
+    motion: Motion, others: Sequence[Track], epoch: float, rng: np.random.Generator
+) -> list[Sample]:
+    """All samples in stamp order. The drive starts at the stamp `epoch`."""
+    samples = [*_steering(motion, rng), *_navigation(motion, rng), *_objects(motion, others, rng)]
+    samples.sort(key=lambda sample: sample.time)
+    return [sample._replace(time=epoch + sample.time) for sample in samples]
+
+
+def _steering(motion: Motion, rng: np.random.Generator) -> list[Sample]:
+    times, stamps = _moments(motion, STEERING_RATE, rng)
+    # Bumps shake the column, and no sensor is mounted exactly straight.
+    shake = 0.5 * drift(len(times), 3, rng) * np.interp(times, motion.times, motion.speeds > 1)
+    counts = np.interp(times, motion.times, motion.angles) / CAN_STEP + shake + rng.normal(0, 5)
+    return [Steering(*row) for row in np.column_stack([stamps, counts.round() * CAN_STEP]).tolist()]
+
+
+def _navigation(motion: Motion, rng: np.random.Generator) -> list[Sample]:
+    times, stamps = _moments(motion, NAVIGATION_RATE, rng)
+
+    def measured(truth: Array, noise: float, seconds: float, bits: int) -> Array:
+        error = noise * drift(len(times), seconds * NAVIGATION_RATE, rng)
+        return _rounded(np.interp(times, motion.times, truth) + error, bits)
+
+    x, y = (measured(motion.poses[:, axis], 0.03, 3.0, 8) for axis in (0, 1))
+    yaws = [wrapped(yaw) for yaw in measured(motion.poses[:, 2], 3e-4, 0.3, 14)]
+    speeds = measured(motion.speeds, 0.015, 0.04, 7).clip(0)
+    yaw_rates = measured(motion.yaw_rates, 1.5e-3, 0.02, 12)
+    table = np.column_stack([stamps, x, y, yaws, speeds, yaw_rates])
+    return [Navigation(*row) for row in table.tolist()]
+
+
+def _objects(motion: Motion, others: Sequence[Track], rng: np.random.Generator) -> list[Sample]:
+    ego = motion.poses[:: round(PERIOD / STEP)]
+    in_view = defaultdict(list)  # frame -> (distance, key, x, y, yaw, length, width)
+    for number, track in enumerate(others):
+        count = min(len(track.yaws), max(len(ego) - track.first, 0))
+        positions = track.positions[:count]
+        distances = np.linalg.norm(positions - ego[track.first :][:count, :2], axis=1)
+        breaks = rng.random(count) < PERIOD / BREAK_INTERVAL
+        lost = np.convolve(np.append(breaks, False), np.ones(4))[:count] > 0
+        parts = breaks.cumsum()
+        for i in np.flatnonzero((distances < RANGE) & ~lost).tolist():
+            row = (*positions[i], track.yaws[i], *track.size)
+            in_view[track.first + i].append((distances[i], (number, parts[i]), row))
+
+    ids: dict[object, int] = defaultdict(itertools.count(1).__next__)
+    frames: list[Sample] = []
+    for frame, (x, y, yaw) in enumerate(ego.tolist()):
+        if rng.random() < LOSS:
+            continue
+        nearest = sorted((ids[key], row) for _, key, row in sorted(in_view[frame])[:MAX_OBJECTS])
+        table = np.array([row for _, row in nearest]).reshape(-1, 5)
+        table[:, :3] += rng.normal(0, [OBJECT_NOISE, OBJECT_NOISE, 0.004], (len(table), 3))
+        names = tuple(name for name, _ in nearest)
+        seen = Objects(frame * PERIOD, True, names, table[:, :2], table[:, 2], table[:, 3:])
+        seen = to_ego(seen, Navigation(seen.time, x, y, yaw, 0.0, 0.0))
+        yaws = _rounded(np.array([wrapped(yaw) for yaw in seen.yaws]), 7)
+        frames.append(seen._replace(positions=_rounded(seen.positions, 6), yaws=yaws))
+    return frames
+
+
+def _moments(motion: Motion, rate: int, rng: np.random.Generator) -> tuple[Array, Array]:
+    """When the messages that arrive were measured, and how they are stamped."""
+    times = np.arange(rng.uniform(0.2, 1) / rate, motion.times[-1], 1 / rate)
+    outages = rng.random(len(times)) < 1 / (OUTAGE_INTERVAL * rate)
+    out = np.convolve(outages, np.ones(round(OUTAGE * rate)), "same") > 0
+    times = times[~out & (rng.random(len(times)) > LOSS)]
+    return times, _rounded(times + rng.normal(0, JITTER, len(times)), 11)
+
+
+def _rounded(values: Array, bits: int) -> Array:
+    """To binary fractions, whose trailing zeros compress."""
+    return np.round(values * 2**bits) / 2**bits
