@@ -77,6 +77,10 @@ class Converter:
             for (part, _), drops in sorted(self._drops.items(), key=lambda item: -item[1].messages)
             if drops.last >= since and role in (None, part, "navigation" if part in PARTS else part)
         ]
+        skew = self._navigation.motion.course.problem() if self._navigation else ""
+        if skew and role in (None, "navigation"):
+            choice = self._chosen.get("navigation") or self._chosen["imu"]
+            lines.append(f"{choice.topic}: {skew}")
         return " | ".join(lines)
 
     def findings(self) -> list[str]:

@@ -6,6 +6,7 @@ import math
 from typing import Any
 
 from driver_tl_ros.parameters.inputs import NavigationInput
+from driver_tl_ros.signals.course import Course
 from driver_tl_ros.signals.messages import Rejected
 from driver_tl_ros.signals.yaw_rate import YawRate
 
@@ -18,6 +19,7 @@ class Motion:
     def __init__(self, settings: NavigationInput) -> None:
         self.upside_down = False  # the body's z points down, as an OxTS unit's does
         self.yaw_rate = YawRate(settings.yaw_rate)
+        self.course = Course(settings.mount_yaw)
         self._mount = settings.mount_yaw
         self._votes = 0
 

@@ -43,14 +43,10 @@ def _autoware(message: Any) -> list[Row]:
         if label and label.label > AUTOWARE_LAST_VEHICLE:
             continue
         pose, size = item.kinematics.pose_with_covariance.pose, item.shape.dimensions
-        rows.append(
-            (
-                _uuid(item.object_id) if hasattr(item, "object_id") else None,
-                pose.position,
-                yaw_of(pose.orientation) if item.kinematics.orientation_availability else math.nan,
-                *((0.0, 0.0) if item.shape.type == AUTOWARE_POLYGON else (size.x, size.y)),
-            )
-        )
+        identity = _uuid(item.object_id) if hasattr(item, "object_id") else None
+        yaw = yaw_of(pose.orientation) if item.kinematics.orientation_availability else math.nan
+        length, width = (0.0, 0.0) if item.shape.type == AUTOWARE_POLYGON else (size.x, size.y)
+        rows.append((identity, pose.position, yaw, length, width))
     return rows
 
 

@@ -27,4 +27,6 @@ class OdometrySource:
             raise Rejected("the position is NaN or absurd")
         yaw, yaw_rate = self.motion.turning(time, pose.orientation, twist.angular)
         self.world_frame, self.body_frame = message.header.frame_id, message.child_frame_id
-        return (Navigation(time, x, y, yaw, self.motion.speed(yaw, twist.linear), yaw_rate),)
+        speed = self.motion.speed(yaw, twist.linear)
+        self.motion.course.add(x, y, yaw, speed)
+        return (Navigation(time, x, y, yaw, speed, yaw_rate),)

@@ -12,15 +12,10 @@ from driver_tl_ros.samples import Steering
 from driver_tl_ros.signals.can import CanSignals
 from driver_tl_ros.signals.catalog import JOINT_STATE, PLAIN, STEERING
 from driver_tl_ros.signals.messages import Rejected, clock, field_reader
+from driver_tl_ros.signals.units import resolved_unit, unit_factor
 
 REACH = 20.0  # rad: over three turns from the centre, where even a lorry's wheel has stopped
 ABSURD = 1e6  # rad: beyond any mistake of unit
-
-
-def unit_factor(unit: str, ratio: float) -> float:
-    """Radians at the steering wheel per one of a unit such as `tyre_deg`."""
-    place, _, measure = unit.partition("_")
-    return (ratio if place == "tyre" else 1.0) * (math.pi / 180 if measure == "deg" else 1.0)
 
 
 class SteeringSource:
@@ -35,9 +30,7 @@ class SteeringSource:
             self._read = self._joint
         else:
             self._read = field_reader("steering", path)
-        self.unit = native if settings.unit == "auto" else settings.unit
-        if "_" not in self.unit:
-            self.unit = f"{native.partition('_')[0]}_{self.unit}"
+        self.unit = resolved_unit(settings.unit, native)
         self._factor = settings.sign * settings.scale * unit_factor(self.unit, settings.ratio)
         self._joint_name = settings.joint
         self._clock = clock("steering", settings)

@@ -15,7 +15,8 @@ MAX_STEP = 1.5  # s: the rate says nothing about a longer gap
 MEMORY = 0.998  # per window that turns: about two minutes of turning
 MIN_WINDOWS = 4
 MIN_TURN = 0.002  # rad in a window; less is noise
-MIN_CORRELATION = 0.9
+CLEAR_TURN = 0.003  # rad^2, summed over the windows: more than drift and noise make
+MIN_CORRELATION = 0.8
 SPAN = 0.095  # s over which a heading is differenced
 
 
@@ -54,14 +55,15 @@ class YawRate:
         self._tt = MEMORY * self._tt + turn * turn
         if self._windows < MIN_WINDOWS:
             return
-        self.from_heading = not self._ss
+        # A rate of zero, or one of mere noise while the car has clearly turned, is dead.
+        self.from_heading = self._ss <= (0.01 * self._tt if self._tt > CLEAR_TURN else 0.0)
         if self._st * self._st > MIN_CORRELATION**2 * self._ss * self._tt:
             slope = self._st / self._ss
             if 0.5 * DEGREE < abs(slope) < 2 * DEGREE:
                 self.factor = math.copysign(DEGREE, slope)
             elif 0.5 < slope < 2:
                 self.factor = 1.0
-            elif -2 < slope < -0.5 and self._tt > 0.003:  # drift alone cannot turn this much
+            elif -2 < slope < -0.5 and self._tt > CLEAR_TURN:
                 self.factor = -1.0
 
     def _difference(self, time: float, yaw: float) -> float:

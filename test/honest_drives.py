@@ -1,0 +1,68 @@
+"""Drives of a single-track car whose driver keeps to a path against wind and banking."""
+
+import math
+
+import numpy as np
+from scipy.signal import lfilter
+
+from driver_tl_ros.samples import State
+
+STEP = 0.02
+MASS, INERTIA, FRONT, REAR = 1600.0, 2600.0, 1.2, 1.5
+
+
+def wander(rng, count, size, seconds):
+    keep = math.exp(-STEP / seconds)
+    return lfilter([size * math.sqrt(1 - keep**2)], [1, -keep], rng.normal(size=count))
+
+
+def drive(
+    seed=0,
+    seconds=60,
+    speed=25.0,
+    lane_changes=(),
+    bend=0.0,
+    gusts=0.0,
+    bank=0.0,
+    understeer=0.002,
+    ratio=15.0,
+    offset=0.0,
+    delay=0.0,
+    gyro_noise=0.001,
+):
+    """10 Hz states. `gusts` and `bank` are m/s^2, and `delay` is the yaw's lag in seconds."""
+    rng = np.random.default_rng(seed)
+    time = np.arange(0, seconds + 2, STEP)
+    wind, slope = wander(rng, len(time), gusts, 1.5), wander(rng, len(time), bank, 10.0)
+    tremor = wander(rng, len(time), 0.0003, 0.5)
+    curvature = bend * np.clip((time - 10) / 3, 0, 1)
+    for index, start in enumerate(lane_changes):
+        phase = np.clip((time - start) / 6, 0, 1)
+        curvature += (-1) ** index * 3.5 * math.tau / (6 * speed) ** 2 * np.sin(math.tau * phase)
+    rear_grip, wheelbase = 130e3, FRONT + REAR
+    front_grip = REAR / (understeer * wheelbase**2 / MASS + FRONT / rear_grip)
+    gain = wheelbase * (1 + understeer * speed**2)
+    slip = rate = yaw = error = heading = tyre = 0.0
+    rows = []
+    for k in range(len(time)):
+        wish = gain * (curvature[k] - (0.3 * error + speed * heading + slip) / speed**2)
+        tyre += (wish + tremor[k] - tyre) * STEP / 0.3
+        front = front_grip * (tyre - (slip + FRONT * rate) / speed)
+        rear = -rear_grip * (slip - REAR * rate) / speed
+        slip += STEP * ((front + rear) / MASS - speed * rate + wind[k] + slope[k])
+        rate += STEP * (FRONT * front - REAR * rear + 0.5 * MASS * wind[k]) / INERTIA
+        yaw += STEP * rate
+        heading += STEP * (rate - speed * curvature[k])
+        error += STEP * (speed * heading + slip)
+        rows.append((tyre * ratio + offset, yaw, rate))
+    states = []
+    for tick in range(seconds * 10):
+        k = 50 + 5 * tick
+        _, yaw, rate = rows[k - round(delay / STEP)]
+        rate += gyro_noise * rng.normal()
+        states.append(State(tick / 10, rows[k][0], 0.0, 0.0, yaw, speed, rate, continuous=tick > 0))
+    return states
+
+
+def scaled(states, factor):
+    return [state._replace(angle=state.angle * factor) for state in states]
