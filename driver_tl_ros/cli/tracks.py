@@ -1,0 +1,86 @@
+"""Trajectory learning and prediction on files."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from driver_tl_ros.cli.options import Overrides, ParamsFile
+from driver_tl_ros.errors import UserError
+
+
+def learn_tracks(
+    folders: Annotated[
+        list[Path],
+        typer.Argument(metavar="DIR...", help="Track CSVs or bags of one scenario each, in order."),
+    ],
+    out: Annotated[Path, typer.Option(metavar="MODEL", help="The model file to write.")],
+    params_file: ParamsFile = None,
+    overrides: Overrides = None,
+) -> None:
+    """Learn scenarios one after another, without forgetting the earlier ones."""
+    from driver_tl_ros.parameters.loading import load
+    from driver_tl_ros.trajectory.availability import require_device
+    from driver_tl_ros.trajectory.knowledge import starting_knowledge, write
+    from driver_tl_ros.trajectory.sites import find_site
+
+    parameters = load(params_file, overrides)
+    start = knowledge = starting_knowledge(parameters.trajectory)
+    sites = [find_site(folder) for folder in folders]
+    _check_output(out, [path for site in sites for path in site.tables + site.bags])
+    require_device(parameters.trajectory.device)
+
+    from driver_tl_ros.trajectory.site_learning import learn_site
+
+    left_out = []
+    for count, site in enumerate(sites, 1):
+        try:
+            seen, problems = site.read(parameters)
+        except UserError as error:
+            left_out.append(str(error))
+            continue
+        left_out += problems
+        typer.echo(f"[{count}/{len(sites)}] {site.name}: {len(seen.windows)} windows")
+        knowledge, summary = learn_site(knowledge, seen, parameters.trajectory)
+        write(knowledge, out)
+        typer.echo(f"  {summary}")
+    if left_out:
+        rest = f". {out} holds all the rest" if knowledge is not start else ""
+        raise UserError("; ".join(left_out) + rest)
+    typer.echo(f"Wrote {out}")
+
+
+def predict_tracks(
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A file from learn-tracks.")],
+    tracks: Annotated[
+        Path, typer.Argument(metavar="TRACKS.csv", help="Columns track_id, frame_id, x, y; 10 Hz.")
+    ],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The CSV to write.")],
+    params_file: ParamsFile = None,
+    overrides: Overrides = None,
+) -> None:
+    """Write the most likely next 4 s for every frame from a track's 20th on."""
+    from threadpoolctl import threadpool_limits
+
+    from driver_tl_ros.parameters.loading import load
+    from driver_tl_ros.trajectory.knowledge import read
+    from driver_tl_ros.trajectory.table_forecast import forecast_table, write_forecasts
+    from driver_tl_ros.trajectory.track_files import read_tracks
+
+    load(params_file, overrides)
+    weights, table = read(model).weights, read_tracks(tracks)
+    _check_output(out, [model, tracks])
+    with out.open("w", encoding="utf-8", newline="") as file, threadpool_limits(1):
+        count = write_forecasts(forecast_table(weights, table), file)
+    typer.echo(f"Wrote {count} futures to {out}", err=True)
+
+
+def _check_output(out: Path, inputs: list[Path]) -> None:
+    if out.is_dir():
+        raise UserError(f"--out {out} is a folder: name a file")
+    if out.exists() and any(map(out.samefile, inputs)):
+        raise UserError(f"--out {out} is also an input: name another file")
+    out.parent.mkdir(parents=True, exist_ok=True)
+    if not os.access(out if out.exists() else out.parent, os.W_OK):
+        raise UserError(f"--out {out} cannot be written")

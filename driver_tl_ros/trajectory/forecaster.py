@@ -1,0 +1,119 @@
+"""Scenes in, futures out, learning all the while. It reads no clock, and never imports torch."""
+
+from __future__ import annotations
+
+import math
+from pathlib import Path
+
+import numpy as np
+
+from driver_tl_ros.parameters.trajectory import Trajectory
+from driver_tl_ros.samples import Array, Scene
+from driver_tl_ros.trajectory.availability import require_torch
+from driver_tl_ros.trajectory.coach import Coach
+from driver_tl_ros.trajectory.futures import MODEL, Futures
+from driver_tl_ros.trajectory.lesson import Lesson
+from driver_tl_ros.trajectory.motion import estimate_motion
+from driver_tl_ros.trajectory.network import predict
+from driver_tl_ros.trajectory.observer import Observer, View
+from driver_tl_ros.trajectory.recordings import MIN_AGE, Framer, follow
+from driver_tl_ros.trajectory.referee import Referee
+from driver_tl_ros.trajectory.status import Status
+from driver_tl_ros.trajectory.windows import FUTURE
+from driver_tl_ros.workers import Worker
+
+STRIDE = 4  # ticks between the windows that are learnt from; closer ones are near copies
+
+
+class Forecaster:
+    def __init__(self, parameters: Trajectory, worker: Worker, state_path: Path | None) -> None:
+        require_torch()
+        self._coach = Coach(parameters, worker, state_path)
+        self._framer = Framer(parameters.max_vehicles)
+        self._observer = Observer()
+        self._referee = Referee()
+        self._guesses: dict[int, Array] = {}  # by tick, until their outcome is known
+        self._sampled = 0
+        self._futures = Futures.nothing(0.0, MODEL)
+
+    def observe(self, scene: Scene) -> Futures:
+        """The futures as of this scene. Between the 10 Hz ticks, the latest ones again."""
+        if not math.isfinite(scene.objects.time):
+            return self._futures
+        frame = self._framer(scene)
+        self._coach.collect(frame.time)
+        if follow(self._observer, frame):
+            self._take_labels()
+            self._futures = self._forecast(len(frame.ids) - frame.with_ego)
+        self._coach.assign(self._observer.tracks.tick)
+        return self._futures
+
+    def status(self) -> Status:
+        coach, latest = self._coach, self._coach.latest
+        allocation = latest.allocation if latest else {}
+        model_ade, constant_velocity_ade = self._referee.errors
+        return Status(
+            scenario=coach.detector.scenario,
+            scenarios=len(coach.detector.signatures),
+            scenario_changes=coach.changes,
+            divergences=dict(latest.divergences) if latest else {},
+            memory_shares={n: size / sum(allocation.values()) for n, size in allocation.items()},
+            stored_windows=sum(map(len, coach.knowledge.scenarios)),
+            model_ade=model_ade,
+            constant_velocity_ade=constant_velocity_ade,
+            predictor=self._referee.speaker,
+            updates_adopted=coach.adopted,
+            updates_rejected=coach.rejected,
+            learning=isinstance(coach.running, Lesson),
+            paused=coach.paused,
+            problem=coach.problem,
+            events=tuple(coach.events),
+            scores=tuple(coach.scores),
+        )
+
+    def pause(self, paused: bool) -> None:
+        """While paused, predictions go on, and no traffic is kept or learnt from."""
+        self._coach.paused = paused
+
+    def reset(self) -> None:
+        """Back to the starting weights and an empty memory, on disk as well."""
+        self._coach.reset()
+        self._referee = Referee()
+        self._guesses.clear()
+
+    def close(self) -> None:
+        """Save whatever the worker has not. Stop the worker first."""
+        self._coach.close()
+
+    def _forecast(self, count: int) -> Futures:
+        time, speaker = self._observer.tracks.tick_time, self._referee.speaker
+        if not count:
+            return Futures.nothing(time, speaker)
+        view = self._observer.view().select(slice(count))
+        motion = estimate_motion(view.windows)
+        mixture = predict(self._coach.knowledge.weights, view.windows, motion)
+        if view.tick - self._sampled >= STRIDE:
+            self._sample(view, np.stack([mixture.paths()[:, 0], motion.constant_velocity()], 1))
+        if speaker != MODEL:
+            mixture = self._referee.steady_mixture(motion.constant_velocity())
+        return Futures.of(time, view, mixture, speaker)
+
+    def _sample(self, view: View, guesses: Array) -> None:
+        self._sampled = view.tick
+        self._coach.watch(view, STRIDE)
+        usable = view.windows.age >= MIN_AGE
+        self._observer.await_labels(view.select(usable))
+        self._guesses = {t: g for t, g in self._guesses.items() if t > view.tick - FUTURE}
+        self._guesses[view.tick] = guesses[usable]
+
+    def _take_labels(self) -> None:
+        referee, speaker = self._referee, self._referee.speaker
+        for view, rows in self._observer.labelled():
+            if view.tick in self._guesses:
+                referee.score(self._guesses[view.tick][rows], view.windows.future)
+                self._coach.study(view)
+        if referee.speaker != speaker:
+            errors = "the model errs by {:.2f} m, constant velocity by {:.2f} m"
+            self._coach.note(
+                "speaker", f"{referee.speaker} speaks: {errors.format(*referee.errors)}"
+            )

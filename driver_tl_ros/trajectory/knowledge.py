@@ -1,0 +1,90 @@
+"""All that has been learnt, weights and scenario memory, and its stored form."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from driver_tl_ros.archive import Format
+from driver_tl_ros.parameters.trajectory import Trajectory
+from driver_tl_ros.samples import Array
+from driver_tl_ros.state_file import StateFile
+from driver_tl_ros.trajectory.conditions import density_shapes
+from driver_tl_ros.trajectory.memory import Scenario
+from driver_tl_ros.trajectory.network import layer_shapes
+from driver_tl_ros.trajectory.signature import BINS
+from driver_tl_ros.trajectory.windows import PAST, Windows
+
+FORMAT = Format("trajectory model", 1)
+BUILT_IN = Path(__file__).parents[1] / "data" / "traffic.npz"
+LARGEST = 1e6  # no weight, count or distance comes near this, and its square is still finite
+
+
+@dataclass(frozen=True)
+class Knowledge:
+    weights: Mapping[str, Array]
+    scenarios: tuple[Scenario, ...] = ()  # the longest unseen first
+    origin: str = ""  # what the weights were trained on, in words
+
+
+def starting_knowledge(parameters: Trajectory) -> Knowledge:
+    return read(Path(parameters.model).expanduser() if parameters.model else BUILT_IN)
+
+
+def state_file(path: Path) -> StateFile[Knowledge]:
+    return StateFile(path, read, write)
+
+
+def write(knowledge: Knowledge, path: Path, mode: int = 0o644) -> None:
+    groups = {"weights": knowledge.weights}
+    for each in knowledge.scenarios:
+        groups[f"{each.number}/memory"] = each.memory.arrays()
+        groups[f"{each.number}/held_out"] = each.held_out.arrays()
+        groups[f"{each.number}/density"] = each.density
+        groups[f"{each.number}/signature"] = {"counts": each.signature}
+    header = {"origin": knowledge.origin, "scenarios": [s.number for s in knowledge.scenarios]}
+    arrays = {f"{group}/{name}": a for group, part in groups.items() for name, a in part.items()}
+    FORMAT.write(path, header, arrays, mode)
+
+
+def read(path: Path) -> Knowledge:
+    return FORMAT.read(path, _build)
+
+
+def _build(header: dict[str, Any], arrays: dict[str, Array]) -> Knowledge:
+    def take(name: str, shape: tuple[int, ...], dtype: Any) -> Array:
+        array = arrays[name]
+        if array.shape != shape or array.dtype != dtype or (np.abs(array) > LARGEST).any():
+            raise ValueError(f"{name} has the wrong shape, type or size")
+        return array
+
+    def layers(group: str, shapes: Mapping[str, tuple[int, int]]) -> dict[str, Array]:
+        weights = {}
+        for name, shape in shapes.items():
+            weights[name] = take(f"{group}/{name}", shape, np.float32)
+            weights[f"{name}_bias"] = take(f"{group}/{name}_bias", shape[:1], np.float32)
+        return weights
+
+    def windows(group: str) -> Windows:
+        count = len(arrays[f"{group}/past"])
+        like = Windows.blank().arrays().items()
+        found = Windows(*(take(f"{group}/{n}", (count, *a.shape[1:]), a.dtype) for n, a in like))
+        if ((found.age < 1) | (found.age > PAST)).any():
+            raise ValueError(f"{group} holds an impossible age")
+        return found
+
+    def scenario(number: int) -> Scenario:
+        memory, signature = windows(f"{number}/memory"), f"{number}/signature/counts"
+        if type(number) is not int or number < 1 or not memory or (arrays[signature] < 0).any():
+            raise ValueError(f"scenario {number!r} is impossible")
+        measured = f"{number}/density/hidden" in arrays
+        density = layers(f"{number}/density", density_shapes()) if measured else {}
+        held_out = windows(f"{number}/held_out")
+        return Scenario(number, memory, held_out, density, take(signature, (BINS,), float))
+
+    scenarios = tuple(map(scenario, dict.fromkeys(header["scenarios"])))
+    return Knowledge(layers("weights", layer_shapes()), scenarios, str(header["origin"]))

@@ -1,0 +1,48 @@
+"""The ways of learning one scenario after another, as settings of the one training loop."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+from driver_tl_ros.parameters.trajectory import Trajectory
+
+
+@dataclass(frozen=True)
+class Method:
+    # Which past gradients an update may not oppose: each scenario's, or only their mean.
+    constraint: Literal["none", "each", "mean"] = "none"
+    dynamic: bool = False  # memory is allocated by divergence, not equally
+    rehearse: bool = False  # memory also joins the training batches
+
+
+METHODS = {
+    "d-gsm-rehearsal": Method("each", dynamic=True, rehearse=True),
+    "gsm-rehearsal": Method("each", rehearse=True),
+    "d-gsm": Method("each", dynamic=True),
+    "gsm": Method("each"),
+    "a-gem": Method("mean"),
+    "replay": Method(rehearse=True),
+    "fine-tune": Method(),
+}
+
+
+@dataclass(frozen=True)
+class Schedule:
+    steps: int
+    rate: float = 4e-3
+    batch: int = 192  # windows of the current scenario in a step
+    rehearsed: float = 0.02  # of each past scenario's allocation, in a step
+    constrained: float = 0.15  # of each allocation, behind its gradient; the paper takes all
+    refresh: int = 16  # steps for which those gradients are reused; the paper takes 1
+    decay: float = 0.05
+
+
+def site_schedule(windows: int, parameters: Trajectory) -> Schedule:
+    """For whole recordings. Few windows get few steps, or they would be learnt by heart."""
+    return Schedule(min(parameters.site_steps, 20 + windows // 12))
+
+
+def update_schedule(windows: int, parameters: Trajectory) -> Schedule:
+    """For the car: short and gentle, as a few vehicles must not outweigh all that came before."""
+    return Schedule(min(parameters.update_steps, 20 + windows // 10), rate=4e-4, batch=96)

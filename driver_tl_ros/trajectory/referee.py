@@ -1,0 +1,53 @@
+"""Scores the model and constant velocity on what really happened, and picks who speaks."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from driver_tl_ros.samples import Array
+from driver_tl_ros.trajectory.futures import CONSTANT_VELOCITY, MODEL
+from driver_tl_ros.trajectory.mixture import Mixture
+from driver_tl_ros.trajectory.windows import HORIZON, coordinates
+
+MEMORY = 50  # scored ticks: about 20 s
+SETTLED = 5  # scored ticks before the first verdict
+MARGIN = 0.03  # by which the silent one must be better, so that they do not take turns
+OUTLIER = 10.0  # m of ADE; beyond it lies a swapped track, which says nothing about either
+
+
+class Referee:
+    def __init__(self) -> None:
+        self.speaker = MODEL
+        self._sums = np.zeros(2)
+        self._windows = 0.0
+        self._ticks = 0
+        # Constant velocity's squared error (2, FUTURE), along and across the course.
+        self._variance = (0.1 + np.array([[0.35], [0.2]]) * HORIZON**2) ** 2
+
+    @property
+    def errors(self) -> tuple[float, float]:
+        """Recent ADE of the model and of constant velocity; NaN before the first label."""
+        model, steady = self._sums / self._windows if self._windows else (math.nan, math.nan)
+        return float(model), float(steady)
+
+    def score(self, guesses: Array, future: Array) -> None:
+        """`guesses` (n, 2, FUTURE) of the model and of constant velocity; `future` (n, FUTURE)."""
+        misses = guesses - future[:, None]
+        errors = np.abs(misses).mean(2)
+        keep = 1 - 1 / MEMORY
+        self._sums = keep * self._sums + errors.clip(max=OUTLIER).sum(0)
+        self._windows = keep * self._windows + len(future)
+        self._ticks += 1
+        squares = (coordinates(misses[:, 1]) ** 2).sum(0)
+        self._variance += (squares - len(future) * self._variance) / (self._windows + MEMORY)
+        model, steady = self.errors
+        if self._ticks >= SETTLED and abs(model - steady) > MARGIN * min(model, steady):
+            self.speaker = MODEL if model < steady else CONSTANT_VELOCITY
+
+    def steady_mixture(self, paths: Array) -> Mixture:
+        """Constant-velocity `paths` (n, FUTURE), with the spread that they have lately had."""
+        means = coordinates(paths)[:, None]
+        log_scales = np.broadcast_to(0.5 * np.log(self._variance + 1e-4), means.shape)
+        return Mixture(np.zeros((len(paths), 1)), means, log_scales, np.zeros_like(means[:, :, 0]))

@@ -1,0 +1,38 @@
+"""The weights that ship with the package."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from driver_tl_ros.errors import UserError
+from driver_tl_ros.parameters import Parameters
+from driver_tl_ros.trajectory.knowledge import BUILT_IN, Knowledge, write
+from driver_tl_ros.trajectory.methods import Method, Schedule
+from driver_tl_ros.trajectory.models import DefaultModel
+from driver_tl_ros.trajectory.network import initial_weights
+from driver_tl_ros.trajectory.sites import find_site
+from driver_tl_ros.trajectory.training import train
+from driver_tl_ros.trajectory.windows import Windows
+
+PER_SITE = 50_000
+
+
+def build_starting_weights(
+    folders: Sequence[Path], out: Path = BUILT_IN, steps: int = 12_000
+) -> None:
+    """Train on folders of simulated track CSVs or bags, all at once. No memory is stored."""
+    rng = np.random.default_rng(0)
+    parts = []
+    for folder in folders:
+        seen, problems = find_site(folder).read(Parameters())
+        if problems:
+            raise UserError("; ".join(problems))
+        parts.append(seen.windows.sample(PER_SITE, rng))
+    model = DefaultModel(initial_weights(rng))
+    with threadpool_limits(1):
+        train(model, Windows.join(parts), [], Method(), Schedule(steps, batch=256), rng)
+    write(Knowledge(model.weights(), origin="simulated traffic"), out)

@@ -1,0 +1,108 @@
+"""What the predictor knows about one vehicle at one moment, and what that vehicle did next."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+
+from driver_tl_ros.samples import PERIOD, Array
+
+PAST = 20  # ticks observed, the present included
+FUTURE = 40  # ticks predicted
+HORIZON = PERIOD * np.arange(1, FUTURE + 1)  # seconds ahead
+
+NEIGHBOURS = 8
+NEIGHBOUR_TICKS = np.array([-19, -13, -8, -4, 0])
+TRAILS = 6
+TRAIL_TICKS = np.array([-8, -4, 0, 8, 16, 24, 32, 40])
+TRAIL_NOW = 2  # the index of tick 0
+
+
+@dataclass(frozen=True)
+class Windows:
+    """n windows, each in its vehicle's own frame: the origin at the vehicle, x along its course."""
+
+    past: Array  # (n, PAST)
+    age: Array  # (n,) how many of those positions were measured
+    waited: Array  # (n,) seconds since it last moved
+    neighbours: Array  # (n, NEIGHBOURS, NEIGHBOUR_TICKS)
+    courses: Array  # (n, NEIGHBOURS) unit vectors; 0 where there is no neighbour
+    trails: Array  # (n, TRAILS, TRAIL_TICKS) earlier vehicles that moved alike at this spot
+    likeness: Array  # (n, TRAILS) from 1, the same state, to 0, no trail
+    future: Array  # (n, FUTURE); zero until it has happened
+
+    @classmethod
+    def blank(cls, count: int = 0) -> Windows:
+        def points(*shape: int) -> Array:
+            return np.zeros((count, *shape), np.complex64)
+
+        return cls(
+            past=points(PAST),
+            age=np.full(count, PAST, np.int16),
+            waited=np.zeros(count, np.float32),
+            neighbours=points(NEIGHBOURS, len(NEIGHBOUR_TICKS)),
+            courses=points(NEIGHBOURS),
+            trails=points(TRAILS, len(TRAIL_TICKS)),
+            likeness=np.zeros((count, TRAILS), np.float32),
+            future=points(FUTURE),
+        )
+
+    @classmethod
+    def join(cls, parts: Sequence[Windows]) -> Windows:
+        columns = zip(*(part.arrays().values() for part in parts or [cls.blank()]), strict=True)
+        return cls(*map(np.concatenate, columns))
+
+    def arrays(self) -> dict[str, Array]:
+        return {name: getattr(self, name) for name in _NAMES}
+
+    def __len__(self) -> int:
+        return len(self.past)
+
+    def __getitem__(self, rows: Any) -> Windows:
+        return Windows(*(getattr(self, name)[rows] for name in _NAMES))
+
+    def sample(self, count: int, rng: np.random.Generator) -> Windows:
+        """At most `count` different windows, in random order."""
+        return self[rng.choice(len(self), min(count, len(self)), replace=False)]
+
+    def shuffled(self, rng: np.random.Generator) -> Windows:
+        return self.sample(len(self), rng)
+
+    def distinct(self) -> Windows:
+        """Without the repeats of any window."""
+        return self[np.unique(self.future[:, -1] + self.past[:, 0], return_index=True)[1]]
+
+
+_NAMES = [field.name for field in fields(Windows)]
+
+
+def pad(past: Array, age: Array) -> Array:
+    """`past` (n, PAST), with the time before each track began filled in at constant velocity."""
+    young = np.flatnonzero(age < PAST)
+    if not len(young):
+        return past
+    first = PAST - age[young, None]
+    start = past[young[:, None], first]
+    step = (past[young, -1:] - start) / np.maximum(age[young, None] - 1, 1)
+    before = np.arange(PAST) - first
+    padded = past.copy()
+    padded[young] = np.where(before < 0, start + before * step, past[young])
+    return padded
+
+
+def coordinates(points: Array) -> Array:
+    """(n, steps) as (n, 2, steps)."""
+    return np.stack([points.real, points.imag], 1)
+
+
+def as_pairs(points: Array) -> Array:
+    """Complex (...) as real (..., 2)."""
+    return np.ascontiguousarray(points)[..., None].view(points.real.dtype)
+
+
+def as_points(pairs: Array) -> Array:
+    """Real (..., 2) as complex (...)."""
+    return pairs[..., 0] + 1j * pairs[..., 1]
