@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import json
 import math
 import re
 from collections.abc import Mapping, Sequence
@@ -62,6 +63,19 @@ def to_values(parameters: Parameters) -> dict[str, Any]:
         name: list(value) if isinstance(value, tuple) else value
         for name, value, _ in walk(parameters)
     }
+
+
+def to_text(parameters: Parameters, comments: Mapping[str, str]) -> str:
+    """A ROS 2 parameter file of the values that are commented on or differ from the defaults."""
+    defaults = to_values(Parameters())
+    lines = ["/**:", "  ros__parameters:"]
+    for name, value in to_values(parameters).items():
+        if value != defaults[name] or name in comments:
+            # Text is always quoted, because ROS reads more as numbers and truths than PyYAML does.
+            text = json.dumps(value, ensure_ascii=False)
+            comment = " ".join(comments.get(name, "").split())
+            lines.append(f"    {name}: {text}" + (f"  # {comment}" if comment else ""))
+    return "\n".join(lines) + "\n"
 
 
 def _parse(name: str, text: Text, default: Any, folder: Path) -> Any:

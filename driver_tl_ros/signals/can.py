@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import difflib
 import logging
+import re
 import struct
 from collections.abc import Callable, Collection, Sequence
 from functools import lru_cache
@@ -78,6 +79,16 @@ def frame_filter(ids: Collection[int], ros1: bool = False) -> Callable[[bytes], 
             return True
 
     return wanted
+
+
+def angle_signals(dbc: str) -> list[str]:
+    """The signals whose names suggest a steering angle."""
+    return [
+        f"{message.name}.{signal.name}"
+        for message in _load(Path(dbc).expanduser()).values()
+        for signal in message.signals
+        if re.search("(steer|str|sas).*(ang|fraction)", signal.name, re.IGNORECASE)
+    ]
 
 
 def _load(path: Path) -> dict[str, Any]:

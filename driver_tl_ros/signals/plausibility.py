@@ -35,6 +35,7 @@ class SteeringCheck:
         self.verdict = Verdict.UNKNOWN
         self.message = "waiting for a bend or a lane change to confirm the steering signal"
         self.evidence = Evidence()
+        self.correction: dict[str, float | str] = {}  # the setting that a WRONG message names
         self._settings = settings = inputs.steering
         native = "wheel_deg" if settings.signals else "wheel_rad"
         self._unit = unit or resolved_unit(settings.unit, native)
@@ -78,6 +79,7 @@ class SteeringCheck:
             mirrored = strength > 0.95 or evidence.prompt < (-0.87 if count < 15 else -0.75)
             if mirrored and margin > (0.3 if strength > 0.97 else 0.5) and turned:
                 self.verdict = Verdict.WRONG
+                self.correction = {"steering.sign": -self._settings.sign}
                 self.message = (
                     "steering is mirrored: it goes left when the car turns right; "
                     f"set steering.sign:={-self._settings.sign:.0f}"
@@ -91,10 +93,13 @@ class SteeringCheck:
     def _wrong_scale(self, cause: str, excess: float) -> None:
         settings = self._settings
         if unit := better_unit(settings, self._unit, excess):
+            self.correction = {"steering.unit": unit}
             remedy = f"set steering.unit:={unit}"
         else:
+            scale = float(f"{settings.scale / excess:.3g}")
+            self.correction = {"steering.scale": scale}
             remedy = (
                 f"no steering.unit explains that, so correct it at its source, or set "
-                f"steering.scale:={settings.scale / excess:.3g}"
+                f"steering.scale:={scale:g}"
             )
         self.verdict, self.message = Verdict.WRONG, f"{cause}; {remedy}"

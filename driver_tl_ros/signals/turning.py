@@ -42,12 +42,12 @@ class Turning:
         self._wheelbase, self._ratio = wheelbase, ratio
         self._keep = math.exp(-BLOCK * PERIOD / memory)
         self._states: list[State] = []
-        self._levels: deque[tuple[float, float]] = deque(maxlen=SPAN + 1)
+        self._levels: deque[tuple[float, float, float]] = deque(maxlen=SPAN + 1)
         self._changes: deque[tuple[float, float]] = deque(maxlen=MAX_LAG)
         self._lagged = [0.0] * (2 * MAX_LAG + 1)  # products of the two changes, by lag
         self._sums = [0.0] * 6
         self._seconds = 0.0
-        self._gyro = self._heading = 0.0  # summed squares of the yaw rate by each
+        self._gyro = self._heading = 0.0  # summed squares of the changes by each
 
     def update(self, state: State) -> bool:
         """Whether the evidence has changed."""
@@ -61,18 +61,23 @@ class Turning:
             return False
         states, self._states = self._states, []
         speed = states[BLOCK // 2].speed
-        rate = self._yaw_rate(states)
-        implied = self._ratio * math.atan(self._wheelbase * rate / speed)
-        angle = _middle([each.angle for each in states])
-        if not math.isfinite(angle + implied):
+        rate = _middle([each.yaw_rate for each in states])
+        turn = math.remainder(state.yaw - states[0].yaw, math.tau) / ((BLOCK - 1) * PERIOD)
+        levels = (
+            _middle([each.angle for each in states]),
+            self._ratio * math.atan(self._wheelbase * rate / speed),
+            self._ratio * math.atan(self._wheelbase * turn / speed),
+        )
+        if not math.isfinite(sum(levels)):
             return False
-        self._levels.append((angle, implied))
+        self._levels.append(levels)
         if len(self._levels) <= SPAN:
             return False
         # Weighted by speed, so that a crawl, where the implied angle is noise, counts for little.
-        x = (angle - self._levels[0][0]) * abs(speed)
-        y = (implied - self._levels[0][1]) * abs(speed)
-        self._add(x, y, speed * speed)
+        x, by_gyro, by_heading = (
+            (now - before) * abs(speed) for now, before in zip(levels, self._levels[0], strict=True)
+        )
+        self._add(x, self._sounder(by_gyro, by_heading), speed * speed)
         return True
 
     def evidence(self) -> Evidence:
@@ -96,15 +101,12 @@ class Turning:
             math.sqrt(yyvv / y_count) * to_acceleration,
         )
 
-    def _yaw_rate(self, states: list[State]) -> float:
-        """The reported rate, unless the heading shows it to be mostly noise, or dead."""
-        rate = _middle([each.yaw_rate for each in states])
-        turn = math.remainder(states[-1].yaw - states[0].yaw, math.tau) / ((BLOCK - 1) * PERIOD)
-        if math.isfinite(rate + turn):
-            self._gyro = self._keep * self._gyro + rate * rate
-            self._heading = self._keep * self._heading + turn * turn
-        sound = not self._heading or 0.1 < self._gyro / self._heading < 1.5
-        return rate if sound else turn
+    def _sounder(self, by_gyro: float, by_heading: float) -> float:
+        """The change by the yaw rate, unless the heading shows that to be mostly noise, or dead."""
+        self._gyro = self._keep * self._gyro + by_gyro * by_gyro
+        self._heading = self._keep * self._heading + by_heading * by_heading
+        sound = not self._heading or 0.01 < self._gyro / self._heading < 1.5
+        return by_gyro if sound else by_heading
 
     def _add(self, x: float, y: float, vv: float) -> None:
         self._seconds += BLOCK * PERIOD

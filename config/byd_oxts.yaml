@@ -1,0 +1,28 @@
+# The paper's platform: a BYD on raw CAN, an OxTS unit, and fused objects.
+# Copy this file, and try it with: driver-tl inspect BAG --params-file FILE
+/**:
+  ros__parameters:
+    steering:
+      topic: /from_can_bus  # can_msgs/Frame, as ros2_socketcan publishes it
+      # Your car's DBC, beside this file or by its full path. None is shipped. These names are
+      # those of opendbc's BYD Atto 3 file, which has not been tried on a recording.
+      dbc: byd_atto3.dbc
+      signals: [STEER_MODULE_2.STEER_ANGLE_2]  # id 0x11F, in degrees
+      ratio: 15.0  # `inspect` estimates yours
+    indicator:
+      signals: [STALKS.LEFT_BLINKER, STALKS.RIGHT_BLINKER]
+    navigation:
+      # The driver's forward-right-down axes and its degrees a second are recognised unaided.
+      topic: /ins/odometry
+      # The driver stamps with GPS time, and CAN frames have the computer's. If `inspect` shows a
+      # clock offset, put it here, or set `stamp: receive`.
+      time_offset: 0.0
+    objects:
+      # Any supported object type is found unaided. Name the topic if there are several.
+      # topic: /perception/objects
+      # Where the objects' frame is, from the OxTS unit's measuring point.
+      mount_x: 0.0
+      mount_y: 0.0
+      mount_yaw: 0.0
+    vehicle:
+      wheelbase: 2.72  # the Atto 3's

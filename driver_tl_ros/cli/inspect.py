@@ -1,0 +1,85 @@
+"""`driver-tl inspect`: what is in a bag, and a parameter file for it."""
+
+from __future__ import annotations
+
+import itertools
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from driver_tl_ros.cli.options import Overrides, ParamsFile
+from driver_tl_ros.errors import UserError
+
+if TYPE_CHECKING:
+    from driver_tl_ros.bags.inspection import Inspection
+
+
+def inspect(
+    bag: Annotated[Path, typer.Argument(metavar="BAG", help="A bag's folder or file, or `demo`.")],
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="The new parameter file. Default: BAG_params.yaml here."),
+    ] = None,
+    params_file: ParamsFile = None,
+    overrides: Overrides = None,
+) -> None:
+    """Show a bag's topics, rates and clocks, check its steering, and write a parameter file."""
+    from driver_tl_ros.bags.bag import Bag
+    from driver_tl_ros.bags.inspection import Inspection
+    from driver_tl_ros.parameters.loading import load, to_text
+
+    parameters = load(params_file, overrides)
+    inspection = Inspection(Bag(bag), parameters)
+    try:
+        inspection.run()
+    finally:  # the topics are what a user needs most when no role could be filled
+        _show(inspection)
+    text = to_text(inspection.parameters, inspection.reasons)
+    typer.echo(f"\n{text}")
+    name = f"{inspection.bag.path.resolve().stem}_params.yaml"
+    path = _save(text, out / name if out and out.is_dir() else out or Path(name), out)
+    command = ["driver-tl", "replay", str(bag), "--params-file", str(path), "--out", "out"]
+    typer.echo(f"Wrote {path}. Next:\n  {shlex.join(command)}")
+
+
+def _show(inspection: Inspection) -> None:
+    from driver_tl_ros.bags.timing import GAP
+    from driver_tl_ros.report.tables import Table
+
+    bag = inspection.bag
+    seconds = max(bag.end - bag.start, 1e-3)
+    topics = [
+        (name, t.msgtype, t.count, t.count / seconds, ", ".join(inspection.roles.get(name, ())))
+        for name, t in sorted(bag.topics.items())
+    ]
+    columns = ("topic", "type", "messages", "Hz", "role")
+    Table("topics", f"{bag.path}: {seconds:.1f} s", columns, topics).show()
+    streams = [
+        (role, t.samples / seconds, f"{t.lead:+.3f}", t.gaps, t.longest_gap, t.repeats, t.reversals)
+        for role, t in inspection.timings.items()
+    ]
+    if streams:
+        headings = ("role", "Hz", "clock offset, s", "gaps", "longest, s", "repeats", "backwards")
+        note = f"Clock offset: stamp less time of arrival. Gap: over {GAP} s between stamps."
+        Table("streams", "Samples", headings, streams, note).show()
+    for line in inspection.notes:
+        typer.echo(line)
+
+
+def _save(text: str, path: Path, asked: Path | None) -> Path:
+    """A file that holds anything else may have been edited, so it is never replaced."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    numbered = (path.with_stem(f"{path.stem}_{number}") for number in itertools.count(2))
+    for candidate in itertools.chain([path], numbered):
+        try:
+            with candidate.open("x", encoding="utf-8") as file:
+                file.write(text)
+            break
+        except FileExistsError:
+            if candidate.is_file() and candidate.read_bytes() == text.encode():
+                break
+            if candidate == asked:
+                raise UserError(f"{asked} exists already; give --out a new name") from None
+    return candidate
