@@ -17,6 +17,8 @@ from simulation.car import STEP
 
 ARM_DAMPING = 0.75
 FORGETTING = 1.5  # seconds in which evidence fades
+FRICTION = math.radians(0.25)  # the column sticks until the arm is this far ahead of it
+KICK_TIME = 0.5  # seconds in which the hands take a bump back
 MISJUDGEMENT_TIME = 0.7  # seconds for which a misjudged angle persists
 
 
@@ -30,6 +32,7 @@ class Style:
     tolerance: float  # degree-seconds of error that prompt a movement, in town
     fluency: float  # share of the steering that is continuous
     noise: float  # degrees by which the wish is misjudged, in town
+    kick: float  # degrees by which bumps turn the wheel in the hands, at speed
     sideways: float  # m/s across the road in a lane change
     patience: float  # seconds between lane changes
     pace: float  # of the speed limit
@@ -40,11 +43,12 @@ class Style:
             preview=rng.uniform(2.0, 3.0),
             anticipation=rng.uniform(-0.1, 0.15),
             delay=rng.uniform(0.12, 0.28),
-            arm=rng.uniform(14, 28),
-            movement=rng.uniform(0.35, 0.7),
-            tolerance=rng.uniform(0.3, 1.1),
-            fluency=rng.uniform(0, 0.65) ** 2,
-            noise=rng.uniform(0.6, 1.6),
+            arm=rng.uniform(20, 38),
+            movement=rng.uniform(0.25, 0.62),
+            tolerance=rng.uniform(0.4, 1.4),
+            fluency=rng.uniform(0, 0.5) ** 2,
+            noise=rng.uniform(0.8, 2.0),
+            kick=rng.uniform(0.2, 0.75) ** 2,
             sideways=rng.uniform(0.7, 1.3),
             patience=rng.uniform(6, 12),
             pace=rng.uniform(0.95, 1.1),
@@ -66,7 +70,7 @@ class Hands:
         self._wishes = deque([0.0], maxlen=round(style.delay / STEP))
         self._movements: list[tuple[float, float, float]] = []  # start, duration, size
         self._time = self._free_at = self._evidence = self._misjudged = 0.0
-        self._aim = self._fluent = self._angle = self._rate = 0.0
+        self._aim = self._fluent = self._angle = self._rate = self._kicked = self._wheel = 0.0
 
     def step(self, wish: float, speed: float) -> float:
         """The wheel's angle one STEP later, given the angle that the road asks for now."""
@@ -74,8 +78,7 @@ class Hands:
         self._time += STEP
         # The faster the car, the more a degree matters; at a standstill the hands rest.
         degree = math.radians(min(speed / 2, 1.0) * 20 / (10 + speed))
-        fading = STEP / MISJUDGEMENT_TIME
-        self._misjudged += self._rng.normal() * math.sqrt(2 * fading) - fading * self._misjudged
+        self._misjudged = self._wandered(self._misjudged, MISJUDGEMENT_TIME)
         self._wishes.append(wish)
         seen = self._wishes[0] + style.noise * degree * self._misjudged
         self._fluent += (seen - self._fluent) * STEP / 0.15
@@ -92,17 +95,25 @@ class Hands:
         pull = style.arm * (command - self._angle) - 2 * ARM_DAMPING * self._rate
         self._rate += style.arm * pull * STEP
         self._angle += self._rate * STEP
-        return self._angle
+        self._kicked = self._wandered(self._kicked, KICK_TIME)
+        free = self._angle + math.radians(style.kick) * min(speed / 18, 1.0) * self._kicked
+        self._wheel = min(max(self._wheel, free - FRICTION), free + FRICTION)
+        return self._wheel
+
+    def _wandered(self, value: float, seconds: float) -> float:
+        """The next value of a noise of unit variance that fades in `seconds`."""
+        fading = STEP / seconds
+        return (1 - fading) * value + math.sqrt(2 * fading) * self._rng.normal()
 
     def _move(self, error: float) -> None:
         # Larger movements take longer, and none is quite the size that was meant.
         stretch = (1 + abs(error) / math.radians(8)) ** 0.25
         duration = self._style.movement * stretch * self._rng.lognormal(-0.1, 0.25)
-        size = error * self._rng.normal(1, 0.3 / stretch**2)
+        size = error * self._rng.normal(1, 0.35 / stretch)
         self._movements.append((self._time, duration, size))
         self._aim += size
         self._evidence = 0.0
-        self._free_at = self._time + self._rng.uniform(0.12, 0.35)
+        self._free_at = self._time + self._rng.uniform(0.12, 0.5)
 
 
 def _minimum_jerk(phase: float) -> float:

@@ -38,8 +38,8 @@ def sense(
 
 def _steering(motion: Motion, rng: np.random.Generator) -> list[Sample]:
     times, stamps = _moments(motion, STEERING_RATE, rng)
-    # Bumps shake the column, and no sensor is mounted exactly straight.
-    shake = 0.5 * drift(len(times), 3, rng) * np.interp(times, motion.times, motion.speeds > 1)
+    # The column trembles, and no sensor is mounted exactly straight.
+    shake = 0.2 * drift(len(times), 3, rng) * np.interp(times, motion.times, motion.speeds > 1)
     counts = np.interp(times, motion.times, motion.angles) / CAN_STEP + shake + rng.normal(0, 5)
     return [Steering(*row) for row in np.column_stack([stamps, counts.round() * CAN_STEP]).tolist()]
 
