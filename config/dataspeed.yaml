@@ -3,9 +3,10 @@
 /**:
   ros__parameters:
     steering:
-      # The SteeringReport is found by its type: ds_dbw_msgs on /vehicle/steering/report, or
-      # dbw_ford_msgs and its siblings on /vehicle/steering_report. While its `enabled` is true the
-      # kit is steering, and nothing is learnt. The turn signal's report is found in the same way.
+      # ds_dbw_msgs' topic; dbw_ford_msgs and its siblings use /vehicle/steering_report. While the
+      # report's `enabled` is true the kit is steering, and nothing is learnt. The turn signal's
+      # report is found by its type.
+      topic: /vehicle/steering/report
       # ds_dbw_msgs gave radians up to version 2.1.6: set `rad` for those.
       unit: auto
       ratio: 14.8  # `inspect` estimates yours

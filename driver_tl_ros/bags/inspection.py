@@ -123,7 +123,7 @@ class Inspection:
         for state in (state for _, sample in recording.samples() for state in aligner.add(sample)):
             check.update(state)
             whole.update(state)
-            if check.verdict is Verdict.WRONG or check.evidence.seconds > ENOUGH:
+            if check.verdict is Verdict.WRONG or whole.seconds > ENOUGH:
                 break
         return check, whole.evidence(), unit
 

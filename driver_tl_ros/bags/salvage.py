@@ -22,7 +22,7 @@ from mcap.opcode import Opcode
 from mcap.records import Channel, Schema
 from rosbags.typesys.msg import normalize_msgtype
 
-from driver_tl_ros.bags.storage import Raw, Topic
+from driver_tl_ros.bags.storage import TRUNCATED, Raw, Topic
 
 MAX_RECORD = 1 << 30  # bytes; a greater length is damage
 STEP = 1 << 14  # bytes unpacked at a time, so that an error loses little
@@ -35,7 +35,7 @@ class Salvage:
         self.path = path
         self.topics: dict[str, Topic] = {}
         self._names: dict[int, str] = {}
-        self._closed = False  # the recorder finished the file
+        self._closed = False  # the last message was reached
         self._damaged = 0  # chunks
 
     def messages(self) -> Iterator[Raw]:
@@ -45,8 +45,13 @@ class Salvage:
 
     def loss(self) -> str:
         if not self._closed:
-            return "is truncated, and what was recorded after its intact part is lost"
-        return f"has {self._damaged} damaged chunks, which are lost" if self._damaged else ""
+            return TRUNCATED
+        if self._damaged:
+            return f"is damaged, and {self._damaged} of its chunks are lost in whole or in part"
+        return "" if self._finished() else "is truncated, but only its index is lost"
+
+    def _finished(self) -> bool:
+        return False
 
     def _intact(self, file: BinaryIO, outermost: bool = False) -> Iterator[Raw]:
         with suppress(Exception):  # the first record that makes no sense is where the damage starts
@@ -95,6 +100,11 @@ class McapSalvage(Salvage):
             elif opcode == Opcode.DATA_END:
                 self._closed = True
                 return
+
+    def _finished(self) -> bool:
+        with self.path.open("rb") as file:
+            file.seek(-len(self.magic), io.SEEK_END)
+            return file.read() == self.magic
 
     def _add(self, channel: Channel) -> None:
         if schema := self._schemas.get(channel.schema_id):

@@ -7,13 +7,12 @@ of a recording that was never closed.
 from __future__ import annotations
 
 import sqlite3
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 
-from driver_tl_ros.bags.storage import Raw, Storage, Topic
-
-LOSS = "is truncated or damaged, and what was recorded after its intact part is lost"
+from driver_tl_ros.bags.sqlite_pages import surviving_rows
+from driver_tl_ros.bags.storage import TRUNCATED, Raw, Storage, Topic
 
 
 class SqliteFile(Storage):
@@ -30,16 +29,21 @@ class SqliteFile(Storage):
             self.loss = f"cannot be read as a bag ({error})"
 
     def messages(self, topics: Collection[str]) -> Iterator[Raw]:
-        ids = ",".join(str(key) for key, name in self._names.items() if name in topics)
-        # The index of times is spread over the file, so it does not survive a cut.
-        order = "id" if self.loss else "timestamp"
-        query = f"SELECT topic_id, timestamp, data FROM messages WHERE topic_id IN ({ids})"
-        try:
-            with closing(self._connect()) as database:
-                for key, time, data in database.execute(f"{query} ORDER BY {order}"):
-                    yield self._names[key], time, data
-        except sqlite3.DatabaseError:
-            self.loss = self.loss or LOSS
+        names = {key: name for key, name in self._names.items() if name in topics}
+        last = -1
+        if not self.loss:
+            query = (
+                "SELECT topic_id, timestamp, data FROM messages "
+                f"WHERE topic_id IN ({','.join('?' * len(names))}) ORDER BY timestamp"
+            )
+            with suppress(sqlite3.DatabaseError), closing(self._connect()) as database:
+                for key, last, data in database.execute(query, list(names)):
+                    yield names[key], last, data
+                return
+            self.loss = TRUNCATED
+        for key, time, data in surviving_rows(self.path):
+            if time > last and key in names:
+                yield names[key], time, data
 
     def _connect(self) -> sqlite3.Connection:
         logged = self.path.with_name(f"{self.path.name}-wal").exists()
@@ -60,10 +64,18 @@ class SqliteFile(Storage):
             self.topics[name] = Topic(msgtype, 0, definitions.get(msgtype, ""), encoding)
 
     def _count(self, database: sqlite3.Connection) -> None:
+        groups: Iterable[tuple[int, int, int, int]]
         try:
-            for key, time in database.execute("SELECT topic_id, timestamp FROM messages"):
-                if key in self._names:
-                    self.topics[self._names[key]].count += 1
-                    self.start, self.end = min(self.start, time), max(self.end, time)
-        except (sqlite3.DatabaseError, TypeError):
-            self.loss = LOSS
+            groups = database.execute(
+                "SELECT topic_id, count(*), min(timestamp), max(timestamp) FROM messages GROUP BY 1"
+            ).fetchall()
+            # SQLite fills a last page that is cut short with zeros, and says nothing.
+            if self.path.stat().st_size % database.execute("PRAGMA page_size").fetchone()[0]:
+                raise sqlite3.DatabaseError
+        except sqlite3.DatabaseError:
+            self.loss = TRUNCATED
+            groups = ((key, 1, time, time) for key, time, _ in surviving_rows(self.path))
+        for key, count, first, last in groups:
+            if key in self._names:
+                self.topics[self._names[key]].count += count
+                self.start, self.end = min(self.start, first), max(self.end, last)

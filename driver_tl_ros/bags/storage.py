@@ -8,6 +8,8 @@ from pathlib import Path
 
 Raw = tuple[str, int, bytes]  # topic, time of arrival in nanoseconds, serialized message
 
+TRUNCATED = "is truncated or damaged, and all but its intact part is lost"
+
 
 @dataclass
 class Topic:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import difflib
-import json
 import math
 import re
 from collections.abc import Mapping, Sequence
@@ -11,6 +10,8 @@ from contextlib import suppress
 from dataclasses import fields, is_dataclass, replace
 from pathlib import Path
 from typing import Any
+
+import yaml
 
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.parameters import Parameters
@@ -72,10 +73,14 @@ def to_text(parameters: Parameters, comments: Mapping[str, str]) -> str:
     for name, value in to_values(parameters).items():
         if value != defaults[name] or name in comments:
             # Text is always quoted, because ROS reads more as numbers and truths than PyYAML does.
-            text = json.dumps(value, ensure_ascii=False)
-            comment = " ".join(comments.get(name, "").split())
+            text = _quoted(value) if isinstance(value, str | list) else str(value).lower()
+            comment = "".join(filter(str.isprintable, comments.get(name, "")))
             lines.append(f"    {name}: {text}" + (f"  # {comment}" if comment else ""))
     return "\n".join(lines) + "\n"
+
+
+def _quoted(value: str | list[str]) -> str:
+    return yaml.dump(value, default_style='"', default_flow_style=True, width=math.inf).strip()
 
 
 def _parse(name: str, text: Text, default: Any, folder: Path) -> Any:

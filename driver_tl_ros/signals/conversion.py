@@ -18,6 +18,8 @@ from driver_tl_ros.signals.odometry import OdometrySource
 from driver_tl_ros.signals.roles import Assignment, Choice, topic_setting
 from driver_tl_ros.signals.steering import SteeringSource
 
+MAX_TEXT = 400  # characters on one cause
+
 
 class Drops(NamedTuple):
     messages: int
@@ -136,11 +138,11 @@ class Converter:
 
     def _count(self, role: str, receive_time: float, error: Exception) -> None:
         if not isinstance(error, Rejected):
-            detail = " ".join(str(error).split())[:120]
-            error = Rejected("it is malformed", f"check {topic_setting(role)} ({detail})")
+            error = Rejected("it is malformed", f"check {topic_setting(role)} ({error})")
+        text = " ".join(str(error)[:MAX_TEXT].split())  # it may quote anything in the message
         before = self._drops.get((role, error.cause))
         count = before.messages + 1 if before else 1
-        self._drops[role, error.cause] = Drops(count, receive_time, str(error))
+        self._drops[role, error.cause] = Drops(count, receive_time, text)
         self.dropped += 1
 
 

@@ -13,6 +13,7 @@ from driver_tl_ros.signals.units import better_unit, resolved_unit
 
 TOLERANCE = 5.0  # times; less is ordinary variety between cars
 MEMORY = 60.0  # s of driving
+RESTART = 2.0  # s of silence after which the signal may come from another source or setting
 UNREACHABLE_STATES = RATE  # in a row
 # Changes of lateral acceleration, m/s^2. A motorway lane change makes about 0.6.
 SLIGHT, CLEAR, FIERCE = 0.1, 0.25, 2.0
@@ -40,10 +41,15 @@ class SteeringCheck:
         native = "wheel_deg" if settings.signals else "wheel_rad"
         self._unit = unit or resolved_unit(settings.unit, native)
         self._reach = max(REACH, settings.ratio)  # a tyre turns less than a radian
-        self._turning = Turning(inputs.vehicle.wheelbase, settings.ratio, MEMORY)
+        self._wheelbase = inputs.vehicle.wheelbase
+        self._turning = Turning(self._wheelbase, settings.ratio, MEMORY)
+        self._time = math.nan
         self._unreachable = 0
 
     def update(self, state: State) -> None:
+        if abs(state.time - self._time) > RESTART and self.verdict is not Verdict.UNKNOWN:
+            self._turning = Turning(self._wheelbase, self._settings.ratio, MEMORY)
+        self._time = state.time
         self._unreachable = self._unreachable + 1 if abs(state.angle) > self._reach else 0
         if self._turning.update(state):
             self.evidence = self._turning.evidence()

@@ -46,7 +46,7 @@ class Turning:
         self._changes: deque[tuple[float, float]] = deque(maxlen=MAX_LAG)
         self._lagged = [0.0] * (2 * MAX_LAG + 1)  # products of the two changes, by lag
         self._sums = [0.0] * 6
-        self._seconds = 0.0
+        self.seconds = 0.0
         self._gyro = self._heading = 0.0  # summed squares of the changes by each
 
     def update(self, state: State) -> bool:
@@ -93,7 +93,7 @@ class Turning:
             correlation,
             rival,
             self._lagged[MAX_LAG] / norm,
-            self._seconds,
+            self.seconds,
             min(x_count, y_count),
             math.sqrt(xx / yy),
             1 + yyvv / yy / CHARACTERISTIC_SPEED**2,
@@ -109,7 +109,7 @@ class Turning:
         return by_gyro if sound else by_heading
 
     def _add(self, x: float, y: float, vv: float) -> None:
-        self._seconds += BLOCK * PERIOD
+        self.seconds += BLOCK * PERIOD
         keep, xx, yy = self._keep, x * x, y * y
         terms = (xx, yy, xx * xx, yy * yy, xx * vv, yy * vv)
         self._sums = [keep * total + term for total, term in zip(self._sums, terms, strict=True)]
