@@ -7,3 +7,7 @@ class UserError(Exception):
 
 class DamagedFileError(UserError):
     """A stored model or profile that cannot be read."""
+
+
+class MissingPackageError(UserError):
+    """An optional package is not installed. Whatever does not need it goes on."""

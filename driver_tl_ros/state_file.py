@@ -58,6 +58,14 @@ class StateFile(Generic[T]):
             os.replace(fresh, self.path)
             return value
 
+    def retire(self) -> None:
+        """Start afresh, keeping the stored value under another name. Raises OSError if it cannot."""
+        if self.path.parent.is_dir():
+            with self._locked():
+                for path in (self._previous, self.path):
+                    if path.exists():
+                        path.rename(_unused(path, "reset"))
+
     def _load(self) -> T | None:
         for path in (self.path, self._previous):
             if path.exists():
@@ -68,8 +76,7 @@ class StateFile(Generic[T]):
         return None
 
     def _set_aside(self, path: Path) -> None:
-        names = (path.with_name(f"{path.name}.damaged-{n}") for n in itertools.count(1))
-        aside = next(name for name in names if not name.exists())
+        aside = _unused(path, "damaged")
         try:
             path.rename(aside)
             self.notes.append(f"{path} is damaged, and was set aside as {aside.name}")
@@ -85,3 +92,8 @@ class StateFile(Generic[T]):
             yield
         finally:
             os.close(folder)
+
+
+def _unused(path: Path, reason: str) -> Path:
+    names = (path.with_name(f"{path.name}.{reason}-{n}") for n in itertools.count(1))
+    return next(name for name in names if not name.exists())

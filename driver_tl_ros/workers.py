@@ -22,6 +22,9 @@ class Worker(Protocol):
 
     def poll(self, now: float) -> Outcome | None: ...
 
+    def cancel(self) -> None:
+        """Stop the job under way, if any. Its outcome never comes."""
+
 
 def attempt(job: Callable[[], Any]) -> Outcome:
     try:
@@ -51,3 +54,6 @@ class InlineWorker:
             return None
         outcome, self._outcome = self._outcome, None
         return outcome
+
+    def cancel(self) -> None:
+        self._outcome = None

@@ -4,7 +4,9 @@ import sys
 
 import typer
 
+from driver_tl_ros.cli import drivers, inspect, replay, tracks, train_source
 from driver_tl_ros.errors import UserError
+from driver_tl_ros.threads import limit_threads
 
 app = typer.Typer(
     help="Steering and trajectory prediction that learns in the car.",
@@ -12,9 +14,19 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+for command in (
+    replay.replay,
+    inspect.inspect,
+    train_source.train_source,
+    tracks.learn_tracks,
+    tracks.predict_tracks,
+):
+    app.command()(command)
+app.add_typer(drivers.app, name="drivers")
 
 
 def main() -> None:
+    limit_threads()
     try:
         app(prog_name="driver-tl")
     except (UserError, OSError) as error:

@@ -12,5 +12,9 @@ from driver_tl_ros.parameters.trajectory import Trajectory
 class Parameters(Inputs):
     driver: str = setting("", "Whose profile to use and extend. May be changed while running.")
     source: str = setting("", "Source model file. Empty: the built-in one, of simulated drivers.")
+    use_sim_time: bool = setting(
+        False,
+        "Follow `/clock`. Like any bag, it leaves learnt state alone unless a driver is named.",
+    )
     learning: Learning = Learning()
     trajectory: Trajectory = Trajectory()

@@ -39,7 +39,7 @@ class Table:
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         with (folder / f"{self.name}.csv").open("w", newline="", encoding="utf-8") as file:
-            csv.writer(file).writerows(map(_inert, row) for row in [self.columns, *self.rows])
+            csv.writer(file).writerows(map(inert, row) for row in [self.columns, *self.rows])
         lines = [
             "| " + " | ".join(map(_markdown, row)) + " |"
             for row in [self.columns, ["---"] * len(self.columns), *self.rows]
@@ -54,7 +54,7 @@ def cell_text(cell: Cell) -> str:
     return str(cell)
 
 
-def _inert(cell: Cell) -> Cell:
+def inert(cell: Cell) -> Cell:
     """A spreadsheet would run text that starts like a formula."""
     formula = isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r"))
     return f"'{cell}" if formula else cell

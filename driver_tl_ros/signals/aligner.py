@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from driver_tl_ros.samples import (
@@ -20,7 +20,7 @@ from driver_tl_ros.samples import (
     Steering,
 )
 from driver_tl_ros.signals.poses import MAX_NAVIGATION_GAP, pose_at, to_ego, wrapped
-from driver_tl_ros.signals.timeline import TOLERANCE, Timeline
+from driver_tl_ros.signals.timeline import TOLERANCE, Timeline, clock_advice
 
 MAX_STEERING_GAP = 0.35  # s
 MAX_SKEW = 1.0  # s between the newest steering and navigation stamps
@@ -59,6 +59,10 @@ class Aligner:
     @property
     def newest(self) -> float:
         return max(self._steering.newest, self._navigation.newest)
+
+    def fault(self, topics: Mapping[str, str]) -> str:
+        """`topics` names each role's topic."""
+        return clock_advice("navigation", "steering", self.clock_offset, topics)
 
     def add(self, sample: Sample) -> Sequence[State]:
         timeline = self._timelines[type(sample)]

@@ -55,6 +55,11 @@ class Assignment:
         return {choice.topic: choice.msgtype for choice in self.chosen.values()}
 
     @property
+    def names(self) -> dict[str, str]:
+        """The topic of each role."""
+        return {role: choice.topic for role, choice in self.chosen.items()}
+
+    @property
     def notes(self) -> list[str]:
         return [choice.note for choice in self.chosen.values()]
 

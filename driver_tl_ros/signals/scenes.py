@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import math
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from driver_tl_ros.samples import Navigation, Objects, Sample, Scene
 from driver_tl_ros.signals.poses import MAX_NAVIGATION_GAP, pose_at, to_world, wrapped
-from driver_tl_ros.signals.timeline import TOLERANCE, Timeline
+from driver_tl_ros.signals.timeline import TOLERANCE, Timeline, clock_advice
 
 MAX_SKEW = 2.0  # s between the newest object and navigation stamps
 SKEW_PATIENCE = 20  # object messages in a row beyond that, while navigation goes on
@@ -25,6 +25,10 @@ class SceneBuilder:
         self._skewed = 0
         self._navigation_at_objects = -math.inf
         self.clock_offset = 0.0  # object stamps less navigation stamps, once that is a fault
+
+    def fault(self, topics: Mapping[str, str]) -> str:
+        """`topics` names each role's topic."""
+        return clock_advice("objects", "navigation", self.clock_offset, topics)
 
     def add(self, sample: Sample) -> Sequence[Scene]:
         if isinstance(sample, Objects):

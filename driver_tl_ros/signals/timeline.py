@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from bisect import bisect_left, bisect_right
+from collections.abc import Mapping
 from typing import Generic, TypeVar
 
 from driver_tl_ros.samples import Sample
@@ -12,6 +13,16 @@ S = TypeVar("S", bound=Sample)
 
 MAX_DISORDER = 1.0  # s; anything older is a jump in time, not a late message
 TOLERANCE = 1e-6  # s; float stamps resolve a quarter of a microsecond
+
+
+def clock_advice(role: str, reference: str, offset: float, topics: Mapping[str, str]) -> str:
+    """What to tell the user when one stream's stamps are `offset` ahead of another's."""
+    if not offset:
+        return ""
+    return (
+        f"{topics.get(role, role)} is stamped {abs(offset):.1f} s {'ahead of' if offset > 0 else 'behind'} "
+        f"{topics.get(reference, reference)}: add {-offset:.2f} to {role}.time_offset"
+    )
 
 
 class Timeline(Generic[S]):

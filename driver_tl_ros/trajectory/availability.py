@@ -2,13 +2,13 @@
 
 from importlib.util import find_spec
 
-from driver_tl_ros.errors import UserError
+from driver_tl_ros.errors import MissingPackageError, UserError
 
 
 def require_torch() -> None:
     """Check without importing it, which takes seconds and hundreds of megabytes."""
     if find_spec("torch") is None:
-        raise UserError(
+        raise MissingPackageError(
             "learning trajectories needs PyTorch: run `pip install torch`, or set "
             "trajectory.enabled:=false for steering alone"
         )

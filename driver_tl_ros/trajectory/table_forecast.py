@@ -10,7 +10,7 @@ from typing import NamedTuple, TextIO
 
 import numpy as np
 
-from driver_tl_ros.report.tables import _inert
+from driver_tl_ros.report.tables import inert
 from driver_tl_ros.samples import Array
 from driver_tl_ros.trajectory.network import Weights, predict
 from driver_tl_ros.trajectory.observer import Observer
@@ -58,5 +58,5 @@ def _cell(key: str) -> str:
     if key.removeprefix("-").isdigit():
         return key
     text = io.StringIO()
-    csv.writer(text).writerow([_inert(key)])
+    csv.writer(text).writerow([inert(key)])
     return text.getvalue().removesuffix("\r\n")

@@ -1,0 +1,60 @@
+"""The stored driver profiles."""
+
+from datetime import datetime
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from driver_tl_ros.errors import UserError
+
+if TYPE_CHECKING:
+    from driver_tl_ros.steering.profile import Profile
+
+app = typer.Typer(help="List, show and forget stored driver profiles.", no_args_is_help=True)
+Name = Annotated[str, typer.Argument(metavar="NAME")]
+COLUMNS = ("Driver", "Lane changes learnt", "Samples", "Saved")
+
+
+@app.command("list")
+def list_drivers() -> None:
+    """Every stored driver."""
+    from driver_tl_ros.report.tables import Table
+    from driver_tl_ros.steering import profile
+
+    rows = [_facts(each) for each in profile.stored()]
+    if rows:
+        Table("drivers", "", COLUMNS, rows).show()
+    else:
+        typer.echo("No driver is stored yet.")
+
+
+@app.command()
+def show(name: Name) -> None:
+    """One driver's profile, and its files."""
+    from driver_tl_ros.steering import profile
+
+    found = profile.find(name)
+    for column, value in zip(COLUMNS, _facts(found), strict=True):
+        typer.echo(f"{column}: {value}")
+    for path in sorted(found.file.path.parent.glob(f"{profile.FILE}*")):
+        typer.echo(f"File: {path} ({path.stat().st_size / 1e3:.0f} kB)")
+
+
+@app.command()
+def forget(name: Name) -> None:
+    """Delete a driver's profile for good, with its earlier copies."""
+    from driver_tl_ros.steering import profile
+
+    profile.find(name).forget()
+    typer.echo(f"Forgot {name}")
+
+
+def _facts(profile: "Profile") -> list[Any]:
+    from driver_tl_ros.steering.profile import read
+
+    try:
+        buffer = read(profile.file.path)
+    except UserError as error:
+        return [profile.name, "", "", str(error)]
+    saved = datetime.fromtimestamp(profile.file.path.stat().st_mtime)
+    return [profile.name, len(buffer.manoeuvres), len(buffer.rows), f"{saved:%Y-%m-%d %H:%M}"]

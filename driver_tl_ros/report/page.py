@@ -1,0 +1,30 @@
+"""The self-contained HTML report."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import jinja2
+
+from driver_tl_ros.parameters import Parameters
+from driver_tl_ros.parameters.loading import to_values
+from driver_tl_ros.report.figures import draw
+from driver_tl_ros.report.log import SteeringLog
+from driver_tl_ros.report.scores import score_table
+from driver_tl_ros.report.tables import cell_text
+
+
+def render(log: SteeringLog, summary: dict[str, Any]) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    environment.filters["cell"] = cell_text
+    return environment.get_template("report.html.j2").render(
+        summary=summary,
+        start=log.time[0],
+        table=score_table(summary["scores"], summary["simulated"]),
+        figures=draw(log, summary["trajectory"]),
+        defaults=to_values(Parameters()),
+    )

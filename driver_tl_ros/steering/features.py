@@ -1,0 +1,125 @@
+"""One row of features for each state, from the past alone, and with no absolute position."""
+
+from __future__ import annotations
+
+import math
+from collections import deque
+from itertools import pairwise
+
+import numpy as np
+
+from driver_tl_ros.samples import PERIOD, SUBSTEPS, Array, Objects, State
+
+STEPS = 10  # predictions per state
+HORIZONS = tuple(round(PERIOD * step, 1) for step in range(1, STEPS + 1))
+
+# In steering readings (20 ms): dense where the present rate shows, sparse further back.
+LAGS = (0, 1, 2, 3, 5, 7, 10, 15, 20, 25, 30, 35, 40, 45, 50, 65, 80, 100, 125, 150)
+# Steering smoothed once, twice and thrice says what heading and offset it has built up.
+SMOOTHING_TIMES = (1.0, 3.0)  # s
+TREND_TIME = 4.0  # s
+ACTIVITY_TIMES = (0.3, 1.5, 6.0)  # s
+FRAME_TICKS = 30  # the local frame is the car's own, this long ago
+REFERENCE_RANGE = 150.0  # m; also the distance given when there is no reference vehicle
+REFERENCE_WIDTH = 5.5  # m to either side: this lane and its neighbours
+
+UNITS = {
+    **{f"angle_{lag * 20}ms_ago": "rad" for lag in LAGS},
+    **{f"smoothed_{time:g}s_{n}": "rad" for time in SMOOTHING_TIMES for n in (1, 2, 3)},
+    "trend": "rad",
+    **{f"activity_{time:g}s": "rad per 0.1 s" for time in ACTIVITY_TIMES},
+    "speed": "m/s",
+    "local_x": "m",
+    "local_y": "m",
+    "local_heading": "rad",
+    "reference_x": "m",
+    "reference_y": "m",
+    "objects_known": "0 or 1",
+}
+COLUMN = {name: index for index, name in enumerate(UNITS)}
+ANGLE = 0
+SPEED = COLUMN["speed"]
+ACTIVITY = slice(COLUMN["trend"] + 1, SPEED)
+REFERENCE = slice(COLUMN["reference_x"], len(UNITS))
+
+_FAST, _SLOW, _TREND, *_ACTIVITY_GAINS = (
+    1 - math.exp(-PERIOD / time) for time in (*SMOOTHING_TIMES, TREND_TIME, *ACTIVITY_TIMES)
+)
+
+
+def angle_column(seconds_ago: float) -> int:
+    return LAGS.index(round(seconds_ago / PERIOD * SUBSTEPS))
+
+
+def recent_rates() -> Array:
+    """(features, lags - 1): rows times this are the mean change per tick between the lags."""
+    matrix = np.zeros((len(UNITS), len(LAGS) - 1))
+    for column, (near, far) in enumerate(pairwise(LAGS)):
+        matrix[[column, column + 1], column] = np.array([1, -1]) * SUBSTEPS / (far - near)
+    return matrix
+
+
+class History:
+    """The past of one unbroken stretch of driving. Before it, the wheel is taken to be still."""
+
+    def __init__(self, first: State) -> None:
+        self._angles = [first.angle] * (LAGS[-1] + 1)  # newest first
+        self._smoothed = [0.0] * 6
+        self._trend = first.angle
+        self._powers = [0.0] * len(ACTIVITY_TIMES)
+        self._path = deque([(0.0, 0.0, first.yaw)], maxlen=FRAME_TICKS + 1)
+        self.ticks = 0
+
+    def jolt(self, angle: float) -> float:
+        """How far `angle` is from where the last tick's rate would have taken the wheel."""
+        return abs(angle - 2 * self._angles[0] + self._angles[SUBSTEPS])
+
+    def advance(self, state: State) -> Array:
+        angle, angles = state.angle, self._angles
+        power = (angle - angles[0]) ** 2
+        if self.ticks:
+            angles[:0] = reversed(state.recent_angles or (angle,) * SUBSTEPS)
+            del angles[-SUBSTEPS:]
+        self.ticks += 1
+
+        smoothed = self._smoothed
+        for stage, gain in enumerate((_FAST, _FAST, _FAST, _SLOW, _SLOW, _SLOW)):
+            smoothed[stage] += gain * (
+                (smoothed[stage - 1] if stage % 3 else angle) - smoothed[stage]
+            )
+        self._trend += _TREND * (angle - self._trend)
+        self._powers = [
+            p + g * (power - p) for p, g in zip(self._powers, _ACTIVITY_GAINS, strict=True)
+        ]
+
+        return np.array(
+            [
+                *[angles[lag] for lag in LAGS],
+                *smoothed,
+                self._trend,
+                *map(math.sqrt, self._powers),
+                state.speed,
+                *self._local_pose(state),
+                *_reference(state.objects),
+            ]
+        )
+
+    def _local_pose(self, state: State) -> tuple[float, float, float]:
+        # Dead reckoning, so that a jump of the navigation's origin changes nothing.
+        x, y, yaw = self._path[-1]
+        heading, step = (yaw + state.yaw) / 2, state.speed * PERIOD
+        x, y = x + step * math.cos(heading), y + step * math.sin(heading)
+        self._path.append((x, y, state.yaw))
+        x0, y0, yaw0 = self._path[0]
+        cos, sin = math.cos(yaw0), math.sin(yaw0)
+        return cos * (x - x0) + sin * (y - y0), cos * (y - y0) - sin * (x - x0), state.yaw - yaw0
+
+
+def _reference(objects: Objects | None) -> tuple[float, float, float]:
+    """The nearest vehicle ahead, in this lane or the next."""
+    nearest = [REFERENCE_RANGE, 0.0]
+    if objects is not None:
+        for position in objects.positions.tolist():
+            if 0 < position[0] < nearest[0] and abs(position[1]) < REFERENCE_WIDTH:
+                nearest = position
+    return nearest[0], nearest[1], float(objects is not None)

@@ -1,0 +1,88 @@
+"""The source model: other drivers' samples, and the GP fitted to them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from driver_tl_ros.errors import UserError
+from driver_tl_ros.samples import Array
+from driver_tl_ros.steering import gp, inputs, paper, transfer
+from driver_tl_ros.steering.features import COLUMN
+from driver_tl_ros.steering.rows import NO_ROWS, Rows, joined
+
+ROW_BUDGET = 8000  # source rows in a refit, however many drivers there are
+MIN_DRIVER_ROWS = 1000  # kept of each driver, however many there are
+MIN_ROWS = 30
+OBJECTS_GAIN = 0.97  # the reference vehicle is an input only if it cuts held-out error to this
+DRIVER_RIDGE = 30.0  # holds each driver's own coefficients near everybody's
+MAX_SHARPNESS = 10.0  # a source driver who errs 10 % more on the target weighs 1/e at the least
+
+
+@dataclass(frozen=True)
+class SourceModel:
+    rows: Rows
+    driver: Array  # (rows,) index into `drivers`
+    drivers: tuple[str, ...]
+    model: transfer.Model
+    styles: Array  # (drivers, m, horizons) the coefficients that suit each driver
+    simulated: bool
+
+    @cached_property
+    def published(self) -> paper.PaperModel:
+        return paper.fit(self.rows.manoeuvres_or_all(), NO_ROWS)
+
+    def suitability(self, target: Rows) -> Array:
+        """(drivers,) from 0 to 1: how well each one's style predicts the target."""
+        target = target.thinned(1000)
+        features = self.model.process.basis(inputs.kernel_inputs(target.x, self.model.objects))
+        weights, y = transfer.row_weights(target), target.y / inputs.UNIT
+        errors = np.array([weights @ (features @ style - y) ** 2 for style in self.styles])
+        loss = np.log(errors + 1e-12).mean(axis=1)
+        sharpness = min(len(target) / transfer.ROWS_PER_OUTCOME / 2, MAX_SHARPNESS)
+        return np.asarray(np.exp(sharpness * (loss.min() - loss)))
+
+    def best_rows(self, suitability: Array) -> Array:
+        """Indices of the best-suited drivers' rows, up to the budget."""
+        order = np.argsort(-suitability[self.driver], kind="stable")
+        return np.sort(order[:ROW_BUDGET])
+
+
+def sample(rows: Rows, drivers: int) -> Rows:
+    """What is kept of one of `drivers` drivers: at least half lane changes, if there are enough."""
+    count = max(ROW_BUDGET // drivers, MIN_DRIVER_ROWS)
+    ordinary = rows[~rows.manoeuvre]
+    manoeuvres = rows[rows.manoeuvre].thinned(max(count // 2, count - len(ordinary)))
+    return joined([manoeuvres, ordinary.thinned(count - len(manoeuvres))])
+
+
+def train(drivers: Mapping[str, Rows], simulated: bool = False) -> SourceModel:
+    parts = [sample(rows, len(drivers)) for rows in drivers.values()]
+    rows = joined(parts)
+    if len(rows) < MIN_ROWS:
+        raise UserError("too little driving for a source model: it takes at least 15 s on the move")
+    fit = transfer.fit(rows, NO_ROWS, objects=False)
+    if rows.x[:, COLUMN["objects_known"]].mean() > 0.5:
+        aware = transfer.fit(rows, NO_ROWS, objects=True)
+        if transfer.error_ratio(rows, aware.held_out, fit.held_out) < OBJECTS_GAIN:
+            fit = aware
+    return SourceModel(
+        rows,
+        np.repeat(np.arange(len(parts)), [len(part) for part in parts]),
+        tuple(drivers),
+        fit.model,
+        np.array([_style(fit.model, part) for part in parts]),
+        simulated,
+    )
+
+
+def _style(model: transfer.Model, rows: Rows) -> Array:
+    features = model.process.basis(inputs.kernel_inputs(rows.x, model.objects))
+    shared = model.process.coefficients
+    residuals = gp.sums(
+        features, rows.y / inputs.UNIT - features @ shared, transfer.row_weights(rows)
+    )
+    return np.asarray(shared + gp.solve(residuals, DRIVER_RIDGE)[0])
