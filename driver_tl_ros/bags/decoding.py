@@ -13,10 +13,12 @@ from rosbags.typesys import Stores, get_types_from_idl, get_types_from_msg, get_
 
 from driver_tl_ros.bags.storage import Topic
 from driver_tl_ros.errors import UserError
+from driver_tl_ros.signals.catalog import MARKERS
 
 Decoder = Callable[[bytes], Any]
 
-# Plain lists of fields for the foreign types that are small and have not changed in years.
+MARKER, MARKER_PARTS_READ = "visualization_msgs/msg/Marker", ("header", "pose", "scale")
+# Raw CAN is common in Humble bags, and its type has never changed.
 BUILT_IN = {
     "can_msgs/msg/Frame": "std_msgs/Header header\nuint32 id\nbool is_rtr\nbool is_extended\n"
     "bool is_error\nuint8 dlc\nuint8[8] data",
@@ -32,6 +34,9 @@ def decoder(name: str, topic: Topic, folder: str = "") -> Decoder:
     try:
         types = _parse(topic.definition, topic.msgtype) if topic.definition.strip() else {}
         _complete(types, topic.msgtype, name, folder)
+        if topic.msgtype == MARKERS:
+            constants, fields = types[MARKER]
+            types[MARKER] = constants, list(_flattened(fields, types, MARKER_PARTS_READ))
         store.register(types)
         store.get_msgdef(topic.msgtype)
     except (UserError, OSError):
@@ -47,6 +52,17 @@ def decoder(name: str, topic: Topic, folder: str = "") -> Decoder:
 def unpack(data: bytes) -> bytes:
     """A message of a bag that was compressed message by message."""
     return zstandard.ZstdDecompressor().decompressobj().decompress(data)
+
+
+def _flattened(
+    fields: Any, types: dict[str, Any], kept: tuple[str, ...] = (), prefix: str = ""
+) -> Iterator[Any]:
+    """The same layout of bytes without the nested messages, which are what takes time to build."""
+    for name, (kind, detail) in fields:
+        if kind == Nodetype.NAME and name not in kept:
+            yield from _flattened(types[detail][1], types, prefix=f"{prefix}{name}_")
+        else:
+            yield prefix + name, (kind, detail)
 
 
 def _parse(definition: str, msgtype: str) -> dict[str, Any]:

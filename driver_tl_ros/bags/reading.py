@@ -16,6 +16,11 @@ from driver_tl_ros.signals.conversion import Converter
 from driver_tl_ros.signals.messages import Rejected
 from driver_tl_ros.signals.roles import REQUIRED, ROLES, assign
 
+MAX_MESSAGE_BYTES = 8 << 20  # several times what the most objects allowed take
+UNDECODABLE = Rejected(
+    "it cannot be decoded", "it is damaged, or `definitions` holds another version of its type"
+)
+
 
 class Recording:
     """The path `demo` is the built-in drive. Only the topics of `roles` are ever decoded."""
@@ -81,10 +86,11 @@ class Recording:
                     data = unpack(data)
                 if wanted and not wanted(data):
                     continue
+                if len(data) > MAX_MESSAGE_BYTES:
+                    raise Rejected(f"it is larger than {MAX_MESSAGE_BYTES >> 20} MB")
                 message = decode(data)
-            except Exception:  # decoders meet damaged bytes with errors of every kind
-                remedy = "it is damaged, or `definitions` holds another version of its type"
-                converter.reject(name, received, Rejected("it cannot be decoded", remedy))
+            except Exception as error:  # decoders meet damaged bytes with errors of every kind
+                converter.reject(name, received, error if type(error) is Rejected else UNDECODABLE)
                 continue
             for sample in handler(message, received):
                 kinds.add(type(sample))

@@ -25,12 +25,15 @@ def read_file(path: Path, known: Collection[str]) -> dict[str, Text]:
             data = file.read(MAX_BYTES + 1)
         if len(data) > MAX_BYTES:
             raise UserError("it is larger than 1 MB, so it is no parameter file")
+        if not data:
+            raise UserError("it is empty")
         return _merge(_sections(data), known)
     except OSError as error:
         raise UserError(f"cannot read the parameter file {path}: {error.strerror}") from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         hint = "; indent with spaces, not tabs" if "'\\t'" in str(error.problem) else ""
+        hint = "; it has no-break spaces" if "\xa0".encode() in data else hint
         raise UserError(f"{path}: line {line} is not valid YAML: {error.problem}{hint}") from None
     except yaml.YAMLError:
         raise UserError(f"{path}: it is not UTF-8 text; save it as UTF-8") from None

@@ -5,6 +5,7 @@ from __future__ import annotations
 import difflib
 import math
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import fields, is_dataclass, replace
@@ -112,6 +113,8 @@ def _validate(name: str, value: Any, default: Any, rule: Rule) -> Any:
         value = tuple(item for item in value if item != "")
     elif kind is str and rule.choices and isinstance(value, str):
         value = value.strip().lower()
+    elif isinstance(value, str) and name.rpartition(".")[2] not in PATHS:
+        value = unicodedata.normalize("NFC", value)  # an accent has two spellings that look alike
     if (
         not isinstance(value, kind)
         or isinstance(value, bool) != (kind is bool)

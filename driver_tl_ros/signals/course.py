@@ -1,4 +1,4 @@
-"""Whether the car travels the way that it points.
+"""Whether the car travels the way that it points, and as fast as it says.
 
 It does not if the unit is mounted askew, or its heading counts from north, clockwise, or from
 wherever it was switched on. Objects would then be put in the wrong places.
@@ -19,12 +19,13 @@ MAX_ANGLE = math.radians(20)  # no car slips that much for long
 class Course:
     def __init__(self, mount_yaw: float) -> None:
         self._mount = mount_yaw
-        self._x = self._y = self._yaw = math.inf
+        self._time = self._x = self._y = self._yaw = math.inf
+        self._speeds_off = 0.0  # the weight of the steps whose speed did not fit
         self._steps = 0
         self._weight = 0.0
         self._skew = 0j  # the sum of unit vectors of the heading less the course
 
-    def add(self, x: float, y: float, yaw: float, speed: float) -> None:
+    def add(self, time: float, x: float, y: float, yaw: float, speed: float) -> None:
         east, north = x - self._x, y - self._y
         distance = math.hypot(east, north)
         if distance < MIN_STEP:
@@ -33,8 +34,10 @@ class Course:
             course = math.atan2(north, east) + (math.pi if speed < 0 else 0.0)
             self._steps += 1
             self._weight = MEMORY * self._weight + 1
+            fits = distance / 2 < abs(speed) * (time - self._time) < distance * 2
+            self._speeds_off = MEMORY * self._speeds_off + (not fits)
             self._skew = MEMORY * self._skew + cmath.rect(1, yaw - turn / 2 - course)
-        self._x, self._y, self._yaw = x, y, yaw
+        self._time, self._x, self._y, self._yaw = time, x, y, yaw
 
     def problem(self) -> str:
         if self._steps < MIN_STEPS:
@@ -43,7 +46,10 @@ class Course:
             return "the heading does not follow the track: it must count anticlockwise, as in ENU"
         angle = cmath.phase(self._skew)
         if abs(angle) < MAX_ANGLE:
-            return ""
+            off = self._speeds_off > 0.8 * self._weight
+            return (
+                "the speed does not match the track: it must be in metres a second" if off else ""
+            )
         mount = math.remainder(self._mount + angle, math.tau)
         return (
             f"the heading is {math.degrees(angle):+.0f} degrees off the direction of travel; "

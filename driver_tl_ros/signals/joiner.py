@@ -118,7 +118,7 @@ class Joiner:
         near = next((p for p in reversed(self._track) if p.time <= time + 1e-3), self._track[0])
         if abs(time - near.time) > MAX_AGE:
             return
-        self.motion.course.add(x, y, near.yaw, near.speed)
+        self.motion.course.add(time, x, y, near.yaw, near.speed)
         travel = (time - near.time) * near.speed
         x -= near.x + travel * math.cos(near.yaw)
         y -= near.y + travel * math.sin(near.yaw)

@@ -17,6 +17,7 @@ from driver_tl_ros.signals.markers import MarkerReader
 from driver_tl_ros.signals.messages import Rejected, clock
 from driver_tl_ros.signals.object_lists import READERS, Row
 from driver_tl_ros.signals.odometry import MAX_COORDINATE, OdometrySource
+from driver_tl_ros.signals.poses import rotation
 
 WORLD_FRAMES = ("map", "odom", "world", "earth", "utm", "enu")
 MAX_RANGE = 5000.0  # m from the car
@@ -50,10 +51,8 @@ class ObjectsSource:
         ids, table = self._table(rows, frame, MAX_COORDINATE if in_world else MAX_RANGE)
         settings = self._settings
         if not in_world and (settings.mount_x or settings.mount_y or settings.mount_yaw):
-            cos, sin = math.cos(settings.mount_yaw), math.sin(settings.mount_yaw)
-            table[:, :2] = table[:, :2] @ [[cos, sin], [-sin, cos]]
+            table[:, :2] = table[:, :2] @ rotation(settings.mount_yaw)
             table[:, :3] += settings.mount_x, settings.mount_y, settings.mount_yaw
-            table[:, 2] = (table[:, 2] + math.pi) % math.tau - math.pi
         return (Objects(time, in_world, ids, table[:, :2], table[:, 2], table[:, 3:]),)
 
     def _in_world(self, frame: str) -> bool:

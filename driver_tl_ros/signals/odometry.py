@@ -28,5 +28,5 @@ class OdometrySource:
         yaw, yaw_rate = self.motion.turning(time, pose.orientation, twist.angular)
         self.world_frame, self.body_frame = message.header.frame_id, message.child_frame_id
         speed = self.motion.speed(yaw, twist.linear)
-        self.motion.course.add(x, y, yaw, speed)
+        self.motion.course.add(time, x, y, yaw, speed)
         return (Navigation(time, x, y, yaw, speed, yaw_rate),)

@@ -68,7 +68,11 @@ class Turning:
             self._ratio * math.atan(self._wheelbase * rate / speed),
             self._ratio * math.atan(self._wheelbase * turn / speed),
         )
-        if not math.isfinite(sum(levels)):
+        # Some units report speed without a sign, which would make reversing look mirrored.
+        east, north = state.x - states[0].x, state.y - states[0].y
+        ahead = (east * math.cos(state.yaw) + north * math.sin(state.yaw)) / speed
+        if ahead < -PERIOD or not math.isfinite(sum(levels)):
+            self._levels.clear()
             return False
         self._levels.append(levels)
         if len(self._levels) <= SPAN:

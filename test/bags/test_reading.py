@@ -177,6 +177,12 @@ def test_topics_of_no_interest_are_not_decoded(tmp_path, whole):
     assert "/camera" not in notes
 
 
+def test_an_enormous_message_is_refused_unread(tmp_path):
+    huge = message("sensor_msgs/JointState", position=np.zeros(2**20))
+    path = record(tmp_path / "drive", [*entries(0, 2), ("/vehicle/steering", 101, huge)])
+    assert "1 dropped: it is larger than 8 MB" in read(path)[1]
+
+
 def humble_bag(path, *extra):
     odometries = [entry for entry in entries(0, 5) if entry[0] == "/ins/odometry"]
     record(path, [*odometries, *(("/" + m.__msgtype__[:3], 100, m) for m in extra)], "SQLITE3")

@@ -62,6 +62,8 @@ def test_files_as_people_save_them(tmp_path, content):
         (under("/**").replace("  ", "\t"), "line 2.*tabs"),
         ("# 30°\n".encode("cp1252"), "UTF-8"),
         ("just text", "expected"),
+        ("", "it is empty"),
+        ("steering:\n  sign:\xa01\n  ratio: 16", "no-break"),
         ("a: &a {b: *a}", "nested too deeply"),
         ("#" * 2**21, "larger than"),
         ("k: &0 x\n" + "".join(f"k{n}: &{n + 1} {{a: *{n}, b: *{n}}}\n" for n in range(40)),
@@ -78,6 +80,7 @@ def test_overrides_win_and_text_stays_text(tmp_path):
     assert from_file(tmp_path, PLAIN, "steering.ratio:=12").steering.ratio == 12.0
     for name in ("007", "no", "1e3", "a: b", "x #1", "a:=b", "[x", "null"):
         assert load(None, [f"driver:={name}"]).driver == name
+    assert load(None, ["driver:=Zoe\u0308"]).driver == "Zo\xeb"
     assert load(None, ["driver:='007'"]).driver == "007"
     assert load(None, ["steering.signals:=['']"]).steering.signals == ()
 

@@ -107,6 +107,12 @@ def test_a_unit_mounted_askew_is_reported_and_the_setting_mends_it():
     assert converter.problems() == ""
 
 
+@pytest.mark.parametrize("speed", [0.0, SPEED * 3.6])
+def test_a_speed_that_contradicts_the_track_is_reported(speed):
+    _, converter = convert([odometry(*circle(t)[:4], speed, RATE) for t in ticks(10)])
+    assert "metres a second" in converter.problems("navigation")
+
+
 @pytest.mark.parametrize(
     "fields",
     [

@@ -70,6 +70,13 @@ def test_a_lag_in_a_slalom_is_not_a_mirror():
     assert Verdict.WRONG not in judge(map(state, np.arange(600) / 10))[1]
 
 
+def test_reversing_with_a_speed_that_has_no_sign_is_not_a_mirror():
+    backwards = [
+        s._replace(x=-s.speed * s.time, yaw=-s.yaw, yaw_rate=-s.yaw_rate) for s in LANE_CHANGE
+    ]
+    assert judge(backwards)[1] == set()
+
+
 def test_standstill_and_a_straight_road_show_nothing():
     parked = [State(k / 10, 8 * math.sin(k / 20), 0, 0, 0, 0.0, 0.0) for k in range(600)]
     straight = [State(k / 10, 0.1, 0, 0, 0, 30.0, 0.0) for k in range(600)]
