@@ -33,6 +33,11 @@ def attempt(job: Callable[[], Any]) -> Outcome:
         return Outcome(error=f"{type(error).__name__}: {error}")
 
 
+def within(now: float, since: float, delay: float) -> bool:
+    """Whether a delay in data time is still running. A jump back in time ends it."""
+    return 0 <= now - since < delay - 1e-3
+
+
 class InlineWorker:
     """Runs the job at once and holds its outcome for `delay` seconds, so replay is repeatable."""
 
@@ -50,7 +55,7 @@ class InlineWorker:
         self._outcome = attempt(job)
 
     def poll(self, now: float) -> Outcome | None:
-        if 0 <= now - self._submitted < self._delay - 1e-3:
+        if within(now, self._submitted, self._delay):
             return None
         outcome, self._outcome = self._outcome, None
         return outcome

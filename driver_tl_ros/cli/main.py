@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from driver_tl_ros.cli import drivers, inspect, replay, tracks, train_source
+from driver_tl_ros.cli import drivers, inspect, live, replay, tracks, train_source
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.threads import limit_threads
 
@@ -15,6 +15,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for command in (
+    live.demo,
+    live.run,
     replay.replay,
     inspect.inspect,
     train_source.train_source,

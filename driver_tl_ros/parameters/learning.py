@@ -7,7 +7,7 @@ from driver_tl_ros.parameters.schema import setting
 
 @dataclass(frozen=True)
 class Learning:
-    enabled: bool = setting(True, "Learn the driver's steering. The `pause` service changes it.")
+    enabled: bool = setting(True, "Learn the driver's steering. False starts paused.")
     method: str = setting(
         "default", "`paper` runs IWGPR exactly as published.", choices=("default", "paper")
     )

@@ -12,6 +12,7 @@ from driver_tl_ros.parameters import Parameters
 from driver_tl_ros.replay.states import silent
 from driver_tl_ros.report import files
 from driver_tl_ros.report.log import Recorder
+from driver_tl_ros.report.traffic import traffic_facts
 from driver_tl_ros.signals.plausibility import Verdict
 from driver_tl_ros.signals.roles import ROLES
 from driver_tl_ros.signals.scenes import SceneBuilder
@@ -30,13 +31,8 @@ def replay(bag: Path, out: Path, parameters: Parameters) -> dict[str, Any]:
     recording = Recording(Bag(bag), parameters, [r for r in ROLES if objects or r != "objects"])
     out.mkdir(parents=True, exist_ok=True)
     recorder, scenes, notes = Recorder(), SceneBuilder(), []
-    pipeline = SteeringPipeline(
-        parameters,
-        drivers,
-        recorder.add,
-        recorder.lane_changes.append,
-        recording.converter.steering_unit,
-    )
+    pipeline = SteeringPipeline(parameters, drivers, recorder.add, recorder.lane_changes.append)
+    pipeline.expect_unit(recording.converter.steering_unit)
     forecaster = None
     if parameters.trajectory.enabled and "objects" in recording.assignment.chosen:
         try:
@@ -60,7 +56,7 @@ def replay(bag: Path, out: Path, parameters: Parameters) -> dict[str, Any]:
     notes += filter(
         None, [pipeline.fault(topics), scenes.fault(topics), *drivers.notes, *drivers.problems]
     )
-    traffic = files.traffic_facts(forecaster.status()) if forecaster else None
+    traffic = traffic_facts(forecaster.status()) if forecaster else None
     name = bag.resolve().name
     summary = files.write(
         out, log, traffic, parameters, name, recording.simulated, recording.notes + notes

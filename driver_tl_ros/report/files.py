@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -14,17 +13,8 @@ from driver_tl_ros.report.log import REPORTED, SteeringLog
 from driver_tl_ros.report.page import render
 from driver_tl_ros.report.scores import scores
 from driver_tl_ros.steering.pipeline import speaker_name
-from driver_tl_ros.trajectory.status import Status
 
 REPORT = "report.html"
-
-
-def traffic_facts(status: Status) -> dict[str, Any]:
-    """The status as strict JSON has it: NaN becomes null."""
-    facts = asdict(status)
-    facts["events"] = [event._asdict() for event in status.events]
-    facts["scores"] = [score._asdict() for score in status.scores]
-    return dict(json.loads(json.dumps(facts), parse_constant=lambda _: None))
 
 
 def write(

@@ -16,7 +16,7 @@ from driver_tl_ros.steering.predictors import Blended, Predictor, Published
 from driver_tl_ros.steering.profile import Profile
 from driver_tl_ros.steering.rows import NO_ROWS, Rows, joined
 from driver_tl_ros.steering.source import SourceModel
-from driver_tl_ros.workers import Outcome, Worker
+from driver_tl_ros.workers import Outcome, Worker, within
 
 # Without a lane change, a refit waits until the buffer has grown by half, within these rows.
 GROWTH = (50, 600)
@@ -70,7 +70,7 @@ class Adapter:
         enough = min(max(len(self.buffer.rows) // 2, GROWTH[0]), GROWTH[1])
         if trusted and self._waiting_rows >= enough and self.admit():
             self._due = True
-        if self._due and not 0 <= now - self._failed_at < RETRY:
+        if self._due and not within(now, self._failed_at, RETRY):
             profile = self.profile if self._unsaved else None
             job = refit.Job(self._source, self.buffer, self.predictor.model, self._seen, profile)
             self._worker.submit(now, job)

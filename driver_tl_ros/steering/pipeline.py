@@ -46,11 +46,11 @@ class SteeringPipeline:
         drivers: Drivers,
         on_prediction: Callable[[Prediction], None],
         on_lane_change: Callable[[LaneChange], None],
-        unit: str = "",
     ) -> None:
         self.drivers = drivers
         self.aligner = Aligner()
-        self.check = SteeringCheck(parameters, unit)
+        self.check = SteeringCheck(parameters)
+        self._parameters, self._unit = parameters, ""
         self.learning = parameters.learning.enabled
         self.lane_changes = 0
         self.last: Prediction | None = None
@@ -73,6 +73,11 @@ class SteeringPipeline:
         if self.check.verdict is Verdict.WRONG:
             return self.check.message
         return self.aligner.fault(topics)
+
+    def expect_unit(self, unit: str) -> None:
+        """Say what `steering.unit` came to for the topic in use, which the check's advice needs."""
+        if unit != self._unit:
+            self.check, self._unit = SteeringCheck(self._parameters, unit), unit
 
     def add(self, sample: Sample) -> None:
         for state in self.aligner.add(sample):

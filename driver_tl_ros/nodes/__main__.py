@@ -1,0 +1,54 @@
+"""`python -m driver_tl_ros.nodes NAME [--ros-args ...]` runs one node."""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import signal
+import sys
+import threading
+from pathlib import Path
+
+from driver_tl_ros.errors import UserError
+from driver_tl_ros.threads import limit_threads
+
+NODES = ("steering", "trajectory", "overlay", "navigation", "player")
+
+
+def main(arguments: list[str]) -> None:
+    stop = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stop.set())
+    limit_threads()
+    parser = argparse.ArgumentParser(prog="driver_tl_ros.nodes")
+    parser.add_argument("node", choices=NODES)
+    parser.add_argument("--played", action="store_true", help="the inputs come from the player")
+    parser.add_argument("--session", type=Path, help="a folder that the nodes of one run share")
+    parser.add_argument("--record", action="store_true", help="leave a log there, for a report")
+    parser.add_argument("--bag", help="what the player plays")
+    parser.add_argument("--rate", type=float, default=1.0, help="and how fast")
+    parser.add_argument("--wait-for", nargs="*", default=[], help="nodes that must be up first")
+    ros = arguments.index("--ros-args") if "--ros-args" in arguments else len(arguments)
+    options = parser.parse_args(arguments[:ros])
+
+    import rclpy
+    from rclpy.signals import SignalHandlerOptions
+
+    rclpy.init(args=arguments[ros:], signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        node = importlib.import_module(f"{__package__}.{options.node}_node").NODE(options)
+        try:
+            node.run(stop)
+        finally:
+            node.close()
+            node.destroy_node()
+    except UserError as error:
+        sys.exit(f"{options.node}: {error}")
+    finally:
+        rclpy.try_shutdown()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, signal.SIG_IGN)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

@@ -1,0 +1,100 @@
+"""Draws the other nodes' outputs for RViz, in a process of its own so that it delays neither."""
+
+from __future__ import annotations
+
+import time
+from argparse import Namespace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.serialization import deserialize_message
+from sensor_msgs.msg import JointState, PointCloud2
+from trajectory_msgs.msg import JointTrajectory
+from visualization_msgs.msg import MarkerArray
+
+from driver_tl_ros.nodes import topics
+from driver_tl_ros.nodes.base import OK, BaseNode
+from driver_tl_ros.nodes.cloud import from_cloud
+from driver_tl_ros.nodes.feed import Feed
+from driver_tl_ros.nodes.markers import Canvas
+from driver_tl_ros.overlay import panel, road
+from driver_tl_ros.samples import Navigation, Sample
+from driver_tl_ros.signals.poses import to_ego
+from driver_tl_ros.signals.scenes import SceneBuilder
+
+MAX_AGE = 1.0  # s of wall time for which a prediction or an object stays drawn
+MAX_STATUS_AGE = 3.0
+OUTPUTS = {
+    topics.MEASURED: JointState,
+    topics.HORIZON: JointTrajectory,
+    topics.TRAJECTORIES: PointCloud2,
+}
+
+
+class OverlayNode(BaseNode):
+    def __init__(self, options: Namespace) -> None:
+        super().__init__("overlay", options)
+        self._latest: dict[str, tuple[float, Any]] = {}
+        self._statuses: dict[str, tuple[float, panel.Status]] = {}
+        self._scenes, self._traffic, self._canvas = SceneBuilder(), road.Traffic(), Canvas()
+        self._publisher = self.create_publisher(MarkerArray, topics.MARKERS, 10)
+        for topic, kind in OUTPUTS.items():
+            self.create_subscription(kind, topic, partial(self._keep, topic), 1, raw=True)
+        self.create_subscription(DiagnosticArray, topics.DIAGNOSTICS, self._note, 50, raw=True)
+        self._feed = Feed(self, ("navigation", "objects"), self._add)
+        self.ready()
+
+    def chores(self) -> None:
+        self._feed.search()
+        self._feed.decoding = self._publisher.get_subscription_count() > 0
+        if self._feed.decoding:
+            self._publisher.publish(
+                self._canvas.draw(self._shapes(), self.get_clock().now().to_msg())
+            )
+
+    def _shapes(self) -> list[Any]:
+        now = time.monotonic()
+        fresh = {key: value for key, (when, value) in self._latest.items() if now - when < MAX_AGE}
+        messages = {
+            topic: deserialize_message(fresh[topic], OUTPUTS[topic])
+            for topic in OUTPUTS.keys() & fresh
+        }
+        statuses = {
+            name: each
+            for name, (when, each) in self._statuses.items()
+            if now - when < MAX_STATUS_AGE
+        }
+        shapes = road.car() + panel.status(statuses)
+        if topics.MEASURED in messages and topics.HORIZON in messages:
+            measured = messages[topics.MEASURED].position[0]
+            horizon = np.array([point.positions for point in messages[topics.HORIZON].points])
+            shapes += panel.wheel(measured, horizon)
+            if ego := fresh.get("ego"):
+                gain = 1 / (self.settings.steering.ratio * self.settings.vehicle.wheelbase)
+                shapes += road.steering_path(ego, measured, horizon, gain)
+        if scene := fresh.get("scene"):
+            shapes += self._traffic.boxes(to_ego(scene.objects, scene.ego))
+            if topics.TRAJECTORIES in messages:
+                shapes += road.futures(from_cloud(messages[topics.TRAJECTORIES]), scene.ego)
+        return shapes
+
+    def _keep(self, key: str, value: Any) -> None:
+        self._latest[key] = time.monotonic(), value
+
+    def _add(self, sample: Sample) -> None:
+        if isinstance(sample, Navigation):
+            self._keep("ego", sample)
+        for scene in self._scenes.add(sample):
+            self._keep("scene", scene)
+
+    def _note(self, data: bytes) -> None:
+        if self._feed.decoding and b"driver_tl: " in data:
+            for status in deserialize_message(data, DiagnosticArray).status:
+                values = {pair.key: pair.value for pair in status.values}
+                entry = panel.Status(status.level == OK, status.message, values)
+                self._statuses[status.name.removeprefix("driver_tl: ")] = time.monotonic(), entry
+
+
+NODE = OverlayNode

@@ -1,0 +1,100 @@
+"""Publishes any bag as standard messages on the default topics, with /clock."""
+
+from __future__ import annotations
+
+import threading
+import time
+from argparse import Namespace
+from collections.abc import Iterator
+from typing import Any
+
+from rclpy.duration import Duration
+from rclpy.qos import QoSProfile
+from rich.console import Console
+from rich.progress import Progress
+from rosgraph_msgs.msg import Clock
+
+from driver_tl_ros.bags.reading import Recording
+from driver_tl_ros.bags.standard import TOPICS, encode
+from driver_tl_ros.errors import UserError
+from driver_tl_ros.nodes import topics
+from driver_tl_ros.nodes.base import BURST, BaseNode, stamp
+from driver_tl_ros.nodes.feed import message_class
+from driver_tl_ros.samples import Sample
+
+CLOCK_PERIOD = 0.02  # s of wall time
+PATIENCE = 60.0  # s for the other nodes to start
+LONGEST_PAUSE = 10.0  # s of the bag; a longer silence is cut to this
+PROGRESS_STEP = 10  # % between log lines, where there is no terminal to draw a bar on
+
+
+class PlayerNode(BaseNode):
+    def __init__(self, options: Namespace) -> None:
+        super().__init__("player", options)
+        self._recording = Recording(options.bag, self.settings)
+        self._clock_publisher = self.create_publisher(Clock, "/clock", 10)
+        self._outputs = {
+            kind: self.create_publisher(
+                message_class(msgtype, topic), topic, QoSProfile(depth=BURST)
+            )
+            for kind, (topic, msgtype) in TOPICS.items()
+        }
+
+    def run(self, stop: threading.Event) -> None:
+        notes = self._recording.notes
+        for note in notes:
+            self.get_logger().info(note)
+        deadline = time.monotonic() + PATIENCE
+        while not stop.wait(0.1) and (absent := self._absent()):
+            if time.monotonic() > deadline:
+                raise UserError(f"{', '.join(absent)} did not start within {PATIENCE:.0f} s")
+        self._play(stop)
+        if not stop.is_set():
+            for publisher in self._outputs.values():
+                publisher.wait_for_all_acked(Duration(seconds=0.3))
+        for note in self._recording.notes:
+            if note not in notes:
+                self.get_logger().warning(note)
+
+    def _absent(self) -> list[str]:
+        up = {each.node_name for each in self.get_publishers_info_by_topic(topics.DIAGNOSTICS)}
+        matched = all(map(self._matched, self._outputs.values()))
+        return [name for name in self.options.wait_for if name not in up or not matched]
+
+    def _matched(self, publisher: Any) -> bool:
+        readers = self.get_subscriptions_info_by_topic(publisher.topic)
+        ours = sum(reader.node_namespace == topics.NAMESPACE for reader in readers)
+        return bool(publisher.get_subscription_count() >= ours)
+
+    def _play(self, stop: threading.Event) -> None:
+        started, ticked = time.monotonic(), 0.0
+        played, previous = 0.0, self._recording.start
+        for received, sample in self._with_progress():
+            played += min(max(received - previous, 0.0), LONGEST_PAUSE)
+            previous = received
+            early = started + played / self.options.rate - time.monotonic()
+            if stop.wait(early) if early > 1e-3 else stop.is_set():
+                return
+            if time.monotonic() - ticked > CLOCK_PERIOD:
+                ticked = time.monotonic()
+                self._clock_publisher.publish(Clock(clock=stamp(received)))
+            self._outputs[type(sample)].publish(encode(sample))
+
+    def _with_progress(self) -> Iterator[tuple[float, Sample]]:
+        recording, console = self._recording, Console(stderr=True)
+        length, shown = max(recording.end - recording.start, 1e-3), 0
+        with Progress(
+            console=console, disable=not console.is_terminal, refresh_per_second=4
+        ) as bar:
+            task = bar.add_task(f"Playing {length:.0f} s at {self.options.rate:g}x", total=100)
+            for received, sample in recording.samples():
+                yield received, sample
+                percent = int(100 * (received - recording.start) / length)
+                if percent > shown:
+                    shown = percent
+                    bar.update(task, completed=percent)
+                    if bar.disable and percent % PROGRESS_STEP == 0:
+                        self.get_logger().info(f"{percent} % of {length:.0f} s played")
+
+
+NODE = PlayerNode

@@ -1,0 +1,16 @@
+"""The names that the nodes share."""
+
+NAMESPACE = "/driver_tl"
+NEXT = f"{NAMESPACE}/steering/next"
+HORIZON = f"{NAMESPACE}/steering/horizon"
+MEASURED = f"{NAMESPACE}/steering/measured"
+TRAJECTORIES = f"{NAMESPACE}/trajectories"
+MARKERS = f"{NAMESPACE}/markers"
+JOINED_ODOMETRY = f"{NAMESPACE}/navigation/odometry"
+DIAGNOSTICS = "/diagnostics"
+JOINT = "steering_wheel"
+
+# In the folder that the nodes of one run share:
+STEERING_CHOICES = "steering.json"  # the driver and the pause, for a node that is respawned
+STEERING_LOG = "steering.npz"
+TRAFFIC_LOG = "traffic.json"

@@ -1,0 +1,116 @@
+"""Publishes the surrounding vehicles' futures, and learns each scenario in a worker."""
+
+from __future__ import annotations
+
+import json
+import math
+from argparse import Namespace
+from typing import Any
+
+from sensor_msgs.msg import PointCloud2
+from std_srvs.srv import SetBool, Trigger
+
+from driver_tl_ros.errors import UserError
+from driver_tl_ros.nodes import topics
+from driver_tl_ros.nodes.base import ERROR, OK, WARN, BaseNode, Health
+from driver_tl_ros.nodes.cloud import to_cloud
+from driver_tl_ros.nodes.feed import Feed
+from driver_tl_ros.process_worker import ProcessWorker
+from driver_tl_ros.report.traffic import traffic_facts
+from driver_tl_ros.samples import Sample
+from driver_tl_ros.signals.scenes import SceneBuilder
+from driver_tl_ros.state_file import state_folder
+from driver_tl_ros.trajectory.availability import require_torch
+from driver_tl_ros.trajectory.forecaster import Forecaster
+from driver_tl_ros.trajectory.futures import Futures
+
+UPDATE_TIMEOUT = 180.0  # s; an update takes a few of CPU time, but gets only what is left over
+
+
+class TrajectoryNode(BaseNode):
+    def __init__(self, options: Namespace) -> None:
+        super().__init__("trajectory", options)
+        self._worker = ProcessWorker("driver_tl_ros.trajectory.training", 19, UPDATE_TIMEOUT)
+        path = state_folder() / "trajectory.npz" if self.in_car else None
+        self._forecaster = Forecaster(self.settings.trajectory, self._worker, path)
+        self._scenes = SceneBuilder()
+        self._futures: Futures | None = None
+        self._publisher = self.create_publisher(PointCloud2, topics.TRAJECTORIES, 10)
+        self.create_service(SetBool, "~/pause", self._pause)
+        self.create_service(Trigger, "~/reset", self._reset)
+        self._feed = Feed(self, ("navigation", "objects"), self._add)
+        self.ready()
+
+    def chores(self) -> None:
+        self._feed.search()
+
+    def health(self) -> list[Health]:
+        status = self._forecaster.status()
+        values = {
+            "scenario": status.scenario,
+            "scenarios known": status.scenarios,
+            "scenario changes": status.scenario_changes,
+            "speaks": status.predictor,
+            "recent ADE (m)": status.model_ade,
+            "constant velocity ADE (m)": status.constant_velocity_ade,
+            "updates adopted": status.updates_adopted,
+            "updates rejected": status.updates_rejected,
+            "windows in memory": status.stored_windows,
+            **{f"divergence from scenario {n}": value for n, value in status.divergences.items()},
+            **{f"memory share of scenario {n}": value for n, value in status.memory_shares.items()},
+        }
+        state = "paused" if status.paused else "learning" if status.learning else "watching"
+        text = f"{status.predictor} speaks; {state}"
+        if math.isnan(status.model_ade) and self._futures is None:
+            text = "waiting for objects and navigation"
+        objects = self._feed.health("objects", self._scenes.fault(self._feed.assignment.names))
+        level, text = (WARN, f"{status.problem}; {text}") if status.problem else (OK, text)
+        return [*filter(None, [objects]), Health("trajectories", level, text, values)]
+
+    def close(self) -> None:
+        self._worker.close()
+        self._forecaster.close()
+        if self.options.record:
+            facts = traffic_facts(self._forecaster.status())
+            (self.options.session / topics.TRAFFIC_LOG).write_text(json.dumps(facts))
+
+    def _add(self, sample: Sample) -> None:
+        self.quiet = False
+        for scene in self._scenes.add(sample):
+            futures = self._forecaster.observe(scene)
+            if futures is not self._futures:
+                self._publisher.publish(to_cloud(futures, self._feed.world_frame))
+            self._futures, self.quiet = futures, True
+
+    def _pause(self, request: Any, response: Any) -> Any:
+        self._forecaster.pause(request.data)
+        response.success, response.message = True, "paused" if request.data else "learning"
+        return response
+
+    def _reset(self, request: Any, response: Any) -> Any:
+        self._forecaster.reset()
+        response.success, response.message = True, "started afresh from the starting weights"
+        return response
+
+
+class Unavailable(BaseNode):
+    """Stands in for a trajectory node that cannot start, so that it is not respawned for ever."""
+
+    def __init__(self, options: Namespace, reason: str) -> None:
+        super().__init__("trajectory", options)
+        self._reason = reason
+        self.ready()
+
+    def health(self) -> list[Health]:
+        return [Health("trajectories", ERROR, self._reason, {})]
+
+
+def _start(options: Namespace) -> BaseNode:
+    try:
+        require_torch()
+    except UserError as error:
+        return Unavailable(options, str(error))
+    return TrajectoryNode(options)
+
+
+NODE = _start

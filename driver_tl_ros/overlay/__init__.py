@@ -1,0 +1,1 @@
+"""What RViz shows, as plain shapes in the ego frame. Imports no ROS."""

@@ -1,0 +1,143 @@
+"""The instrument panel beside the road: the steering wheel, and the learning status."""
+
+from __future__ import annotations
+
+import math
+import textwrap
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from driver_tl_ros.overlay import shapes
+from driver_tl_ros.overlay.shapes import (
+    AMBER,
+    BLUE,
+    BOX,
+    GREEN,
+    GREY,
+    RED,
+    SEGMENTS,
+    TEXT,
+    WHITE,
+    Colour,
+    Shape,
+    faded,
+)
+from driver_tl_ros.samples import Array
+
+# Metres in the ego frame, placed for the view of config/overlay.rviz: forward is up.
+LEFT = 52.0
+WHEEL = np.array([40.0, LEFT])
+RADIUS = 8.0
+HEIGHT = 6.0  # above the traffic
+TEXT_TOP, TEXT_SIZE, LINE_STEP, COLUMNS = 23.5, 2.1, 2.9, 40
+SHOWN_STEP = 4  # the wheel shows the angle 0.5 s ahead
+
+
+class Status(NamedTuple):
+    fine: bool
+    message: str
+    values: Mapping[str, str]
+
+
+def wheel(measured: float, horizon: Array) -> list[Shape]:
+    mean, lower, upper = horizon[SHOWN_STEP]
+    band = shapes.directions(np.linspace(lower, upper, 13))
+    rim = WHEEL + RADIUS * shapes.directions(np.linspace(0, math.tau, 49))
+    spokes = _rays(measured + np.array([0.5, 1.0, 1.5]) * math.pi, 0.0, 1.0)
+    return [
+        shapes.line("wheel", 0, rim, GREY, 1.0, HEIGHT),
+        shapes.line("wheel", 1, spokes, GREY, 1.0, HEIGHT, SEGMENTS),
+        shapes.ribbon(
+            "wheel",
+            2,
+            WHEEL + 1.1 * RADIUS * band,
+            WHEEL + 1.4 * RADIUS * band,
+            faded(BLUE, 0.45),
+            HEIGHT,
+        ),
+        shapes.line(
+            "wheel", 3, _rays(np.array([measured]), 0.0, 1.06), WHITE, 0.5, HEIGHT + 0.6, SEGMENTS
+        ),
+        shapes.line(
+            "wheel", 4, _rays(np.array([mean]), 0.0, 1.45), BLUE, 0.4, HEIGHT + 0.9, SEGMENTS
+        ),
+        _text("wheel", 5, 29.3, f"measured {math.degrees(measured):+.1f} deg", WHITE),
+        _text(
+            "wheel",
+            6,
+            29.3 - LINE_STEP,
+            f"in 0.5 s {math.degrees(mean):+.1f} +/- {math.degrees(upper - mean):.1f} deg",
+            BLUE,
+        ),
+    ]
+
+
+def status(statuses: Mapping[str, Status]) -> list[Shape]:
+    """`statuses` are the diagnostics by name. A node that has gone quiet is absent."""
+    lines = [("", GREY), *_steering(statuses), ("", GREY), *_traffic(statuses.get("trajectories"))]
+    rows = [
+        (part, colour) for text, colour in lines for part in textwrap.wrap(text, COLUMNS) or [""]
+    ]
+    back = Shape("status", 0, BOX, shapes.DARK, (86.0, 42.0, 0.1), (12.0, LEFT, HEIGHT - 1))
+    return [back] + [
+        _text("status", number, TEXT_TOP - (number - 1) * LINE_STEP, text, colour)
+        for number, (text, colour) in enumerate(rows[:18], 1)
+        if text
+    ]
+
+
+def _steering(statuses: Mapping[str, Status]) -> list[tuple[str, Colour]]:
+    now, learning = statuses.get("steering"), statuses.get("steering learning")
+    if not (now and learning):
+        return [("STEERING", BLUE), ("the node is not running", RED)]
+    if not now.fine:
+        return [("STEERING", BLUE), (now.message, RED)]
+    error, hold = (
+        now.values[f"{kind} at 0.5 s (deg)"] for kind in ("RMS error", "hold-last-value")
+    )
+    driver = learning.values["driver"]
+    return [
+        (f"STEERING: {driver}" if driver else "STEERING", BLUE),
+        (learning.message, GREEN if learning.fine else RED),
+        (
+            f"{now.values['lane changes seen']} lane changes, {learning.values['refits adopted']} refits adopted",
+            WHITE,
+        ),
+        (f"speaking: {now.values.get('speaks at 0.5 s', 'nobody yet')}", WHITE),
+        (f"error {error} deg; holding {hold} deg", WHITE),
+    ]
+
+
+def _traffic(traffic: Status | None) -> list[tuple[str, Colour]]:
+    if traffic is None:
+        return []
+    lines = [("TRAFFIC", AMBER), (traffic.message, GREEN if traffic.fine else RED)]
+    if values := traffic.values:
+        scenario = (
+            "watching a scenario" if values["scenario"] == "0" else f"scenario {values['scenario']}"
+        )
+        lines += [
+            (f"{scenario}, {values['scenarios known']} known", WHITE),
+            (
+                f"{values['scenario changes']} changes, {values['updates adopted']} updates adopted",
+                WHITE,
+            ),
+            (
+                f"ADE {values['recent ADE (m)']} m; constant velocity {values['constant velocity ADE (m)']} m",
+                WHITE,
+            ),
+        ]
+    return lines
+
+
+def _rays(angles: Array, inner: float, outer: float) -> Array:
+    ends = RADIUS * shapes.directions(angles)[:, None] * np.array([[inner], [outer]])
+    return np.asarray(WHEEL + ends.reshape(-1, 2))
+
+
+def _text(layer: str, number: int, x: float, text: str, colour: Colour) -> Shape:
+    return Shape(
+        layer, number, TEXT, colour, (0.0, 0.0, TEXT_SIZE), (x, LEFT, HEIGHT + 1), text=text
+    )

@@ -1,0 +1,102 @@
+"""The car, the path that its predicted steering implies, and the traffic with its futures."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable
+from itertools import count
+
+import numpy as np
+
+from driver_tl_ros.overlay import shapes
+from driver_tl_ros.overlay.shapes import AMBER, BLUE, BOX, GREY, SEGMENTS, WHITE, Shape, faded
+from driver_tl_ros.samples import PERIOD, Array, Navigation, Objects
+from driver_tl_ros.signals.poses import rotation
+
+CAR = (4.6, 1.9, 1.5)  # m; also for an object of unknown size
+HELD_STEPS = 10  # the path goes on for this many ticks at the last predicted angle
+ELLIPSE_TIMES = (2.0, 4.0)  # s
+ELLIPSE_RADIUS = math.sqrt(-2 * math.log(0.05))  # standard deviations that hold 95 %
+MIN_PROBABILITY = 0.15  # of a minor mode that is drawn
+_CIRCLE = shapes.directions(np.linspace(0, math.tau, 21))
+
+
+def car() -> list[Shape]:
+    return [
+        Shape("car", 0, BOX, WHITE, CAR, (0.0, 0.0, 0.75)),
+        Shape("car", 1, BOX, shapes.DARK, (0.8, 1.6, 0.1), (0.9, 0.0, 1.55)),
+    ]
+
+
+def steering_path(
+    ego: Navigation, measured: float, horizon: Array, turn_per_angle: float
+) -> list[Shape]:
+    """`horizon` is (steps, 3): mean, lower and upper angle. `turn_per_angle` is in 1/m per radian.
+
+    Only the change of angle goes through the bicycle model, so offset and understeer matter little.
+    """
+    angles = np.vstack([horizon, np.repeat(horizon[-1:], HELD_STEPS, axis=0)]).T
+    yaw = (ego.yaw_rate + ego.speed * turn_per_angle * (angles - measured)).cumsum(axis=1) * PERIOD
+    paths = (ego.speed * PERIOD * shapes.directions(yaw)).cumsum(axis=1)
+    mean, right, left = np.concatenate([np.zeros((3, 1, 2)), paths], axis=1)
+    side = CAR[1] / 2 * shapes.directions(np.pad(yaw, ((0, 0), (1, 0))) + math.pi / 2)
+    left, right, end = left + side[2], right - side[1], len(horizon)
+    return [
+        shapes.ribbon("path", 0, left[: end + 1], right[: end + 1], faded(BLUE, 0.5), 0.02),
+        shapes.ribbon("path", 1, left[end:], right[end:], faded(BLUE, 0.2), 0.02),
+        shapes.line("path", 2, mean, BLUE, 0.25, 0.05),
+    ]
+
+
+class Traffic:
+    """Gives each object a marker id that it keeps for as long as it is in sight."""
+
+    def __init__(self) -> None:
+        self._numbers: dict[Hashable, int] = {}
+        self._counter = count()
+
+    def boxes(self, objects: Objects) -> list[Shape]:
+        keys = [(index,) if key is None else key for index, key in enumerate(objects.ids)]
+        known = self._numbers
+        self._numbers = {
+            key: known[key] if key in known else next(self._counter) % 2**31 for key in keys
+        }
+        sizes = np.where(objects.sizes > 0, objects.sizes, CAR[:2]).tolist()
+        poses = np.column_stack([objects.positions, np.nan_to_num(objects.yaws)]).tolist()
+        boxes = {
+            key: Shape(
+                "objects", self._numbers[key], BOX, GREY, (length, width, CAR[2]), (x, y, 0.75), yaw
+            )
+            for key, (x, y, yaw), (length, width) in zip(keys, poses, sizes, strict=True)
+        }
+        return list(boxes.values())
+
+
+def futures(points: Array, ego: Navigation) -> list[Shape]:
+    """`points` are the records of the trajectories topic, in the world frame."""
+    if not len(points):
+        return []
+    turn = rotation(-ego.yaw)
+    places = (np.column_stack([points["x"], points["y"]]) - (ego.x, ego.y)) @ turn
+    joined = (np.diff(points["time"]) > 0)[:, None]  # consecutive points of one mode
+    pairs = np.stack([places[:-1], places[1:]], axis=1)
+    likely, minor = (
+        points["mode"] == 0,
+        (points["mode"] > 0) & (points["probability"] > MIN_PROBABILITY),
+    )
+
+    marked = likely & np.isin(points["time"].round(1), ELLIPSE_TIMES)
+    xx, xy, yy = (points[name][marked] for name in ("cov_xx", "cov_xy", "cov_yy"))
+    variances, axes = np.linalg.eigh(np.stack([xx, xy, xy, yy], axis=1).reshape(-1, 2, 2))
+    radii = ELLIPSE_RADIUS * np.sqrt(variances.clip(0))
+    rings = (_CIRCLE * radii[:, None]) @ axes.swapaxes(1, 2) @ turn + places[marked, None]
+    drawn = [
+        (pairs[joined[:, 0] & likely[1:]].reshape(-1, 2), AMBER, 0.3),
+        (pairs[joined[:, 0] & minor[1:]].reshape(-1, 2), faded(AMBER, 0.4), 0.18),
+        (shapes.segments(rings), faded(AMBER, 0.55), 0.12),
+    ]
+    return [
+        shapes.line("futures", number, ends, colour, width, 0.1, SEGMENTS)
+        for number, (ends, colour, width) in enumerate(drawn)
+        if len(ends)
+    ]

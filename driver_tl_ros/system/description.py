@@ -1,0 +1,129 @@
+"""The one description of a run."""
+
+from __future__ import annotations
+
+import math
+import os
+import shutil
+import sys
+import tempfile
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from importlib.util import find_spec
+from pathlib import Path
+from typing import NamedTuple
+
+from driver_tl_ros.bags.reading import Recording
+from driver_tl_ros.errors import UserError
+from driver_tl_ros.nodes import topics
+from driver_tl_ros.parameters import Parameters
+from driver_tl_ros.parameters.loading import to_text
+from driver_tl_ros.signals.can import CanSignals
+from driver_tl_ros.steering.drivers import Drivers
+from driver_tl_ros.system.isolation import isolate
+from driver_tl_ros.workers import InlineWorker
+
+RVIZ_CONFIG = Path(__file__).parents[1] / "overlay" / "overlay.rviz"
+MAX_RATE = 100.0
+RESPAWN_DELAY = 1.0  # s
+
+
+class Process(NamedTuple):
+    name: str
+    command: list[str]  # the program and its own arguments
+    respawn: bool = True
+    ends_run: bool = False
+
+
+@dataclass(frozen=True)
+class Run:
+    processes: list[Process]
+    parameters: Parameters
+    parameter_file: Path  # for every process but RViz
+    environment: dict[str, str]
+    notes: list[str]
+    session: Path  # a folder that the nodes share
+    resources: ExitStack  # to be closed when the run is over
+
+
+def describe(
+    parameters: Parameters,
+    bag: str = "",
+    rate: float = 1.0,
+    rviz: bool | None = None,
+    record: bool = False,
+) -> Run:
+    """Whatever would stop a node at its start is a UserError here, before any has started.
+
+    `rviz=None` starts RViz where it is installed and there is a screen.
+    """
+    if not (math.isfinite(rate) and 0 < rate <= MAX_RATE):
+        raise UserError(f"rate must be above 0 and at most {MAX_RATE:g}, not {rate:g}")
+    if rviz and not shutil.which("rviz2"):
+        raise UserError("rviz2 is not installed, or its ROS is not sourced")
+    if rviz is None:
+        rviz = bool(shutil.which("rviz2") and {"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ))
+    names = ["steering", "overlay"] + ["trajectory"] * parameters.trajectory.enabled
+    if bag:
+        recording = Recording(bag, parameters)
+        # The nodes get standard messages, but their advice must name the user's own unit.
+        steering = replace(parameters.steering, unit=recording.converter.steering_unit)
+        parameters = replace(parameters, use_sim_time=True, steering=steering)
+        if "objects" not in recording.assignment.chosen:
+            names = names[:2]
+    elif not parameters.navigation.topic:
+        names.append("navigation")
+    notes = _check(parameters)
+
+    resources = ExitStack()
+    environment = _environment()
+    if bag:
+        environment, needed = isolate(environment, resources)
+        prefix = " ".join(f"{name}={value}" for name, value in needed.items())
+        notes.append(
+            f"The replay stays on this machine. To listen in: {prefix} ros2 topic echo {topics.NEXT}"
+        )
+    session = Path(resources.enter_context(tempfile.TemporaryDirectory(prefix="driver_tl_")))
+    (session / "parameters.yaml").write_text(
+        to_text(parameters, {"use_sim_time": ""}), encoding="utf-8"
+    )
+    (session / topics.STEERING_CHOICES).write_text(" " * 1024)
+
+    node = [sys.executable, "-m", "driver_tl_ros.nodes"]
+    options = ["--session", str(session)] + ["--played"] * bool(bag) + ["--record"] * record
+    processes = [Process(name, [*node, name, *options]) for name in names]
+    if bag:
+        playing = [f"--bag={bag}", f"--rate={rate}", "--wait-for", *names]
+        processes.append(
+            Process("player", [*node, "player", *playing], respawn=False, ends_run=not rviz)
+        )
+    if rviz:
+        processes.append(
+            Process("rviz", ["rviz2", "-d", str(RVIZ_CONFIG)], respawn=False, ends_run=bool(bag))
+        )
+    return Run(
+        processes, parameters, session / "parameters.yaml", environment, notes, session, resources
+    )
+
+
+def _check(parameters: Parameters) -> list[str]:
+    """Opens what the nodes will. Returns what was set aside on the way."""
+    for role in ("steering", "automation", "lane_offset", "indicator"):
+        if (stream := getattr(parameters, role)).signals:
+            CanSignals(role, stream.dbc or parameters.steering.dbc, stream.signals)
+    if parameters.trajectory.enabled and parameters.trajectory.model:
+        from driver_tl_ros.trajectory.knowledge import starting_knowledge
+
+        starting_knowledge(parameters.trajectory)
+    return list(Drivers(parameters, InlineWorker(0), in_car=not parameters.use_sim_time).notes)
+
+
+def _environment() -> dict[str, str]:
+    """The standalone wheels put their libraries on the path, where they would shadow a sourced ROS."""
+    environment, rclpy = dict(os.environ), find_spec("rclpy")
+    wheels = environment.get("_ROS_WHEELS_BOOTSTRAP_COMPLETE")
+    if wheels and rclpy and not Path(rclpy.origin or "").is_relative_to(sys.prefix):
+        folders = environment.get("LD_LIBRARY_PATH", "").split(os.pathsep)
+        folders.sort(key=lambda folder: Path(folder).is_relative_to(sys.prefix))
+        environment["LD_LIBRARY_PATH"] = os.pathsep.join(folders)
+    return environment

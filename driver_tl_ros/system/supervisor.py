@@ -1,0 +1,70 @@
+"""Runs a description's processes where `ros2 launch` is absent."""
+
+from __future__ import annotations
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from importlib.util import find_spec
+
+from driver_tl_ros.errors import UserError
+from driver_tl_ros.process_worker import end_with_parent
+from driver_tl_ros.system.description import RESPAWN_DELAY, Process, Run
+
+GRACE = 20.0  # s for a node to finish its backlog and save
+
+
+def require_ros() -> None:
+    if find_spec("rclpy") is None:
+        raise UserError(
+            'the nodes need ROS 2: source it, or install the extra "driver_tl_ros[standalone]". '
+            "`driver-tl replay` needs none"
+        )
+
+
+def supervise(run: Run) -> int:
+    """Until the run ends by itself or by Ctrl-C. Returns the exit code."""
+    stop = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: stop.set())
+    running = {process.name: _start(process, run) for process in run.processes}
+    try:
+        return _watch(run, running, stop)
+    finally:
+        for child in running.values():
+            child.terminate()
+        deadline = time.monotonic() + GRACE
+        for child in running.values():
+            try:
+                child.wait(max(deadline - time.monotonic(), 0))
+            except subprocess.TimeoutExpired:
+                child.kill()
+                child.wait()
+
+
+def _watch(run: Run, running: dict[str, subprocess.Popen[bytes]], stop: threading.Event) -> int:
+    while not stop.wait(0.1):
+        for process in run.processes:
+            code = running[process.name].poll()
+            if code is not None and process.ends_run:
+                return int(code != 0)
+            if code is not None and process.respawn and not stop.wait(RESPAWN_DELAY):
+                print(
+                    f"{process.name} ended with code {code}, and is started again", file=sys.stderr
+                )
+                running[process.name] = _start(process, run)
+    return 0
+
+
+def _start(process: Process, run: Run) -> subprocess.Popen[bytes]:
+    ros = [] if process.name == "rviz" else ["--ros-args", "--params-file", str(run.parameter_file)]
+    return subprocess.Popen([*process.command, *ros], env=run.environment, preexec_fn=_detach)
+
+
+def _detach() -> None:
+    """In the child: leave Ctrl-C to the supervisor, and do not outlive it."""
+    os.setpgrp()
+    end_with_parent(signal.SIGTERM)

@@ -1,0 +1,50 @@
+"""Starts the nodes on a car, or on a bag."""
+
+import atexit
+from typing import Any
+
+from launch.actions import (
+    DeclareLaunchArgument,
+    LogInfo,
+    OpaqueFunction,
+    Shutdown,
+)
+from launch_ros.actions import Node
+
+from driver_tl_ros.system.arguments import ARGUMENTS, from_arguments
+from driver_tl_ros.system.description import RESPAWN_DELAY, Process, Run
+from driver_tl_ros.system.supervisor import GRACE
+from launch import LaunchContext, LaunchDescription
+
+
+def generate_launch_description() -> LaunchDescription:
+    declarations = [
+        DeclareLaunchArgument(name, default_value=default, description=text)
+        for name, (default, text) in ARGUMENTS.items()
+    ]
+    return LaunchDescription([*declarations, OpaqueFunction(function=_actions)])
+
+
+def _actions(context: LaunchContext) -> list[Any]:
+    run = from_arguments(context.launch_configurations)
+    atexit.register(run.resources.close)
+    return [
+        *(LogInfo(msg=note) for note in run.notes),
+        *(_node(each, run) for each in run.processes),
+    ]
+
+
+def _node(process: Process, run: Run) -> Node:
+    program, *arguments = process.command
+    return Node(
+        executable=program,
+        exec_name=process.name,
+        arguments=arguments,
+        parameters=[] if process.name == "rviz" else [run.parameter_file],
+        env=run.environment,
+        output="screen",
+        respawn=process.respawn,
+        respawn_delay=RESPAWN_DELAY,
+        sigterm_timeout=str(GRACE),
+        on_exit=[Shutdown(reason=f"{process.name} has ended")] if process.ends_run else None,
+    )
