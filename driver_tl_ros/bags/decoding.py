@@ -69,7 +69,12 @@ def _parse(definition: str, msgtype: str) -> dict[str, Any]:
     sections = re.split(r"^=+\nIDL: .*\n", definition, flags=re.MULTILINE)
     if len(sections) == 1:
         return dict(get_types_from_msg(definition, msgtype))
-    return {k: v for text in sections[1:] for k, v in get_types_from_idl(text).items()}
+    return {k: v for text in sections[1:] for k, v in _parse_idl(text).items()}
+
+
+def _parse_idl(text: str) -> dict[str, Any]:
+    """rosbags cannot parse `#include`, which every nested type has."""
+    return dict(get_types_from_idl(re.sub(r"^\s*#.*", "", text, flags=re.MULTILINE)))
 
 
 def _complete(types: dict[str, Any], msgtype: str, name: str, folder: str) -> None:
@@ -90,14 +95,15 @@ def _find(msgtype: str, name: str, folder: str) -> Any:
         root = Path(folder).expanduser()
         if not root.is_dir():
             raise UserError(f"definitions must be a folder of .msg files, and {root} is none")
-        files = sorted(root.rglob(f"{short}.msg"))
+        files = [file for kind in ("msg", "idl") for file in sorted(root.rglob(f"{short}.{kind}"))]
         # Short names recur across packages, so a file must be in its own or loose in the folder.
         files = [f for f in files if package in f.absolute().parts] or [
             f for f in files if f.parent == root and package not in _standard_packages()
         ]
         if files:
             text = files[0].read_text(encoding="utf-8-sig", errors="replace")
-            return get_types_from_msg(text, msgtype)[msgtype]
+            idl = files[0].suffix == ".idl"  # all that Autoware.Auto's packages have
+            return (_parse_idl(text) if idl else get_types_from_msg(text, msgtype))[msgtype]
     if msgtype in BUILT_IN:
         return get_types_from_msg(BUILT_IN[msgtype], msgtype)[msgtype]
     if definition := get_typestore(Stores.ROS2_HUMBLE).fielddefs.get(msgtype):

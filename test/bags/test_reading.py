@@ -85,6 +85,19 @@ def test_the_intact_part_of_a_cut_file_is_read(bags, whole, tmp_path, form, shar
     assert "truncated" in notes
 
 
+@pytest.mark.parametrize("form", ["ros1", "ros1 lz4"])
+def test_the_open_chunk_of_an_active_ros1_bag_is_read(bags, whole, tmp_path, form):
+    data = bytearray(bags[form].read_bytes())
+    size = data.index(b"size=") + 5  # the header's last field; the data's length follows
+    length = int.from_bytes(data[size + 4 : size + 8], "little")
+    data[size : size + 8] = bytes(8)
+    (tmp_path / "drive.bag.active").write_bytes(data[: size + length // 2])
+    samples, notes = read(tmp_path)
+    assert len(samples) > 500
+    assert samples == whole[: len(samples)]
+    assert "truncated" in notes
+
+
 def test_a_damaged_chunk_loses_only_itself(bags, whole, tmp_path):
     data = bytearray(data_file(bags["mcap chunks compressed"]).read_bytes())
     start = data.index(b"zstd") + 12

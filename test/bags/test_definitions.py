@@ -1,0 +1,45 @@
+import pytest
+from vehicle_messages import STORE, message
+
+from driver_tl_ros.bags.decoding import decoder
+from driver_tl_ros.bags.storage import Topic
+from driver_tl_ros.errors import UserError
+
+KIND = "autoware_auto_vehicle_msgs/msg/SteeringReport"
+IDL = """#include "builtin_interfaces/msg/Time.idl"
+
+module autoware_auto_vehicle_msgs {
+  module msg {
+    struct SteeringReport {
+      builtin_interfaces::msg::Time stamp;
+      @default (value=0.0)
+      float steering_tire_angle;
+    };
+  };
+};
+"""
+REPORT = message("autoware_vehicle_msgs/SteeringReport", steering_tire_angle=0.5)
+DATA = STORE.serialize_cdr(REPORT, REPORT.__msgtype__)
+
+
+def test_idl_in_the_bag():
+    topic = Topic(KIND, definition=f"{'=' * 80}\nIDL: {KIND}\n{IDL}")
+    assert decoder("/steering", topic)(DATA).steering_tire_angle == 0.5
+
+
+def test_idl_in_a_folder(tmp_path):
+    (tmp_path / "SteeringReport.idl").write_text(IDL)
+    assert decoder("/steering", Topic(KIND), str(tmp_path))(DATA).steering_tire_angle == 0.5
+
+
+@pytest.mark.parametrize(
+    ("topic", "folder", "words"),
+    [
+        (Topic(KIND, encoding="protobuf"), "", "encoded as protobuf"),
+        (Topic(KIND, definition="? ?"), "", "cannot be read"),
+        (Topic(KIND), __file__, "must be a folder"),
+    ],
+)
+def test_what_cannot_be_decoded_says_why(topic, folder, words):
+    with pytest.raises(UserError, match=words):
+        decoder("/steering", topic, folder)
