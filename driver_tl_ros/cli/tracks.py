@@ -20,6 +20,7 @@ def learn_tracks(
     overrides: Overrides = None,
 ) -> None:
     """Learn scenarios one after another, without forgetting the earlier ones."""
+    from driver_tl_ros.fleet import Fleet
     from driver_tl_ros.parameters.loading import load
     from driver_tl_ros.trajectory.availability import require_device
     from driver_tl_ros.trajectory.knowledge import starting_knowledge, write
@@ -27,7 +28,7 @@ def learn_tracks(
 
     parameters = load(params_file, overrides)
     start = knowledge = starting_knowledge(parameters.trajectory)
-    sites = [find_site(folder) for folder in folders]
+    sites = [find_site(folder, Fleet()) for folder in folders]
     _check_output(out, [path for site in sites for path in site.tables + site.bags])
     require_device(parameters.trajectory.device)
 
@@ -36,7 +37,7 @@ def learn_tracks(
     left_out = []
     for count, site in enumerate(sites, 1):
         try:
-            seen, problems = site.read(parameters)
+            seen, problems = site.read(parameters, Fleet())
         except UserError as error:
             left_out.append(str(error))
             continue

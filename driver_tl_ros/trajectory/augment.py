@@ -7,8 +7,8 @@ import numpy as np
 from driver_tl_ros.samples import Array
 from driver_tl_ros.trajectory.windows import PAST, Windows, pad
 
-NOISY = 0.3  # the share of windows that get a live tracker's noise
-NOISE = (0.02, 0.2)  # m per axis
+NOISY = 0.4  # the share of windows that get a live tracker's noise
+NOISE = (0.025, 0.2)  # m per axis
 MIRRORED = 0.15
 STRETCH = 0.1
 NO_TRAILS = 0.1  # as on a road that nobody has been seen on
@@ -26,7 +26,7 @@ def augment(windows: Windows, rng: np.random.Generator) -> Windows:
         return rng.random((count, *shape), np.float32) < share
 
     noisy = np.flatnonzero(chance(NOISY))
-    sigma = np.exp(rng.uniform(*np.log(NOISE), len(noisy))).astype(np.float32)
+    sigma = np.exp(rng.uniform(np.log(NOISE[0]), np.log(NOISE[1]), len(noisy))).astype(np.float32)
 
     def noise(*shape: int) -> Array:
         white = rng.standard_normal((len(noisy), *shape, 2), np.float32).view(np.complex64)

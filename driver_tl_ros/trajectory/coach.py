@@ -7,7 +7,7 @@ from pathlib import Path
 
 from driver_tl_ros.parameters.trajectory import Trajectory
 from driver_tl_ros.samples import PERIOD
-from driver_tl_ros.trajectory.detector import SAME, Detector
+from driver_tl_ros.trajectory.detector import Detector
 from driver_tl_ros.trajectory.knowledge import starting_knowledge, state_file
 from driver_tl_ros.trajectory.lesson import Lesson, Result, Save
 from driver_tl_ros.trajectory.observer import View
@@ -34,6 +34,7 @@ class Coach:
         self.running: Lesson | Save | None = None  # the job whose outcome is still wanted
         self._time = 0.0
         self._serial = 0
+        self._doubted = 0  # the tick
         self._unsaved = False
         self._save_from = 0
         if state_path is not None:
@@ -43,19 +44,21 @@ class Coach:
     def note(self, kind: str, text: str, scenario: int = 0) -> None:
         self.events.append(Event(self._time, kind, text, scenario))
 
-    def watch(self, view: View, ticks: int) -> None:
+    def watch(self, view: View, ticks: int, fixed_site: bool) -> None:
         """Look for a change of scenario in a view that stands for `ticks` of traffic."""
         seconds, left = ticks * PERIOD, self.detector.scenario
-        finding = self.detector.update(seconds, view.numbers, evidence(view.windows, seconds))
+        counts = evidence(view.windows, seconds, view.courses if fixed_site else None)
+        finding = self.detector.update(seconds, view.numbers, counts)
         number = self.detector.scenario
-        if finding == "change":
+        if finding == "doubt":
+            self._doubted = view.tick
+        elif finding == "change":
             self.changes += 1
-            self._stay = Stay()
+            self._stay = self._stay.since(self._doubted)
             self.note(finding, f"the traffic is no longer that of scenario {left}", left)
         elif finding:
-            self.note(
-                finding, f"scenario {number} is {'new' if finding == 'new' else 'back'}", number
-            )
+            verdict = "new" if finding == "new" else "recognised"
+            self.note(finding, f"scenario {number} is {verdict}", number)
 
     def study(self, view: View) -> None:
         if not self.paused:
@@ -75,8 +78,7 @@ class Coach:
         if self._worker.busy:
             return
         # While the traffic looks doubtful, the latest windows may belong to another scenario.
-        settled = self.detector.scenario and self.detector.contrast < SAME
-        if settled and not self.paused and self._stay.due(tick):
+        if not (self.detector.in_doubt or self.paused) and self._stay.due(tick):
             self._serial += 1
             self.running = Lesson(
                 self.knowledge,
@@ -95,6 +97,7 @@ class Coach:
         self._worker.submit(self._time, self.running)
 
     def reset(self) -> None:
+        self._worker.cancel()
         self.knowledge, self.running = self._start, None
         self._unsaved, self._save_from = self._state_path is not None, 0
         self.scores.clear()
@@ -118,7 +121,7 @@ class Coach:
         signatures = {each.number: each.signature for each in self.knowledge.scenarios}
         self.detector = Detector(signatures, self._parameters.max_scenarios)
         self.latest: Result | None = None
-        self._stay = Stay()
+        self._stay: Stay = Stay()
 
     def _take(self, job: Lesson | Save, outcome: Outcome) -> None:
         if outcome.error:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -37,7 +38,9 @@ class Density(Trainable):
         weights = Categorical(logits=logits[..., 0], validate_args=False)
         return MixtureSameFamily(weights, Independent(normals, 1), validate_args=False)
 
-    def prepare(self, windows: Windows, rng: np.random.Generator) -> Sequence[Array]:
+    def prepare(
+        self, windows: Windows, rehearsed: Array, rng: np.random.Generator
+    ) -> Sequence[Array]:
         return conditions(windows)
 
     def loss(self, *batch: torch.Tensor) -> torch.Tensor:
@@ -45,8 +48,9 @@ class Density(Trainable):
 
 
 def fit_density(windows: Windows, rng: np.random.Generator) -> dict[str, Array]:
+    schedule = replace(FIT, steps=min(FIT.steps, 20 + len(windows) // 30))
     density = Density(random_layers(density_shapes(), rng))
-    train(density, windows, [], Method(), FIT, rng)
+    train(density, windows, [], Method(), schedule, rng)
     return density.weights()
 
 

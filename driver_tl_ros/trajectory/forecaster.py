@@ -5,19 +5,18 @@ from __future__ import annotations
 import math
 from pathlib import Path
 
-import numpy as np
-
 from driver_tl_ros.parameters.trajectory import Trajectory
-from driver_tl_ros.samples import Array, Scene
+from driver_tl_ros.samples import Scene
 from driver_tl_ros.trajectory.availability import require_torch
+from driver_tl_ros.trajectory.calibration import widened
 from driver_tl_ros.trajectory.coach import Coach
 from driver_tl_ros.trajectory.futures import MODEL, Futures
 from driver_tl_ros.trajectory.lesson import Lesson
 from driver_tl_ros.trajectory.motion import estimate_motion
 from driver_tl_ros.trajectory.network import predict
 from driver_tl_ros.trajectory.observer import Observer, View
-from driver_tl_ros.trajectory.recordings import MIN_AGE, Framer, follow
-from driver_tl_ros.trajectory.referee import Referee
+from driver_tl_ros.trajectory.recordings import Framer, follow, instructive
+from driver_tl_ros.trajectory.referee import Guess, Referee
 from driver_tl_ros.trajectory.status import Status
 from driver_tl_ros.trajectory.windows import FUTURE
 from driver_tl_ros.workers import Worker
@@ -32,7 +31,7 @@ class Forecaster:
         self._framer = Framer(parameters.max_vehicles)
         self._observer = Observer()
         self._referee = Referee()
-        self._guesses: dict[int, Array] = {}  # by tick, until their outcome is known
+        self._guesses: dict[int, Guess] = {}  # by tick, until their outcome is known
         self._sampled = 0
         self._futures = Futures.nothing(0.0, MODEL)
 
@@ -92,25 +91,26 @@ class Forecaster:
         view = self._observer.view().select(slice(count))
         motion = estimate_motion(view.windows)
         mixture = predict(self._coach.knowledge.weights, view.windows, motion)
+        mixture = widened(mixture, self._referee.widening)
         if view.tick - self._sampled >= STRIDE:
-            self._sample(view, np.stack([mixture.paths()[:, 0], motion.constant_velocity()], 1))
+            self._sample(view, Guess(mixture, motion.constant_velocity()))
         if speaker != MODEL:
             mixture = self._referee.steady_mixture(motion.constant_velocity())
         return Futures.of(time, view, mixture, speaker)
 
-    def _sample(self, view: View, guesses: Array) -> None:
+    def _sample(self, view: View, guess: Guess) -> None:
         self._sampled = view.tick
-        self._coach.watch(view, STRIDE)
-        usable = view.windows.age >= MIN_AGE
+        self._coach.watch(view, STRIDE, fixed_site=not self._framer.driven)
+        usable = instructive(view.windows)
         self._observer.await_labels(view.select(usable))
         self._guesses = {t: g for t, g in self._guesses.items() if t > view.tick - FUTURE}
-        self._guesses[view.tick] = guesses[usable]
+        self._guesses[view.tick] = guess.select(usable)
 
     def _take_labels(self) -> None:
         referee, speaker = self._referee, self._referee.speaker
         for view, rows in self._observer.labelled():
             if view.tick in self._guesses:
-                referee.score(self._guesses[view.tick][rows], view.windows.future)
+                referee.score(self._guesses[view.tick].select(rows), view.windows.future)
                 self._coach.study(view)
         if referee.speaker != speaker:
             errors = "the model errs by {:.2f} m, constant velocity by {:.2f} m"

@@ -36,7 +36,7 @@ class Futures(NamedTuple):
     @classmethod
     def of(cls, time: float, view: View, mixture: Mixture, predictor: str) -> Futures:
         order = np.arange(len(view.numbers))[:, None], (-mixture.log_weights).argsort(1, "stable")
-        mixture = Mixture(*(part[order] for part in mixture))
+        mixture = mixture.select(order)
         turn = view.courses.astype(np.complex64)[:, None, None]
         first, second = mixture.factors()
         return cls(

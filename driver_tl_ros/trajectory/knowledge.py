@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +16,13 @@ from driver_tl_ros.state_file import StateFile
 from driver_tl_ros.trajectory.conditions import density_shapes
 from driver_tl_ros.trajectory.memory import Scenario
 from driver_tl_ros.trajectory.network import layer_shapes
+from driver_tl_ros.trajectory.scoring import window_errors
 from driver_tl_ros.trajectory.signature import BINS
 from driver_tl_ros.trajectory.windows import PAST, Windows
 
 FORMAT = Format("trajectory model", 1)
 BUILT_IN = Path(__file__).parents[1] / "data" / "traffic.npz"
+LATER = ", then the traffic it was shown"
 LARGEST = 1e6  # no weight, count or distance comes near this, and its square is still finite
 
 
@@ -29,6 +31,14 @@ class Knowledge:
     weights: Mapping[str, Array]
     scenarios: tuple[Scenario, ...] = ()  # the longest unseen first
     origin: str = ""  # what the weights were trained on, in words
+
+    def after_learning(
+        self, weights: Mapping[str, Array], scenarios: Sequence[Scenario]
+    ) -> Knowledge:
+        """With the repository of a lesson on its last scenario, and the weights now in use."""
+        *past, latest = scenarios
+        latest = replace(latest, attained=window_errors(weights, latest.held_out))
+        return Knowledge(weights, (*past, latest), self.origin.removesuffix(LATER) + LATER)
 
 
 def starting_knowledge(parameters: Trajectory) -> Knowledge:
@@ -45,7 +55,7 @@ def write(knowledge: Knowledge, path: Path, mode: int = 0o644) -> None:
         groups[f"{each.number}/memory"] = each.memory.arrays()
         groups[f"{each.number}/held_out"] = each.held_out.arrays()
         groups[f"{each.number}/density"] = each.density
-        groups[f"{each.number}/signature"] = {"counts": each.signature}
+        groups[f"{each.number}"] = {"signature": each.signature, "attained": each.attained}
     header = {"origin": knowledge.origin, "scenarios": [s.number for s in knowledge.scenarios]}
     arrays = {f"{group}/{name}": a for group, part in groups.items() for name, a in part.items()}
     FORMAT.write(path, header, arrays, mode)
@@ -78,13 +88,15 @@ def _build(header: dict[str, Any], arrays: dict[str, Array]) -> Knowledge:
         return found
 
     def scenario(number: int) -> Scenario:
-        memory, signature = windows(f"{number}/memory"), f"{number}/signature/counts"
+        memory, signature = windows(f"{number}/memory"), f"{number}/signature"
         if type(number) is not int or number < 1 or not memory or (arrays[signature] < 0).any():
             raise ValueError(f"scenario {number!r} is impossible")
         measured = f"{number}/density/hidden" in arrays
         density = layers(f"{number}/density", density_shapes()) if measured else {}
         held_out = windows(f"{number}/held_out")
-        return Scenario(number, memory, held_out, density, take(signature, (BINS,), float))
+        attained = take(f"{number}/attained", (len(held_out),), np.float32)
+        counts = take(signature, (BINS,), float)
+        return Scenario(number, memory, held_out, density, counts, attained)
 
     scenarios = tuple(map(scenario, dict.fromkeys(header["scenarios"])))
     return Knowledge(layers("weights", layer_shapes()), scenarios, str(header["origin"]))

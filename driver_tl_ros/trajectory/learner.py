@@ -14,6 +14,7 @@ from driver_tl_ros.trajectory.memory import Scenario, allocate, store
 from driver_tl_ros.trajectory.methods import METHODS, Schedule
 from driver_tl_ros.trajectory.models import Model
 from driver_tl_ros.trajectory.training import train
+from driver_tl_ros.trajectory.windows import Windows
 
 
 class Learnt(NamedTuple):
@@ -48,8 +49,10 @@ def learn_scenario(
     allocation = allocate([divergences.get(each.number, 1.0) for each in past], parameters.memory)
     memories = [(each.memory, count) for each, count in zip(past, allocation, strict=True)]
     train(model, current.memory, memories, method, schedule, rng)
+    stored = store(scenarios, current, parameters.memory, parameters.max_scenarios)
+    model.conclude(Windows.join([each.held_out for each in stored]))
     return Learnt(
-        store(scenarios, current, parameters.memory, parameters.max_scenarios),
+        stored,
         divergences,
         {each.number: count for each, count in zip(past, allocation, strict=True)},
     )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,7 +21,7 @@ from driver_tl_ros.trajectory.scoring import Errors, held_out_errors
 from driver_tl_ros.trajectory.windows import Windows
 
 JUDGED = 600  # held-out windows of the current scenario, at most
-TOLERANCE = 0.05  # of a past scenario's best error, and as many metres, that it may lose
+MAX_FORGETTING = 0.05  # m of ADE that a past scenario may lose, over all updates together
 
 
 class Result(NamedTuple):
@@ -51,8 +51,8 @@ class Lesson:
         return result._replace(problem=Save(result.knowledge, self.state_path)())
 
     def _learn(self) -> Result:
+        from driver_tl_ros.trajectory.default_model import DefaultModel
         from driver_tl_ros.trajectory.learner import learn_scenario
-        from driver_tl_ros.trajectory.models import DefaultModel
 
         rng = np.random.default_rng([self.parameters.seed, self.serial])
         known, current = self.knowledge, self._current(rng)
@@ -64,12 +64,11 @@ class Lesson:
         held_out = {each.number: each.held_out for each in known.scenarios if each.held_out}
         held_out[self.scenario] = current.held_out[:JUDGED]
         errors = {n: held_out_errors(known.weights, weights, each) for n, each in held_out.items()}
-        refusal = _refusal(errors, self.scenario)
-        knowledge = replace(known, scenarios=learnt.scenarios)
-        if not refusal:
-            knowledge = replace(knowledge, weights=weights)
+        attained = {each.number: each.attained for each in known.scenarios}
+        reason = refusal(errors, self.scenario, attained)
+        knowledge = known.after_learning(known.weights if reason else weights, learnt.scenarios)
         return Result(
-            knowledge, self.scenario, refusal, errors, learnt.divergences, learnt.allocation
+            knowledge, self.scenario, reason, errors, learnt.divergences, learnt.allocation
         )
 
     def _current(self, rng: np.random.Generator) -> Scenario:
@@ -98,9 +97,12 @@ class Save:
         return ""
 
 
-def _refusal(errors: dict[int, Errors], current: int) -> str:
+def refusal(errors: dict[int, Errors], current: int, attained: dict[int, Array]) -> str:
+    """Why new weights with these held-out errors may not be used, or nothing."""
     for number, (before, after, _) in errors.items():
-        allowed = before if number == current else before * (1 + TOLERANCE)
+        allowed = before
+        if number != current:
+            allowed = max(before, attained[number].mean() + MAX_FORGETTING)
         if not after <= allowed:
-            return f"scenario {number} would go from {before:.2f} to {after:.2f} m"
+            return f"scenario {number} would go from {before:.3f} to {after:.3f} m"
     return ""

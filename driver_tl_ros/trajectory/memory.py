@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+
+import numpy as np
 
 from driver_tl_ros.samples import Array
 from driver_tl_ros.trajectory.recordings import Labelled
@@ -19,13 +21,19 @@ class Scenario:
     held_out: Windows  # likewise, of other vehicles
     density: Mapping[str, Array]  # for the divergence
     signature: Array  # for recognising it
+    # Each held-out window's error when the scenario was last learnt. Forgetting is measured from
+    # here, so that it cannot creep up through many small updates.
+    attained: Array = field(default_factory=lambda: np.zeros(0, np.float32))
 
     def __len__(self) -> int:
         return len(self.memory) + len(self.held_out)
 
     def cut(self, size: int) -> Scenario:
-        held_out = self.held_out[: max(size // HELD_OUT, size - len(self.memory))]
-        return replace(self, memory=self.memory[: size - len(held_out)], held_out=held_out)
+        # A slice would keep the whole of the longer arrays alive, so the rows are copied.
+        judges = min(len(self.held_out), max(size // HELD_OUT, size - len(self.memory)))
+        held_out = self.held_out[np.arange(judges)]
+        memory = self.memory[np.arange(min(len(self.memory), size - judges))]
+        return replace(self, memory=memory, held_out=held_out, attained=self.attained[:judges])
 
 
 def is_held_out(tracks: Array) -> Array:

@@ -30,12 +30,12 @@ METHODS = {
 @dataclass(frozen=True)
 class Schedule:
     steps: int
-    rate: float = 4e-3
+    rate: float = 2e-3
     batch: int = 192  # windows of the current scenario in a step
     rehearsed: float = 0.02  # of each past scenario's allocation, in a step
     constrained: float = 0.15  # of each allocation, behind its gradient; the paper takes all
     refresh: int = 16  # steps for which those gradients are reused; the paper takes 1
-    decay: float = 0.05
+    decay: float = 0.01
 
 
 def site_schedule(windows: int, parameters: Trajectory) -> Schedule:

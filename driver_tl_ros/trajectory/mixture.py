@@ -24,6 +24,9 @@ class Mixture(NamedTuple):
     def at(self, steps: slice) -> Mixture:
         return Mixture(self.log_weights, *(part[..., steps] for part in self[1:]))
 
+    def select(self, rows: Any) -> Mixture:
+        return Mixture(*(part[rows] for part in self))
+
     def paths(self) -> Array:
         """The means as points (n, modes, steps)."""
         return self.means[:, :, 0] + 1j * self.means[:, :, 1]
@@ -45,7 +48,7 @@ class Mixture(NamedTuple):
         """One path (n, steps) from each row, with independent noise at every step."""
         rows = np.arange(len(self.means))
         modes = (self.log_weights + rng.gumbel(size=self.log_weights.shape)).argmax(1)
-        chosen = Mixture(*(part[rows, modes][:, None] for part in self))
+        chosen = self.select((rows[:, None], modes[:, None]))
         first, second = chosen.factors()
         noise = rng.standard_normal((2, *first.shape))
         return (chosen.paths() + first * noise[0] + second * noise[1])[:, 0]

@@ -40,12 +40,16 @@ class View(NamedTuple):
     windows: Windows
 
     def select(self, rows: Array | slice) -> View:
-        return View(self.tick, *(part[rows] for part in self[1:]))  # type: ignore[index,arg-type]
+        return View(self.tick, *(part[rows] for part in self[1:]))  # type: ignore[arg-type]
 
     def to_world(self, points: Array) -> Array:
         """`points` (n, ...) in each vehicle's own frame, as world positions."""
         shape = (-1,) + (1,) * (points.ndim - 1)
         return self.origins.reshape(shape) + self.courses.reshape(shape) * points
+
+    def to_own(self, paths: Array) -> Array:
+        """World `paths` (n, steps), in each vehicle's own frame."""
+        return ((paths - self.origins[:, None]) * self.courses.conj()[:, None]).astype(np.complex64)
 
 
 class Observer:
@@ -118,8 +122,7 @@ class Observer:
             if len(kept):
                 view = view.select(kept)
                 path = table["path"][rows[kept], start : start + FUTURE]
-                future = (path - view.origins[:, None]) * view.courses.conj()[:, None]
-                windows = replace(view.windows, future=future.astype(np.complex64))
+                windows = replace(view.windows, future=view.to_own(path))
                 yield view._replace(windows=windows), kept
 
     def _follow_courses(self) -> None:

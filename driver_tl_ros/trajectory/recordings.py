@@ -8,11 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from driver_tl_ros.samples import Array, Scene
-from driver_tl_ros.trajectory.observer import Observer
+from driver_tl_ros.trajectory.observer import Observer, View
 from driver_tl_ros.trajectory.windows import Windows, as_points
 
 EGO = object()  # the car's own id among the objects
 MIN_AGE = 2  # ticks; one position gives no velocity to learn from
+PARKED = 90.0  # s of standing, longer than a red light; parked cars would fill the memory
 DRIVING = 0.5  # m/s
 
 
@@ -29,11 +30,18 @@ class Labelled(NamedTuple):
     tracks: Array  # (n,) the same number for the windows of one vehicle
 
     @classmethod
+    def of(cls, views: Sequence[View]) -> Labelled:
+        tracks = np.concatenate([np.zeros(0, np.int64), *(view.numbers for view in views)])
+        return cls(Windows.join([view.windows for view in views]), tracks)
+
+    @classmethod
     def join(cls, parts: Sequence[Labelled]) -> Labelled:
         """Several recordings, whose track numbers are kept apart."""
         starts = np.cumsum([0, *(part.tracks.max(initial=-1) + 1 for part in parts)])
         tracks = [part.tracks + start for part, start in zip(parts, starts, strict=False)]
-        return cls(Windows.join([part.windows for part in parts]), np.concatenate(tracks))
+        return cls(
+            Windows.join([part.windows for part in parts]), np.concatenate([starts[:0], *tracks])
+        )
 
 
 class Framer:
@@ -41,7 +49,7 @@ class Framer:
 
     def __init__(self, limit: int) -> None:
         self._limit = limit
-        self._driven = False  # a sensor on a pole is not a car that others must avoid
+        self.driven = False  # a sensor on a pole is not a car that others must avoid
 
     def __call__(self, scene: Scene) -> Frame:
         objects, ego = scene.objects, complex(scene.ego.x, scene.ego.y)
@@ -53,8 +61,8 @@ class Framer:
             kept = np.sort(kept[np.abs(points[kept] - ego).argsort()[: self._limit]])
         if len(kept) < len(ids):
             ids, points = [ids[row] for row in kept], points[kept]
-        self._driven |= abs(scene.ego.speed) > DRIVING
-        with_ego = bool(self._driven and abs(ego) < 1e9)
+        self.driven |= abs(scene.ego.speed) > DRIVING
+        with_ego = bool(self.driven and abs(ego) < 1e9)
         if with_ego:
             ids, points = [*ids, EGO], np.append(points, ego)
         return Frame(objects.time, ids, points, scene.continuous, with_ego)
@@ -70,24 +78,27 @@ def follow(observer: Observer, frame: Frame) -> bool:
     return observer.update(frame.time, frame.ids, frame.points)
 
 
+def instructive(windows: Windows) -> Array:
+    """Which of the windows (n,) are worth a label."""
+    return (windows.age >= MIN_AGE) & (windows.waited < PARKED)
+
+
 def labelled_windows(frames: Iterable[Frame], stride: int = 1) -> Labelled:
     """The windows at every `stride`-th tick whose vehicle stayed in sight for 4 s more."""
-    views = list(_labelled_views(frames, stride))
-    tracks = np.concatenate([np.zeros(0, np.int64), *(numbers for numbers, _ in views)])
-    return Labelled(Windows.join([windows for _, windows in views]), tracks)
+    return Labelled.of(list(labelled_views(frames, stride)))
 
 
-def _labelled_views(frames: Iterable[Frame], stride: int) -> Iterator[tuple[Array, Windows]]:
+def labelled_views(frames: Iterable[Frame], stride: int) -> Iterator[View]:
     observer = Observer()
     awaited = -stride
     for frame in frames:
         if not follow(observer, frame):
             continue
         for view, _ in observer.labelled():
-            yield view.numbers, view.windows
+            yield view
         if observer.tracks.tick - awaited >= stride and len(frame.ids):
             awaited = observer.tracks.tick
             view = observer.view()
-            usable = view.windows.age >= MIN_AGE
+            usable = instructive(view.windows)
             usable[-1] &= not frame.with_ego
             observer.await_labels(view.select(usable))

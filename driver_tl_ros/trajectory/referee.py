@@ -1,12 +1,14 @@
-"""Scores the model and constant velocity on what really happened, and picks who speaks."""
+"""Scores predictions on what really happened: who should speak, and how sure they may sound."""
 
 from __future__ import annotations
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from driver_tl_ros.samples import Array
+from driver_tl_ros.trajectory.calibration import LEVEL, covered
 from driver_tl_ros.trajectory.futures import CONSTANT_VELOCITY, MODEL
 from driver_tl_ros.trajectory.mixture import Mixture
 from driver_tl_ros.trajectory.windows import HORIZON, coordinates
@@ -15,6 +17,17 @@ MEMORY = 50  # scored ticks: about 20 s
 SETTLED = 5  # scored ticks before the first verdict
 MARGIN = 0.03  # by which the silent one must be better, so that they do not take turns
 OUTLIER = 10.0  # m of ADE; beyond it lies a swapped track, which says nothing about either
+WIDENING_RATE = 0.06  # of the log spread, for a scored tick on which every region misses
+MAX_WIDENING = 1.5
+CHECKED = 12  # regions at a tick
+
+
+class Guess(NamedTuple):
+    model: Mixture
+    steady: Array  # (n, FUTURE) at constant velocity
+
+    def select(self, rows: Array) -> Guess:
+        return Guess(self.model.select(rows), self.steady[rows])
 
 
 class Referee:
@@ -23,6 +36,7 @@ class Referee:
         self._sums = np.zeros(2)
         self._windows = 0.0
         self._ticks = 0
+        self.widening = 0.0  # that the model's regions have lately needed, to hold what they claim
         # Constant velocity's squared error (2, FUTURE), along and across the course.
         self._variance = (0.1 + np.array([[0.35], [0.2]]) * HORIZON**2) ** 2
 
@@ -32,9 +46,13 @@ class Referee:
         model, steady = self._sums / self._windows if self._windows else (math.nan, math.nan)
         return float(model), float(steady)
 
-    def score(self, guesses: Array, future: Array) -> None:
-        """`guesses` (n, 2, FUTURE) of the model and of constant velocity; `future` (n, FUTURE)."""
-        misses = guesses - future[:, None]
+    def score(self, guess: Guess, future: Array) -> None:
+        """`future` (n, FUTURE) is what the vehicles of `guess` then did."""
+        some = np.arange(0, len(future), math.ceil(len(future) / CHECKED))
+        shortfall = LEVEL - float(covered(guess.model.select(some), future[some]).mean())
+        self.widening = min(max(self.widening + WIDENING_RATE * shortfall, 0.0), MAX_WIDENING)
+
+        misses = np.stack([guess.model.paths()[:, 0], guess.steady], 1) - future[:, None]
         errors = np.abs(misses).mean(2)
         keep = 1 - 1 / MEMORY
         self._sums = keep * self._sums + errors.clip(max=OUTLIER).sum(0)

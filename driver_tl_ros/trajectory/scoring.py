@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from driver_tl_ros.samples import Array
 from driver_tl_ros.trajectory.motion import estimate_motion
 from driver_tl_ros.trajectory.network import Weights, predict
 from driver_tl_ros.trajectory.windows import Windows
@@ -19,8 +20,12 @@ class Errors(NamedTuple):
     constant_velocity: float
 
 
+def window_errors(weights: Weights, windows: Windows) -> Array:
+    """The ADE (n,) of the most likely path."""
+    return np.abs(predict(weights, windows).paths()[:, 0] - windows.future).mean(1)
+
+
 def held_out_errors(before: Weights, after: Weights, windows: Windows) -> Errors:
-    motion = estimate_motion(windows)
-    paths = [predict(weights, windows, motion).paths()[:, 0] for weights in (before, after)]
-    paths.append(motion.constant_velocity())
-    return Errors(*(float(np.abs(path - windows.future).mean()) for path in paths))
+    steady = np.abs(estimate_motion(windows).constant_velocity() - windows.future)
+    errors = window_errors(before, windows), window_errors(after, windows), steady
+    return Errors(*(float(each.mean()) for each in errors))

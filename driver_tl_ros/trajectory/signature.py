@@ -1,4 +1,4 @@
-"""A scenario's fingerprint: how vehicles there move and meet, wherever and however it is placed."""
+"""A scenario's fingerprint: how vehicles there move and meet, wherever it lies."""
 
 from __future__ import annotations
 
@@ -11,42 +11,52 @@ SPEEDS = (4, 7, 11, 16, 22)  # m/s
 CURVATURES = (-0.1, -0.06, -0.035, -0.015, -0.005, 0.005, 0.015, 0.035, 0.06, 0.1)  # 1/m
 ACCELERATIONS = (-1.2, -0.4, 0.4, 1.2)  # m/s²
 OFFSETS = (-20, -10, -5, -2, 2, 5, 10, 20)  # m to the left
+TURNS = (-0.035, -0.01, 0.01, 0.035)  # 1/m
 BEARINGS = 12
+COMPASS = 16
 RANGE = 40.0  # m
 HALF = 9  # ticks in each of the two chords that give speed, acceleration and curvature
 MIN_CHORD = 1.2  # m; a queue looks the same everywhere
 PASSAGE = 40.0  # m that a vehicle drives to give one unit of evidence
 BRISK = 8.0  # m/s; driving faster gives no more evidence a second
 
-# Three histograms side by side: curvature with acceleration, curvature with speed, and the
-# neighbours' offsets with their courses.
+# Four histograms side by side: curvature with acceleration, curvature with speed, the neighbours'
+# offsets with their courses, and curvature with compass course.
 _SIZES = np.array(
     [
         (len(CURVATURES) + 1) * (len(ACCELERATIONS) + 1),
         (len(CURVATURES) + 1) * (len(SPEEDS) + 1),
         (len(OFFSETS) + 1) * BEARINGS,
+        (len(TURNS) + 1) * COMPASS,
     ]
 )
 _STARTS = np.cumsum(_SIZES) - _SIZES
 BINS = int(_SIZES.sum())
-WEIGHTS = np.repeat([1.0, 0.3, 1.0], _SIZES)  # speed also changes with the hour, at any one place
+WEIGHTS = np.repeat(
+    [1.0, 0.3, 1.0, 1.5], _SIZES
+)  # speed also changes with the hour, at any one place
 SHRINKAGE = 3.0  # units of evidence
 
 
-def evidence(windows: Windows, seconds: float) -> Array:
-    """Each window's counts (n, BINS), if it stands for `seconds` of driving."""
+def evidence(windows: Windows, seconds: float, courses: Array | None = None) -> Array:
+    """Each window's counts (n, BINS), if it stands for `seconds` of driving.
+
+    Give the world `courses` (n,) only at a fixed site, where they tell one roundabout from
+    another. From a car they would make every corner a new scenario.
+    """
     past = windows.past
     late, early = past[:, -1] - past[:, -1 - HALF], past[:, -1 - HALF] - past[:, -1 - 2 * HALF]
     half = HALF * PERIOD
     speed = (np.abs(late) + np.abs(early)) / (2 * half)
     moving = (windows.age == PAST) & (np.minimum(np.abs(late), np.abs(early)) > MIN_CHORD)
     weight = moving * np.minimum(speed, BRISK) * seconds / PASSAGE
-    bend = np.digitize(np.angle(late * early.conj()) / np.maximum(speed * half, 0.1), CURVATURES)
+    curvature = np.angle(late * early.conj()) / np.maximum(speed * half, 0.1)
+    bend = np.digitize(curvature, CURVATURES)
     push = np.digitize((np.abs(late) - np.abs(early)) / half**2, ACCELERATIONS)
 
     places = windows.neighbours[..., -1]
     near = (windows.courses != 0) & (np.abs(places) < RANGE)
-    bearing = np.rint(np.angle(windows.courses) * BEARINGS / (2 * np.pi)).astype(int) % BEARINGS
+    bearing = _sector(windows.courses, BEARINGS)
     meeting = _STARTS[2] + np.digitize(places.imag, OFFSETS) * BEARINGS + bearing
 
     counts = np.zeros((len(past), BINS))
@@ -55,7 +65,14 @@ def evidence(windows: Windows, seconds: float) -> Array:
     counts[rows, _STARTS[1] + bend * (len(SPEEDS) + 1) + np.digitize(speed, SPEEDS)] = weight
     share = near * (weight / np.maximum(near.sum(1), 1))[:, None]
     np.add.at(counts, (rows[:, None], meeting), share)
+    if courses is not None:
+        heading = np.digitize(curvature, TURNS) * COMPASS + _sector(courses, COMPASS)
+        counts[rows, _STARTS[3] + heading] = weight
     return counts
+
+
+def _sector(directions: Array, sectors: int) -> Array:
+    return np.rint(np.angle(directions) * sectors / (2 * np.pi)).astype(int) % sectors
 
 
 def mass(counts: Array) -> float:

@@ -6,11 +6,11 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from driver_tl_ros.parameters.trajectory import Trajectory
+from driver_tl_ros.trajectory.default_model import DefaultModel
 from driver_tl_ros.trajectory.knowledge import Knowledge
 from driver_tl_ros.trajectory.learner import learn_scenario
 from driver_tl_ros.trajectory.memory import HELD_OUT, Scenario, is_held_out
 from driver_tl_ros.trajectory.methods import site_schedule
-from driver_tl_ros.trajectory.models import DefaultModel
 from driver_tl_ros.trajectory.recordings import Labelled
 from driver_tl_ros.trajectory.scoring import held_out_errors
 from driver_tl_ros.trajectory.signature import evidence
@@ -18,7 +18,6 @@ from driver_tl_ros.trajectory.signature import evidence
 WINDOWS_PER_JUDGE = 150  # of memory, for each vehicle that a recorded site holds out
 SIGNATURE_WINDOWS = 8000
 SAMPLE_SECONDS = 0.2  # about what one window of a recorded site stands for
-RECORDED = ", then recorded tracks"
 
 
 def learn_site(known: Knowledge, seen: Labelled, parameters: Trajectory) -> tuple[Knowledge, str]:
@@ -30,8 +29,7 @@ def learn_site(known: Knowledge, seen: Labelled, parameters: Trajectory) -> tupl
     schedule = site_schedule(len(current.memory), parameters)
     with threadpool_limits(1):  # the products are too small to share, and results stay repeatable
         learnt = learn_scenario(model, known.scenarios, current, parameters, schedule, rng)
-    origin = known.origin.removesuffix(RECORDED) + RECORDED
-    after = Knowledge(model.weights(), learnt.scenarios, origin)
+    after = known.after_learning(model.weights(), learnt.scenarios)
 
     parts = [f"scenario {number}"]
     if current.held_out:

@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
-import joblib
 import numpy as np
-from rich.console import Console
-from rich.progress import track
 
 from driver_tl_ros.errors import UserError
+from driver_tl_ros.fleet import Fleet, split
 from driver_tl_ros.parameters import Parameters
 from driver_tl_ros.replay.scenes import bag_scenes
 from driver_tl_ros.trajectory.recordings import Framer, Labelled, labelled_windows
@@ -25,7 +23,7 @@ T = TypeVar("T")
 WINDOWS = 100_000  # of one site; training could not visit many more
 BAG_STRIDE = 3
 BAG_SUFFIXES = (".bag", ".mcap", ".db3", ".zstd")
-MANY = 16  # files that are worth starting processes for
+MANY = 16  # tables that are worth starting processes for
 
 
 @dataclass(frozen=True)
@@ -36,15 +34,15 @@ class Site:
     rows: int = 0  # in all its tables
 
     @classmethod
-    def of(cls, name: str, recordings: Sequence[Path]) -> Site:
+    def of(cls, name: str, recordings: Sequence[Path], fleet: Fleet) -> Site:
         """Checks every table now, so that a bad one is found before any time goes into training."""
         tables = tuple(path for path in recordings if _is_table(path))
-        counts, problems = _each(_count_rows, tables, f"Checking {name}")
+        counts, problems = _each(_count_rows, tables, "Checking", fleet) if tables else ([], [])
         if problems:
             raise UserError("; ".join(problems))
         return cls(name, tables, tuple(p for p in recordings if not _is_table(p)), sum(counts))
 
-    def read(self, parameters: Parameters) -> tuple[Labelled, list[str]]:
+    def read(self, parameters: Parameters, fleet: Fleet) -> tuple[Labelled, list[str]]:
         """The site's windows, and what was wrong with each recording that had to be left out."""
         recordings = self.tables + self.bags
         read = partial(
@@ -53,7 +51,7 @@ class Site:
             stride=math.ceil(self.rows / WINDOWS),
             bag_limit=WINDOWS // len(recordings),
         )
-        parts, problems = _each(read, recordings, f"Reading {self.name}")
+        parts, problems = _each(read, recordings, "Reading", fleet)
         seen = Labelled.join(parts)
         if not len(seen.windows):
             reason = "; ".join(problems) or "no vehicle stays in sight for more than 4 s"
@@ -61,7 +59,7 @@ class Site:
         return seen, problems
 
 
-def find_site(path: Path) -> Site:
+def find_site(path: Path, fleet: Fleet) -> Site:
     """The site in a folder of CSVs and bags, or in a single one of them."""
     if not path.exists():
         raise UserError(f"{path} does not exist")
@@ -72,7 +70,7 @@ def find_site(path: Path) -> Site:
         recordings = [entry for entry in entries if _is_table(entry) or _is_bag(entry)]
     if not recordings:
         raise UserError(f"{path} holds no track CSV and no bag: name the folder that does")
-    return Site.of(str(path), recordings)
+    return Site.of(str(path), recordings, fleet)
 
 
 def _is_table(path: Path) -> bool:
@@ -100,21 +98,10 @@ def _windows(path: Path, parameters: Parameters, stride: int, bag_limit: int) ->
 
 
 def _each(
-    work: Callable[[Path], T], paths: Sequence[Path], label: str
+    work: Callable[[Path], T], paths: Sequence[Path], label: str, fleet: Fleet
 ) -> tuple[list[T], list[str]]:
     """The results in order, and the message of each path that failed."""
-    slow = len(paths) >= MANY or sum(not _is_table(path) for path in paths) > 1
-    pool = joblib.Parallel(-1 if slow else 1, return_as="generator")
-    outcomes: Iterator[Any] = pool(joblib.delayed(_attempt)(work, path) for path in paths)
-    console = Console(stderr=True)
-    hidden = not console.is_terminal
-    done = list(track(outcomes, label, len(paths), console=console, transient=True, disable=hidden))
-    problems = [str(each) for each in done if isinstance(each, UserError)]
-    return [each for each in done if not isinstance(each, UserError)], problems
-
-
-def _attempt(work: Callable[[Path], T], path: Path) -> T | UserError:
-    try:
-        return work(path)
-    except UserError as error:
-        return error
+    if len(paths) < MANY and all(map(_is_table, paths)):
+        fleet = Fleet(jobs=1)
+    results, failures = split(fleet.attempt(work, [fleet.locate(path) for path in paths], label))
+    return results, list(map(str, failures))

@@ -9,10 +9,11 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from driver_tl_ros.errors import UserError
+from driver_tl_ros.fleet import Fleet
 from driver_tl_ros.parameters import Parameters
+from driver_tl_ros.trajectory.default_model import DefaultModel
 from driver_tl_ros.trajectory.knowledge import BUILT_IN, Knowledge, write
 from driver_tl_ros.trajectory.methods import Method, Schedule
-from driver_tl_ros.trajectory.models import DefaultModel
 from driver_tl_ros.trajectory.network import initial_weights
 from driver_tl_ros.trajectory.sites import find_site
 from driver_tl_ros.trajectory.training import train
@@ -28,11 +29,18 @@ def build_starting_weights(
     rng = np.random.default_rng(0)
     parts = []
     for folder in folders:
-        seen, problems = find_site(folder).read(Parameters())
+        seen, problems = find_site(folder, Fleet()).read(Parameters(), Fleet())
         if problems:
             raise UserError("; ".join(problems))
         parts.append(seen.windows.sample(PER_SITE, rng))
     model = DefaultModel(initial_weights(rng))
     with threadpool_limits(1):
-        train(model, Windows.join(parts), [], Method(), Schedule(steps, batch=256), rng)
+        train(
+            model,
+            Windows.join(parts),
+            [],
+            Method(),
+            Schedule(steps, batch=256, rate=3e-3, decay=0.05),
+            rng,
+        )
     write(Knowledge(model.weights(), origin="simulated traffic"), out)

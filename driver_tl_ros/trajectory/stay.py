@@ -9,24 +9,33 @@ import numpy as np
 from driver_tl_ros.trajectory.memory import is_held_out
 from driver_tl_ros.trajectory.observer import View
 from driver_tl_ros.trajectory.recordings import Labelled
-from driver_tl_ros.trajectory.windows import Windows
 
 CAPACITY = 6000  # windows
 MIN_NEW = 100  # windows since the last lesson
 MIN_HELD_OUT = 20
 # Each lesson in one place teaches less than the one before, so they come ever more rarely.
-FIRST_WAIT, LONGEST_WAIT, SLOWING = 200, 3000, 1.5  # ticks
+FIRST_WAIT, LONGEST_WAIT, SLOWING = 200, 6000, 1.8  # ticks
 
 
 class Stay:
-    def __init__(self) -> None:
+    def __init__(self, start: int = 0) -> None:
+        self._start = start
         self._views: deque[View] = deque()
         self._count = 0
         self._new = 0
         self._wait: float = FIRST_WAIT
         self._not_before = 0.0
 
+    def since(self, tick: int) -> Stay:
+        """A new stay, which began at `tick`."""
+        stay = Stay(tick)
+        for view in self._views:
+            stay.add(view)
+        return stay
+
     def add(self, view: View) -> None:
+        if view.tick < self._start:
+            return
         self._views.append(view)
         self._count += len(view.numbers)
         self._new += len(view.numbers)
@@ -45,5 +54,4 @@ class Stay:
         self._new = 0
         self._not_before = tick + self._wait
         self._wait = min(self._wait * SLOWING, LONGEST_WAIT)
-        windows = Windows.join([view.windows for view in self._views])
-        return Labelled(windows, np.concatenate([view.numbers for view in self._views]))
+        return Labelled.of(self._views)

@@ -101,10 +101,15 @@ def _numbers(column: pd.Series, whole: bool = False) -> Array:
     return values
 
 
+def _ids(column: pd.Series) -> dict[str, str]:
+    """Each id as it is meant: a table that once had an empty cell writes 12 as 12.0."""
+    return {text: re.sub(r"^(\d+)[.,]0$", r"\1", text.strip()) for text in column.unique()}
+
+
 def _table(cells: pd.DataFrame) -> TrackTable:
     rows = pd.DataFrame(
         {
-            "id": cells["track_id"].str.strip(),
+            "id": cells["track_id"].map(_ids(cells["track_id"])),
             "frame": _numbers(cells["frame_id"], whole=True).astype(np.int64),
             "x": _numbers(cells["x"]),
             "y": _numbers(cells["y"]),

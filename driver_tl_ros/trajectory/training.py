@@ -8,13 +8,14 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import torch
 from torch.nn.utils import parameters_to_vector
-from torch.optim.adamw import adamw
 
 from driver_tl_ros.trajectory.gem import Constraints
 from driver_tl_ros.trajectory.methods import Method, Schedule
 from driver_tl_ros.trajectory.models import Trainable
+from driver_tl_ros.trajectory.optimiser import Optimiser
 from driver_tl_ros.trajectory.windows import Windows
 
+Source = tuple[Windows, int]  # and how many of them
 Batch = Sequence[torch.Tensor]
 
 CHUNK = 2048  # windows prepared at once, which spreads NumPy's overhead and still fits the cache
@@ -25,7 +26,7 @@ MAX_NORM = 2.0
 def train(
     model: Trainable,
     current: Windows,
-    past: Sequence[tuple[Windows, int]],
+    past: Sequence[Source],
     method: Method,
     schedule: Schedule,
     rng: np.random.Generator,
@@ -41,19 +42,19 @@ def train(
             [part.ravel() for part in torch.autograd.grad(model.loss(*batch), parameters)]
         )
 
-    def shares(fraction: float) -> list[tuple[Windows, int]]:
+    def shares(fraction: float) -> list[Source]:
         return [(memory, math.ceil(fraction * allocation)) for memory, allocation in past]
 
     rehearsed = shares(schedule.rehearsed) if method.rehearse else []
-    batches = _batches(model, [(current, schedule.batch), *rehearsed], rng)
+    batches = _batches(model, [(current, schedule.batch)], rehearsed, rng)
     groups = {
         "none": [],
         "each": [[share] for share in shares(schedule.constrained)],
         "mean": [shares(schedule.constrained)] if past else [],
     }[method.constraint]
-    references = [_batches(model, group, rng) for group in groups]
+    references = [_batches(model, group, [], rng) for group in groups]
 
-    optimiser = _Adam(weights, schedule.decay)
+    optimiser = Optimiser(weights, [each.shape for each in parameters])
     model.train()
     for step in range(schedule.steps):
         proposed = gradient(next(batches))
@@ -63,17 +64,22 @@ def train(
             proposed = constraints.project(proposed)
         progress = (step + 0.5) / schedule.steps
         rate = schedule.rate * min(progress / WARM_UP, (1 - progress) / (1 - WARM_UP))
-        optimiser.step(proposed * (MAX_NORM / proposed.norm()).clamp(max=1), rate)
+        proposed.mul_((MAX_NORM / proposed.norm()).clamp(max=1))
+        weights.mul_(1 - rate * schedule.decay).sub_(optimiser.direction(proposed), alpha=rate)
     model.eval()
     if not weights.isfinite().all():
         raise FloatingPointError("training diverged")
 
 
 def _batches(
-    model: Trainable, sources: Sequence[tuple[Windows, int]], rng: np.random.Generator
+    model: Trainable,
+    labelled: Sequence[Source],
+    rehearsed: Sequence[Source],
+    rng: np.random.Generator,
 ) -> Iterator[Batch]:
     """Endless batches, each with the given number of windows from every source."""
     device = next(model.parameters()).device
+    sources = [*labelled, *rehearsed]
     size = sum(count for _, count in sources)
     steps = max(1, CHUNK // size)
     while True:
@@ -83,33 +89,8 @@ def _batches(
         ]
         # Every source's count is a multiple of `steps`, so a stride takes its share of each.
         order = np.arange(steps * size).reshape(size, steps).T.ravel()
-        arrays = model.prepare(Windows.join(drawn)[order], rng)
+        arrays = model.prepare(
+            Windows.join(drawn)[order], order >= steps * sum(count for _, count in labelled), rng
+        )
         tensors = [torch.as_tensor(np.ascontiguousarray(array), device=device) for array in arrays]
         yield from zip(*(tensor.split(size) for tensor in tensors), strict=True)
-
-
-class _Adam:
-    """AdamW in its functional form: the class imports a compiler, which outlasts a short lesson."""
-
-    def __init__(self, weights: torch.Tensor, decay: float) -> None:
-        self._weights = weights
-        self._decay = decay
-        self._moments = [torch.zeros_like(weights)], [torch.zeros_like(weights)]
-        self._steps = [weights.new_zeros(())]
-
-    def step(self, gradient: torch.Tensor, rate: float) -> None:
-        adamw(
-            [self._weights],
-            [gradient],
-            *self._moments,
-            [],
-            self._steps,
-            fused=True,
-            amsgrad=False,
-            beta1=0.9,
-            beta2=0.99,
-            lr=rate,
-            weight_decay=self._decay,
-            eps=1e-8,
-            maximize=False,
-        )

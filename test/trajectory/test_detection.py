@@ -1,0 +1,56 @@
+import json
+
+import numpy as np
+import pytest
+import traffic_scenes as traffic
+
+pytest.importorskip("torch")
+
+from driver_tl_ros.parameters import Parameters
+from driver_tl_ros.parameters.trajectory import Trajectory
+from driver_tl_ros.replay.scenes import bag_scenes
+from driver_tl_ros.trajectory.detector import Detector
+from driver_tl_ros.trajectory.forecaster import Forecaster
+from driver_tl_ros.trajectory.knowledge import BUILT_IN
+from driver_tl_ros.trajectory.signature import BINS
+from driver_tl_ros.workers import InlineWorker
+
+
+def findings(scenes):
+    forecaster = Forecaster(Trajectory(), InlineWorker(0), None)
+    forecaster.pause(True)
+    for scene in scenes:
+        forecaster.observe(scene)
+    return [e for e in forecaster.status().events if e.kind in ("change", "new", "known")]
+
+
+def test_the_demo_drives_changes_are_found_and_its_street_is_recognised():
+    truth = json.loads((BUILT_IN.parent / "demo_truth.json").read_text())["scenarios"]
+    events = findings(bag_scenes(BUILT_IN.parent / "demo", Parameters()))
+    named = [(e.kind, e.scenario) for e in events if e.kind != "change"]
+    assert named == [("new", 1), ("new", 2), ("new", 3), ("known", 1)]
+    changes = [e.time for e in events if e.kind == "change"]
+    assert all(0 < t - true["start"] < 60 for t, true in zip(changes, truth[1:], strict=True))
+
+
+def test_a_fixed_site_is_known_by_its_traffic_and_not_by_its_coordinates():
+    stream = [
+        *traffic.frames(traffic.road, 50),
+        *traffic.frames(traffic.road, 40, 50, shift=4e6 + 5e6j),
+        *traffic.frames(traffic.ring, 50, 90),
+        *traffic.frames(traffic.road, 60, 140, shift=-900j),
+    ]
+    events = findings(map(traffic.scene, stream))
+    assert [e.kind for e in events] == ["new", "change", "new", "change", "known"]
+    assert events[1].time > 90
+    assert events[-1].scenario == 1
+
+
+def test_fifty_scenarios_leave_a_bounded_number_of_signatures():
+    detector, found = Detector({}, 16), []
+    for second in range(50 * 45):
+        counts = np.zeros((4, BINS))
+        counts[:, second // 45] = 0.4
+        found.append(detector.update(1.0, second // 5 * 4 + np.arange(4), counts))
+    assert found.count("new") == 50
+    assert list(detector.signatures) == list(range(35, 51))
