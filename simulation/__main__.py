@@ -30,7 +30,7 @@ def _drivers(build: Path, data: Path) -> None:
 
 def _source(build: Path, data: Path) -> None:
     bags = sorted((build / "drivers").glob("driver_*"))
-    command = [Path(sys.executable).with_name("driver-tl"), "train-source", *bags]
+    command: list[Path | str] = [Path(sys.executable).with_name("driver-tl"), "train-source", *bags]
     subprocess.run([*command, "--out", data / "source.npz"], check=True)
 
 
@@ -41,11 +41,26 @@ def _traffic(build: Path, data: Path) -> None:
             sites.record(site, np.random.default_rng([2, index, number]), path)
 
 
+def _trajectory(build: Path, data: Path) -> None:
+    from driver_tl_ros.trajectory import starting_weights
+
+    folders = [*sorted((build / "traffic").iterdir()), build / "drivers"]
+    starting_weights.build_starting_weights(folders, data / "traffic.npz")
+
+
+def _detector(build: Path, data: Path) -> None:
+    from simulation import detector
+
+    detector.train(data / "lane_changes.npz")
+
+
 PARTS: dict[str, Callable[[Path, Path], None]] = {
     "demo": _demo,
     "drivers": _drivers,
     "source": _source,
     "traffic": _traffic,
+    "trajectory": _trajectory,
+    "detector": _detector,
 }
 
 

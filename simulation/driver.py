@@ -77,7 +77,7 @@ class Hands:
         style = self._style
         self._time += STEP
         # The faster the car, the more a degree matters; at a standstill the hands rest.
-        degree = math.radians(min(speed / 2, 1.0) * 20 / (10 + speed))
+        degree = math.radians(min(speed / 2, 1.0) * 1.5 / (1 + (speed / 14) ** 2))
         self._misjudged = self._wandered(self._misjudged, MISJUDGEMENT_TIME)
         self._wishes.append(wish)
         seen = self._wishes[0] + style.noise * degree * self._misjudged

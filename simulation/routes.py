@@ -38,7 +38,7 @@ def demo_course(rng: np.random.Generator) -> Course:
 def source_course(rng: np.random.Generator) -> Course:
     """A street, junctions, a winding country road and a motorway, all of random geometry."""
     course = Course("street")
-    course.road(winding(rng, 1100, 200, 0.5), 2, rng.uniform(10, 17), oncoming=True, own=400)
+    course.road(winding(rng, 1100, 400, 0.4), 2, rng.uniform(10, 17), oncoming=True, own=400)
     course.feed(800)
     course.leave(800)
     course.begin("town")
@@ -56,6 +56,6 @@ def source_course(rng: np.random.Generator) -> Course:
     course.begin("motorway")
     speed = rng.uniform(24, 36)
     course.join(3, speed, 2200, merge=280)
-    course.road(winding(rng, 100 * speed, 900, 0.3), 3, speed)
+    course.road(winding(rng, 100 * speed, 2.2 * speed**2, 0.25), 3, speed)
     course.drain(2200)
     return course

@@ -4,15 +4,15 @@ rosbag2_bagfile_information:
   custom_data:
     simulated: 'true'
   duration:
-    nanoseconds: 473285644531
+    nanoseconds: 473279785156
   files:
   - duration:
-      nanoseconds: 473285644531
-    message_count: 40102
+      nanoseconds: 473279785156
+    message_count: 40097
     path: demo.mcap
     starting_time:
       nanoseconds_since_epoch: 1700000000000000000
-  message_count: 40102
+  message_count: 40097
   relative_file_paths:
   - demo.mcap
   ros_distro: rosbags
@@ -20,7 +20,7 @@ rosbag2_bagfile_information:
     nanoseconds_since_epoch: 1700000000000000000
   storage_identifier: mcap
   topics_with_message_count:
-  - message_count: 4720
+  - message_count: 4716
     topic_metadata:
       name: /perception/objects
       offered_qos_profiles: ''
@@ -28,7 +28,7 @@ rosbag2_bagfile_information:
       type: visualization_msgs/msg/MarkerArray
       type_description_hash: 
         RIHS01_86cb8800b6fb05b5eff1abd7a56f62a5641d3ae9a1c29e78e67e704f1d067dcf
-  - message_count: 23584
+  - message_count: 23583
     topic_metadata:
       name: /vehicle/steering
       offered_qos_profiles: ''
