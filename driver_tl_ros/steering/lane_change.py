@@ -1,46 +1,85 @@
-"""Online lane-change detection: a heading bump, one lane wide, over a smooth road."""
+"""Online lane-change detection, from whatever the car has."""
 
 from __future__ import annotations
 
+import math
 from collections import deque
+from typing import NamedTuple
 
-import numpy as np
+from driver_tl_ros.samples import RATE, LaneChange, State
+from driver_tl_ros.steering.lane_changes.camera import CameraEvidence
+from driver_tl_ros.steering.lane_changes.heading import Crossing, HeadingEvidence
+from driver_tl_ros.steering.lane_changes.overtaking import OvertakingHabit
 
-from driver_tl_ros.samples import PERIOD, LaneChange, State
+MIN_SPEED = 2.0  # m/s; slower sideways moves are parking
+MIN_ODDS = -0.2  # logarithmic, with all the evidence weighed
+HOPELESS = -3.0  # log-odds by heading that no other evidence makes up for
+SIGNALLED, UNSIGNALLED = 1.5, -0.7  # added to the odds: drivers signal most changes, but not all
+SIGNAL_LEAD = 4.0  # s before the crossing in which the indicator counts
+SAME_WAY, OTHER_WAY = 2.5, 5.0  # least s between crossings that motion alone can tell apart
+HALVES = (3.0, 5.0)  # least and most s reported either side of the crossing
+SETTLING = 1.0  # s of steering before and after the sideways movement
+MEMORY = 16 * RATE  # states
 
-WINDOW = 100  # states
-DURATIONS = (3.0, 4.0, 5.5, 7.0)
-WIDTHS = (2.3, 5.0)  # lateral travel that counts as one lane, metres
-MIN_SPEED = 3.0
-MIN_EXPLAINED = 0.85  # of the heading that the road does not explain
+
+class _Moment(NamedTuple):
+    time: float
+    speed: float
+    lane_offset: float
+    indicator: int | None
 
 
 class LaneChangeDetector:
+    """Trusts the lane camera while it sees, and otherwise judges by heading and speed.
+
+    The car's geometry does not enter: the heading says where it went, whatever the wheel did.
+    """
+
     def __init__(self, wheelbase: float, ratio: float) -> None:
-        time = (np.arange(WINDOW) - (WINDOW - 1) / 2) * PERIOD
-        road = np.linalg.qr(np.vander(time, 4))[0]
-        self._off_road = np.eye(WINDOW) - road @ road.T
-        self._bumps = (
-            np.array([(1 + np.cos(np.pi * np.clip(2 * time / d, -1, 1))) / d for d in DURATIONS])
-            @ self._off_road
-        )
-        self._energies = (self._bumps**2).sum(axis=1)
-        self._yaws: deque[float] = deque(maxlen=WINDOW)
+        self._habit = OvertakingHabit()
+        self._restart()
 
     def update(self, state: State) -> LaneChange | None:
-        if not state.continuous or state.speed < MIN_SPEED:
-            self._yaws.clear()
-        self._yaws.append(state.yaw)
-        if len(self._yaws) < WINDOW:
-            return None
-        rest = self._off_road @ np.array(self._yaws)
-        matches = self._bumps @ rest
-        explained = matches**2 / self._energies / (rest @ rest + 1e-12)
-        best = int(explained.argmax())
-        width = matches[best] / self._energies[best] * state.speed
-        if explained[best] < MIN_EXPLAINED or not WIDTHS[0] < abs(width) < WIDTHS[1]:
-            return None
-        for _ in range(WINDOW // 2):
-            self._yaws.popleft()
-        middle, half = state.time - WINDOW * PERIOD / 2, DURATIONS[best] / 2 + 0.5
-        return LaneChange(middle - half, middle + half, 1 if width > 0 else -1)
+        """Call at 10 Hz. Each manoeuvre is reported once, within about 6 s after its end."""
+        if not state.continuous:
+            self._restart()
+        self._past.append(_Moment(state.time, state.speed, state.lane_offset, state.indicator))
+        seen, felt = self._camera.update(state), self._heading.update(state)
+        if seen and self._was_moving(seen):
+            self._report(seen)
+        if felt and felt.odds > HOPELESS and self._was_moving(felt) and self._is_likely(felt):
+            self._report(felt)
+        return self._due.popleft() if self._due and self._due[0].end <= state.time else None
+
+    def _restart(self) -> None:
+        self._camera, self._heading = CameraEvidence(), HeadingEvidence()
+        self._past: deque[_Moment] = deque(maxlen=MEMORY)
+        self._reported: deque[Crossing] = deque(maxlen=4)
+        self._due: deque[LaneChange] = deque()
+
+    def _report(self, crossing: Crossing) -> None:
+        self._reported.append(crossing)
+        half = min(max(crossing.duration / 2 + SETTLING, HALVES[0]), HALVES[1])
+        start = max(crossing.time - half, self._past[0].time)
+        self._due.append(LaneChange(start, crossing.time + half, crossing.direction))
+
+    def _around(self, crossing: Crossing, first: float, last: float) -> list[_Moment]:
+        return [moment for moment in self._past if first <= moment.time - crossing.time <= last]
+
+    def _was_moving(self, crossing: Crossing) -> bool:
+        return min((m.speed for m in self._around(crossing, -1, 1)), default=0.0) >= MIN_SPEED
+
+    def _is_likely(self, crossing: Crossing) -> bool:
+        for other in self._reported:
+            gap = SAME_WAY if other.direction == crossing.direction else OTHER_WAY
+            if abs(crossing.time - other.time) < gap:
+                return False
+        near = self._around(crossing, -3, 4)
+        if sum(math.isfinite(moment.lane_offset) for moment in near) > len(near) / 4:
+            return False  # the camera was watching, and has had its say
+        speeds = self._around(crossing, -1, 1)[0].speed, self._past[-1].speed
+        odds = crossing.odds + self._habit.weigh(crossing.direction, *speeds, crossing.odds)
+        shown = {moment.indicator for moment in self._around(crossing, -SIGNAL_LEAD, 1)}
+        if shown != {None}:
+            odds += SIGNALLED if crossing.direction in shown else UNSIGNALLED
+        return odds >= MIN_ODDS

@@ -1,0 +1,1 @@
+"""The kinds of evidence that `lane_change.LaneChangeDetector` weighs."""
