@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import math
 from collections import deque
 from typing import NamedTuple
 
 from driver_tl_ros.samples import RATE, LaneChange, State
-from driver_tl_ros.steering.lane_changes.camera import CameraEvidence
+from driver_tl_ros.steering.lane_changes.camera import CameraEvidence, sees
 from driver_tl_ros.steering.lane_changes.heading import Crossing, HeadingEvidence
 from driver_tl_ros.steering.lane_changes.overtaking import OvertakingHabit
 
@@ -75,7 +74,7 @@ class LaneChangeDetector:
             if abs(crossing.time - other.time) < gap:
                 return False
         near = self._around(crossing, -3, 4)
-        if sum(math.isfinite(moment.lane_offset) for moment in near) > len(near) / 4:
+        if sum(sees(moment.lane_offset) for moment in near) > len(near) / 4:
             return False  # the camera was watching, and has had its say
         speeds = self._around(crossing, -1, 1)[0].speed, self._past[-1].speed
         odds = crossing.odds + self._habit.weigh(crossing.direction, *speeds, crossing.odds)

@@ -144,6 +144,7 @@ def test_a_camera_glitch_and_a_touch_of_the_line_are_no_change():
     across = shift(30, 1.5) - shift(36, 1.5)
     seen = across.copy()
     seen[100:102] = 1.6
+    seen[150:170] = -9  # a code for no lane
     assert not detect(drive(across, lane_offset=seen))
 
 

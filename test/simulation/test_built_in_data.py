@@ -3,12 +3,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from overlaps import overlaps
 
 import driver_tl_ros
 from driver_tl_ros.bags.reading import Recording
 from driver_tl_ros.parameters.inputs import Inputs
 from driver_tl_ros.samples import Objects
-from simulation.overlaps import overlaps
 
 DATA = Path(driver_tl_ros.__file__).parent / "data"
 

@@ -9,6 +9,7 @@ from statistics import median
 from driver_tl_ros.samples import PERIOD, RATE, State
 from driver_tl_ros.steering.lane_changes.heading import Crossing
 
+MAX_OFFSET = 4.0  # metres
 EDGE = 0.9  # metres from the middle of the lane at which a wheel touches the line
 RESET = 0.9  # metres in one tick: no car moves like that, so the camera took another lane
 RESET_UNSEEN = 0.5  # metres back from the line while the camera was blind
@@ -19,6 +20,11 @@ PATIENCE = 4.0  # seconds for which a camera may be blind while it finds the new
 DURATION = 6.0  # seconds that a typical manoeuvre takes
 
 
+def sees(offset: float) -> bool:
+    """Cameras say that they have no lane with NaN, or with an offset that no lane has."""
+    return abs(offset) < MAX_OFFSET
+
+
 class CameraEvidence:
     def __init__(self) -> None:
         self._offsets: deque[float] = deque(maxlen=LOOK_BACK)
@@ -26,7 +32,7 @@ class CameraEvidence:
 
     def update(self, state: State) -> Crossing | None:
         offset, offsets, crossing = state.lane_offset, self._offsets, None
-        blind = not math.isfinite(offset)
+        blind = not sees(offset)
         if offsets and (state.time - self._seen > PATIENCE if blind else self._broke(state)):
             crossing = self._crossing(0.0 if blind else offset)
             offsets.clear()
