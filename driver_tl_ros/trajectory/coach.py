@@ -82,6 +82,7 @@ class Coach:
             self._serial += 1
             self.running = Lesson(
                 self.knowledge,
+                self._start.background,
                 self.detector.scenario,
                 self.detector.signature(),
                 self._stay.take(tick),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +31,9 @@ class Knowledge:
     weights: Mapping[str, Array]
     scenarios: tuple[Scenario, ...] = ()  # the longest unseen first
     origin: str = ""  # what the weights were trained on, in words
+    # A sample of what the starting weights were trained on. Without it, the first street that the
+    # car learns would cost them their roundabouts and motorways.
+    background: Windows = field(default_factory=Windows.blank)
 
     def after_learning(
         self, weights: Mapping[str, Array], scenarios: Sequence[Scenario]
@@ -50,7 +53,7 @@ def state_file(path: Path) -> StateFile[Knowledge]:
 
 
 def write(knowledge: Knowledge, path: Path, mode: int = 0o644) -> None:
-    groups = {"weights": knowledge.weights}
+    groups = {"weights": knowledge.weights, "background": knowledge.background.arrays()}
     for each in knowledge.scenarios:
         groups[f"{each.number}/memory"] = each.memory.arrays()
         groups[f"{each.number}/held_out"] = each.held_out.arrays()
@@ -99,4 +102,6 @@ def _build(header: dict[str, Any], arrays: dict[str, Array]) -> Knowledge:
         return Scenario(number, memory, held_out, density, counts, attained)
 
     scenarios = tuple(map(scenario, dict.fromkeys(header["scenarios"])))
-    return Knowledge(layers("weights", layer_shapes()), scenarios, str(header["origin"]))
+    return Knowledge(
+        layers("weights", layer_shapes()), scenarios, str(header["origin"]), windows("background")
+    )

@@ -16,6 +16,8 @@ from driver_tl_ros.trajectory.models import Model
 from driver_tl_ros.trajectory.training import train
 from driver_tl_ros.trajectory.windows import Windows
 
+BACKGROUND_ALLOCATION = 1500  # it is protected as a past scenario with this many windows would be
+
 
 class Learnt(NamedTuple):
     scenarios: tuple[Scenario, ...]  # the repository afterwards
@@ -30,6 +32,7 @@ def learn_scenario(
     parameters: Trajectory,
     schedule: Schedule,
     rng: np.random.Generator,
+    background: Windows | None = None,
 ) -> Learnt:
     """Train `model` in place. `current` holds all that is known of its scenario, not yet cut."""
     method = METHODS[parameters.method]
@@ -48,6 +51,8 @@ def learn_scenario(
             )
     allocation = allocate([divergences.get(each.number, 1.0) for each in past], parameters.memory)
     memories = [(each.memory, count) for each, count in zip(past, allocation, strict=True)]
+    if background:
+        memories.append((background, BACKGROUND_ALLOCATION))
     train(model, current.memory, memories, method, schedule, rng)
     stored = store(scenarios, current, parameters.memory, parameters.max_scenarios)
     model.conclude(Windows.join([each.held_out for each in stored]))

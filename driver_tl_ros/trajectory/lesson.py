@@ -21,6 +21,7 @@ from driver_tl_ros.trajectory.scoring import Errors, held_out_errors
 from driver_tl_ros.trajectory.windows import Windows
 
 JUDGED = 600  # held-out windows of the current scenario, at most
+MIN_GAIN = 0.01  # of the current error; on a few vehicles, less than that is luck
 MAX_FORGETTING = 0.05  # m of ADE that a past scenario may lose, over all updates together
 
 
@@ -37,6 +38,7 @@ class Result(NamedTuple):
 @dataclass(frozen=True)
 class Lesson:
     knowledge: Knowledge
+    background: Windows
     scenario: int
     signature: Array
     seen: Labelled
@@ -58,7 +60,9 @@ class Lesson:
         known, current = self.knowledge, self._current(rng)
         model = DefaultModel(known.weights, self.parameters.device)
         schedule = update_schedule(len(current.memory), self.parameters)
-        learnt = learn_scenario(model, known.scenarios, current, self.parameters, schedule, rng)
+        learnt = learn_scenario(
+            model, known.scenarios, current, self.parameters, schedule, rng, self.background
+        )
         weights = model.weights()
 
         held_out = {each.number: each.held_out for each in known.scenarios if each.held_out}
@@ -100,7 +104,7 @@ class Save:
 def refusal(errors: dict[int, Errors], current: int, attained: dict[int, Array]) -> str:
     """Why new weights with these held-out errors may not be used, or nothing."""
     for number, (before, after, _) in errors.items():
-        allowed = before
+        allowed = before * (1 - MIN_GAIN)
         if number != current:
             allowed = max(before, attained[number].mean() + MAX_FORGETTING)
         if not after <= allowed:

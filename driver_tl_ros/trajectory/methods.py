@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from driver_tl_ros.parameters.trajectory import Trajectory
@@ -32,7 +32,7 @@ class Schedule:
     steps: int
     rate: float = 2e-3
     batch: int = 192  # windows of the current scenario in a step
-    rehearsed: float = 0.02  # of each past scenario's allocation, in a step
+    rehearsed: float = 0.04  # of each past scenario's allocation, in a step
     constrained: float = 0.15  # of each allocation, behind its gradient; the paper takes all
     refresh: int = 16  # steps for which those gradients are reused; the paper takes 1
     decay: float = 0.01
@@ -40,9 +40,18 @@ class Schedule:
 
 def site_schedule(windows: int, parameters: Trajectory) -> Schedule:
     """For whole recordings. Few windows get few steps, or they would be learnt by heart."""
-    return Schedule(min(parameters.site_steps, 20 + windows // 12))
+    schedule = Schedule(min(parameters.site_steps, 20 + windows // 25))
+    return _for_method(schedule, parameters)
 
 
 def update_schedule(windows: int, parameters: Trajectory) -> Schedule:
     """For the car: short and gentle, as a few vehicles must not outweigh all that came before."""
-    return Schedule(min(parameters.update_steps, 20 + windows // 10), rate=4e-4, batch=96)
+    steps = min(parameters.update_steps, 20 + windows // 15)
+    return _for_method(Schedule(steps, rate=3e-4, batch=96, rehearsed=0.02, refresh=32), parameters)
+
+
+def _for_method(schedule: Schedule, parameters: Trajectory) -> Schedule:
+    """Without rehearsal the constraints are the only protection, so they are kept fresh."""
+    if METHODS[parameters.method].rehearse:
+        return schedule
+    return replace(schedule, constrained=0.05, refresh=2)

@@ -20,12 +20,13 @@ from driver_tl_ros.trajectory.training import train
 from driver_tl_ros.trajectory.windows import Windows
 
 PER_SITE = 50_000
+BACKGROUND = 600
 
 
 def build_starting_weights(
     folders: Sequence[Path], out: Path = BUILT_IN, steps: int = 12_000
 ) -> None:
-    """Train on folders of simulated track CSVs or bags, all at once. No memory is stored."""
+    """Train on folders of simulated track CSVs or bags, all at once."""
     rng = np.random.default_rng(0)
     parts = []
     for folder in folders:
@@ -43,4 +44,5 @@ def build_starting_weights(
             Schedule(steps, batch=256, rate=3e-3, decay=0.05),
             rng,
         )
-    write(Knowledge(model.weights(), origin="simulated traffic"), out)
+    background = Windows.join([part[: BACKGROUND // len(parts)] for part in parts])
+    write(Knowledge(model.weights(), (), "simulated traffic", background), out)

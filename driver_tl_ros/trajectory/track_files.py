@@ -19,7 +19,7 @@ COLUMNS = ("track_id", "frame_id", "x", "y")
 STAMP = "timestamp_ms"
 MAX_BYTES = 1 << 30
 MAX_VEHICLES = 1000  # in one frame
-MAX_VALUE = 1e12
+MAX_COORDINATE, MAX_FRAME = 1e9, 1e12
 
 
 @dataclass(frozen=True)
@@ -94,7 +94,9 @@ def _cells(path: Path) -> pd.DataFrame:
 
 def _numbers(column: pd.Series, whole: bool = False) -> Array:
     values = pd.to_numeric(column, errors="coerce").to_numpy(float)
-    bad = ~(np.abs(values) < MAX_VALUE) | (whole & (values != np.rint(values)))
+    bad = ~(np.abs(values) < (MAX_FRAME if whole else MAX_COORDINATE)) | (
+        whole & (values != np.rint(values))
+    )
     if bad.any():
         line, kind = column.index[bad][0], "whole number" if whole else "number"
         raise ValueError(f"line {line}: {column.name} is {column[line]!r:.40}, not a plain {kind}")

@@ -37,7 +37,7 @@ def test_a_newer_version_is_refused_by_name(tmp_path):
 @given(st.data())
 def test_any_misshapen_array_is_damage(tmp_path_factory, data):
     header, arrays = knowledge.FORMAT.read(SAMPLE, lambda *parts: parts)
-    name = data.draw(st.sampled_from(sorted(arrays)))
+    name = data.draw(st.sampled_from([name for name in sorted(arrays) if arrays[name].size]))
     array = arrays[name]
     wrong = [array[1:], array[None], array != 0, np.full(array.shape, 1e30, np.float32)]
     arrays[name] = data.draw(st.sampled_from(wrong))
