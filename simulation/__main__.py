@@ -12,6 +12,7 @@ import numpy as np
 import typer
 from rich.progress import track
 
+from driver_tl_ros.experiments import simulated
 from simulation import drives, sites
 
 ROOT = Path(__file__).parents[1]
@@ -24,8 +25,14 @@ def _demo(build: Path, data: Path) -> None:
 
 
 def _drivers(build: Path, data: Path) -> None:
+    studied = []
     for number in track(range(drives.SOURCE_DRIVERS), "Drivers"):
-        drives.source_drive(number).write(build / "drivers" / f"driver_{number}")
+        own = drives.source_drives(number)
+        for name, drive in own.items():
+            drive.write(build / "drivers" / f"driver_{number}" / name)
+        if number < drives.STUDIED_DRIVERS:
+            studied.append(own["overtaking"].studied(f"driver_{number}"))
+    simulated.save(studied, data / simulated.BUILT_IN.name)
 
 
 def _source(build: Path, data: Path) -> None:
@@ -44,7 +51,7 @@ def _traffic(build: Path, data: Path) -> None:
 def _trajectory(build: Path, data: Path) -> None:
     from driver_tl_ros.trajectory import starting_weights
 
-    folders = [*sorted((build / "traffic").iterdir()), build / "drivers"]
+    folders = sorted((build / "traffic").iterdir())
     starting_weights.build_starting_weights(folders, data / "traffic.npz")
 
 

@@ -4,23 +4,26 @@ from __future__ import annotations
 
 import json
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from driver_tl_ros.bags.standard import write_bag
-from driver_tl_ros.samples import Sample
+from driver_tl_ros.experiments import drives as experiments
+from driver_tl_ros.samples import LaneChange, Sample
 from simulation.car import Model
 from simulation.closed_loop import Motion, drive
 from simulation.course import Course
 from simulation.driver import Style
 from simulation.journey import Journey, travel
-from simulation.routes import demo_course, source_course
+from simulation.routes import demo_course, overtaking_course, source_course
 from simulation.sensors import sense
 
 EPOCH = 1_700_000_000.0  # the first stamp of every drive
 SOURCE_DRIVERS = 8
+LOOSE_WHEELS = (6, 7)  # these drivers let the road move the wheel, as a lane keeper does
+STUDIED_DRIVERS = 4  # whose overtaking is shipped for `driver-tl experiment simulated`
 DEMO_SEED = 7
 
 # Brisker across the road, and more deliberate with the wheel, than `Style.draw` ever gives.
@@ -51,6 +54,12 @@ class Drive:
         shutil.rmtree(bag, ignore_errors=True)
         write_bag(bag, self.samples, custom_data={"simulated": "true"})
 
+    def studied(self, driver: str) -> experiments.Drive:
+        labels = [
+            LaneChange(_stamp(a), _stamp(b), side) for a, b, side in self.journey.lane_changes
+        ]
+        return experiments.Drive(driver, driver, self.samples, labels)
+
     def write_truth(self, path: Path) -> None:
         """The lane changes, and when each scenario begins, as stamps."""
         truth = {
@@ -76,7 +85,8 @@ def demo_drive(seed: int = DEMO_SEED) -> Drive:
     return simulate(demo_course(rng), DEMO_STYLE, DEMO_CAR, rng)
 
 
-def source_drive(number: int) -> Drive:
+def source_drives(number: int) -> dict[str, Drive]:
+    """One driver in one car: a tour of all kinds of road, and a drive full of lane changes."""
     rng = np.random.default_rng([1, number])
     car = Model(
         commonroad_id=number % 3 + 1,
@@ -84,7 +94,13 @@ def source_drive(number: int) -> Drive:
         ratio=rng.uniform(13, 17.5),
         understeer=rng.uniform(0.001, 0.0035),
     )
-    return simulate(source_course(rng), Style.draw(rng), car, rng)
+    tour, style = source_course(rng), Style.draw(rng)
+    if number in LOOSE_WHEELS:
+        style = replace(style, kick=1.0)
+    return {
+        "tour": simulate(tour, style, car, rng),
+        "overtaking": simulate(overtaking_course(rng), style, car, rng),
+    }
 
 
 def _stamp(time: float) -> float:

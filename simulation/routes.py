@@ -59,3 +59,12 @@ def source_course(rng: np.random.Generator) -> Course:
     course.road(winding(rng, 100 * speed, 2.2 * speed**2, 0.25), 3, speed)
     course.drain(2200)
     return course
+
+
+def overtaking_course(rng: np.random.Generator) -> Course:
+    """Twelve minutes of three lanes in light traffic, for some thirty lane changes."""
+    course, speed = Course("open road"), rng.uniform(STREET, MOTORWAY)
+    course.road(winding(rng, 720 * speed, 3 * speed**2, 0.25), 3, speed, own=600)
+    course.feed(1200)
+    course.drain(1200)
+    return course

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from driver_tl_ros.cli import drivers, inspect, live, replay, tracks, train_source
+from driver_tl_ros.cli import drivers, experiment, inspect, live, replay, tracks, train_source
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.threads import limit_threads
 
@@ -22,6 +22,7 @@ for command in (
     train_source.train_source,
     tracks.learn_tracks,
     tracks.predict_tracks,
+    experiment.experiment,
 ):
     app.command()(command)
 app.add_typer(drivers.app, name="drivers")

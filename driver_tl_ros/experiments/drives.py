@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.integrate import cumulative_trapezoid
@@ -24,6 +24,22 @@ class Drive:
 
     def states(self) -> list[State]:
         return aligned(self.samples)
+
+
+@dataclass(frozen=True)
+class AlignedDrive(Drive):
+    """A drive kept as its states, which are a tenth of the size of its samples."""
+
+    aligned: list[State] = field(default_factory=list)
+
+    def states(self) -> list[State]:
+        return self.aligned
+
+
+def shuffled(drives: list[Drive], seed: int) -> list[Drive]:
+    """Each driver's drives in a random order. Seed 0 keeps the order in which they were driven."""
+    order = np.random.default_rng(seed).permutation(len(drives)) if seed else range(len(drives))
+    return sorted((drives[index] for index in order), key=lambda drive: drive.driver)
 
 
 def aligned(samples: Iterable[Sample]) -> list[State]:

@@ -13,5 +13,5 @@ from driver_tl_ros.signals.scenes import SceneBuilder
 
 def bag_scenes(path: Path, parameters: Parameters) -> Iterator[Scene]:
     builder = SceneBuilder()
-    for _, sample in Recording(path, parameters).samples():
+    for _, sample in Recording(path, parameters, ("navigation", "objects")).samples():
         yield from builder.add(sample)

@@ -26,7 +26,14 @@ INK, BLUE, ORANGE, GREY, GREEN, PURPLE = (
     "#2c9e6b",
     "#8e62c9",
 )
-COLOURS = {"published": BLUE, "adapted": BLUE, "source": ORANGE, "hold": GREY, "linear": GREEN}
+COLOURS = {
+    "published": BLUE,
+    "adapted": BLUE,
+    "source": ORANGE,
+    "hold": GREY,
+    "linear": GREEN,
+    "momentum": "#d8c25a",
+}
 SHOWN = REPORTED.index(0.5)  # the horizon that is drawn against the measured angle
 STYLE: Any = {
     "svg.fonttype": "none",

@@ -18,8 +18,10 @@ from driver_tl_ros.steering.rows import NO_ROWS, Rows, joined
 from driver_tl_ros.steering.source import SourceModel
 from driver_tl_ros.workers import Outcome, Worker, within
 
-# Without a lane change, a refit waits until the buffer has grown by half, within these rows.
-GROWTH = (50, 600)
+# Each of the first lane changes is reason enough for a refit. Later, one changes too little.
+EAGER_MANOEUVRES = 25
+# Otherwise a refit waits until the buffer has grown by half, within these rows.
+GROWTH = (50, 500)
 RETRY = 10.0  # s after a failed job or save
 MAX_WAITING = 2000  # batches, of about a second each, held until the signal is confirmed
 
@@ -32,9 +34,12 @@ class Adapter:
         worker: Worker,
         profile: Profile | None = None,
     ) -> None:
-        self.predictor: Predictor = (Published if settings.method == "paper" else Blended)(source)
         self.profile = profile
         self.buffer = profile.load() if profile else Buffer()
+        known = len(self.buffer.rows) >= GROWTH[1]
+        self.predictor: Predictor = (
+            Published(source) if settings.method == "paper" else Blended(source, known)
+        )
         self.adopted = self.rejected = 0
         self.last_refit: refit.Refit | None = None
         self.problem = ""
@@ -58,7 +63,8 @@ class Adapter:
         if len(rows) and not np.isin(known, rows.key).any():
             self.predictor.learn_manoeuvre(outcomes)
             self._hold(rows.as_manoeuvre())
-            self._waiting_rows += GROWTH[1]  # a lane change is reason enough for a refit
+            if len(self.buffer.manoeuvres) < EAGER_MANOEUVRES:
+                self._waiting_rows += GROWTH[1]
 
     def step(self, now: float, trusted: bool) -> None:
         """Take a finished refit, and start one if it is due. Untrusted samples are kept out."""

@@ -29,16 +29,16 @@ class Band:
     """Widens after misses and narrows after hits, until nine outcomes in ten fall inside."""
 
     def __init__(self) -> None:
-        self._scale = np.ones(STEPS)
+        self.scale = np.ones(STEPS)
         self._rows = 0
 
     def std(self, x: Array, variance_ratio: Array) -> Array:
         """`variance_ratio` (n,) is the GP's predictive variance over its noise's."""
-        return np.asarray(usual_error(x) * self._scale * np.sqrt(variance_ratio)[:, None])
+        return np.asarray(usual_error(x) * self.scale * np.sqrt(variance_ratio)[:, None])
 
     def learn(self, errors: Array, std: Array) -> None:
         misses = (np.abs(errors) > Z * std).sum(axis=0)
         step = STEP * (1 + 2 * EARLY_ROWS / (EARLY_ROWS + self._rows))
         self._rows += len(errors)
         change = step * (misses - (1 - COVERAGE) * len(errors))
-        self._scale = (self._scale * np.exp(change)).clip(*SCALE_LIMITS)
+        self.scale = (self.scale * np.exp(change)).clip(*SCALE_LIMITS)

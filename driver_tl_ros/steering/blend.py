@@ -2,48 +2,61 @@
 
 from __future__ import annotations
 
-from itertools import product
-
 import numpy as np
 
 from driver_tl_ros.samples import Array
 from driver_tl_ros.steering.band import usual_error
-from driver_tl_ros.steering.features import ACTIVITY, STEPS
+from driver_tl_ros.steering.features import ACTIVITY, ROUGHNESS, STEPS
 
-CANDIDATES = ("adapted", "source", "linear", "hold")
-# What wins in lane keeping says little about a junction, so each regime is judged apart.
-REGIMES = np.log([0.001, 0.004, 0.016])  # of activity, in rad per tick
-PRIORS = np.array([[0.1, 0.1, 0.1, 0.7], [0.3, 0.3, 0.1, 0.3], [0.45, 0.45, 0.05, 0.05]])
-PRIOR_ROWS = 6.0  # how many rows of evidence the prior weights are worth
-POOLING = 0.1  # how much one regime's evidence counts in the others
-MEMORY = 1500.0  # rows
+CANDIDATES = ("adapted", "source", "linear", "momentum", "hold")
+# What wins in lane keeping says little about a junction, so each regime is judged apart. They run
+# from a faint or jittery wheel to a sweeping one.
+REGIMES = np.log([0.001, 0.004, 0.016])
+POOLING = 0.05  # how much one regime's evidence counts in the others
+MEMORY = 4000.0  # rows
+
+# The weights before any evidence, in each regime, and how many rows of evidence they are worth.
+WARY = (
+    [[0.05, 0.05, 0.2, 0.1, 0.6], [0.1, 0.1, 0.25, 0.25, 0.3], [0.25, 0.25, 0.1, 0.35, 0.05]],
+    6.0,
+)
+TRUSTING = [[0.6, 0.4, 0.0, 0.0, 0.0]] * len(REGIMES), 150.0
+PATIENCE = 1.2  # trust lapses while the GPs err this much more than the best of the others
 
 _ACTIVITY_MIX = np.array([[0.5], [0.5], [0.0]])
-_SUBSETS = np.array(list(product((0.0, 1.0), repeat=len(CANDIDATES)))[1:])
-_PAIRS = _SUBSETS[:, :, None] * _SUBSETS[:, None, :]
 _EYE = np.eye(len(CANDIDATES))
-_LEFT_OUT = _EYE * (1 - _SUBSETS[:, None, :])
-# On the simplex, |w - prior|² is a quadratic form too.
-_PULL = np.array([(_EYE - prior) @ (_EYE - prior).T + 1e-3 for prior in PRIORS])[:, None]
+
+
+def _pull(prior: list[list[float]], rows: float) -> Array:
+    """(regimes, 1, candidates, candidates): on the simplex, |w - prior|² is a quadratic form."""
+    offsets = _EYE - np.array(prior)[:, None, None, :]
+    return np.asarray(rows * (offsets @ offsets.swapaxes(2, 3) + 1e-3))
+
+
+_WARY, _TRUSTING = _pull(*WARY), _pull(*TRUSTING)
 
 
 def _membership(x: Array) -> Array:
-    """(n, regimes), summing to one and continuous in activity."""
-    level = np.log(x[:, ACTIVITY] @ _ACTIVITY_MIX + 1e-9).clip(REGIMES[0], REGIMES[-1])
+    """(n, regimes), summing to one and continuous in the features."""
+    sweep = x[:, ACTIVITY] @ _ACTIVITY_MIX / (2 * x[:, ROUGHNESS, None] + 0.01) ** 2
+    level = np.minimum(np.log(np.maximum(sweep, np.exp(REGIMES[0]))), REGIMES[-1])
     return np.asarray(np.maximum(1 - np.abs(level - REGIMES) / (REGIMES[1] - REGIMES[0]), 0))
 
 
 class Blend:
-    """The non-negative weights, summing to one, that would have erred least of late."""
+    """The non-negative weights, summing to one, that would have erred least of late.
 
-    def __init__(self) -> None:
-        self._weights = np.repeat(PRIORS[:, :, None], STEPS, axis=2)
-        self._products = np.zeros((len(REGIMES), STEPS, len(CANDIDATES), len(CANDIDATES)))
+    A blend is `trusting` where the GPs have seen real driving, and wary where it was simulated.
+    """
+
+    def __init__(self, trusting: bool) -> None:
+        self._trusting = trusting
+        self._products = np.zeros((len(REGIMES), STEPS, *_EYE.shape))
+        self._solve()
 
     def weights(self, x: Array) -> Array:
         """(n, candidates, horizons)"""
-        flat = _membership(x) @ self._weights.reshape(len(REGIMES), -1)
-        return np.asarray(flat.reshape(len(x), len(CANDIDATES), STEPS))
+        return np.asarray(_membership(x) @ self._weights).reshape(len(x), len(CANDIDATES), STEPS)
 
     def learn(self, x: Array, errors: Array, emphasis: float = 1.0) -> None:
         """`errors` is (n, candidates, horizons)."""
@@ -51,19 +64,28 @@ class Blend:
         by_horizon = (errors / usual_error(x)[:, None, :]).T
         self._products *= np.exp(-shares.sum(axis=1) / MEMORY)[:, None, None, None]
         self._products += (by_horizon * shares[:, None, None, :]) @ by_horizon.swapaxes(1, 2)
-        forms = self._products + POOLING * self._products.sum(axis=0) + PRIOR_ROWS * _PULL
-        weights = simplex_minimum(forms.reshape(-1, *_EYE.shape))
-        self._weights = weights.reshape(len(REGIMES), STEPS, -1).swapaxes(1, 2).copy()
+        self._solve()
+
+    def _solve(self) -> None:
+        pooled = self._products.sum(axis=0)
+        errors = pooled.diagonal(axis1=1, axis2=2).mean(axis=0)
+        trusted = self._trusting and errors[:2].min() <= PATIENCE * errors[2:].min()
+        forms = self._products + POOLING * pooled + (_TRUSTING if trusted else _WARY)
+        weights = simplex_minimum(forms.reshape(-1, *_EYE.shape)).reshape(len(REGIMES), STEPS, -1)
+        self._weights = weights.swapaxes(1, 2).reshape(len(REGIMES), -1)
 
 
 def simplex_minimum(forms: Array) -> Array:
-    """For each positive definite (candidates, candidates) form A, the w that minimises wᵀAw.
+    """For each positive definite (candidates, candidates) form A, weights w that make wᵀAw small.
 
-    The minimum lies inside one face of the simplex, and there are few enough to try them all.
+    The best weights of either sign are found, the most negative candidate leaves, and so on.
     """
     forms = forms / forms.max(axis=(1, 2), keepdims=True) + 1e-10 * _EYE
-    faces = forms[:, None] * _PAIRS + _LEFT_OUT
-    solutions = np.linalg.solve(faces, _SUBSETS[None, :, :, None])[..., 0]
-    totals = np.where((solutions >= 0).all(axis=2), solutions.sum(axis=2), 0)  # 1 / minimum
-    best = solutions[np.arange(len(forms)), totals.argmax(axis=1)]
-    return np.asarray(best / best.sum(axis=1, keepdims=True))
+    active = np.ones(forms.shape[:2])
+    while True:
+        faces = np.where(active[:, :, None] * active[:, None, :], forms, _EYE)
+        weights = np.linalg.solve(faces, active[:, :, None])[:, :, 0]
+        lowest = weights.min(axis=1, keepdims=True)
+        if not lowest.min() < 0:
+            return np.asarray(weights / weights.sum(axis=1, keepdims=True))
+        active[(weights == lowest) & (lowest < 0)] = 0

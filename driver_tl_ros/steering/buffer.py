@@ -19,6 +19,14 @@ BUCKET_ROWS = 300
 REMEMBERED_MANOEUVRES = 20_000
 
 
+def kinds_of(rows: Rows) -> Array:
+    """(n,) a number for each combination of speed and activity; -1 within a lane change."""
+    kinds = np.digitize(rows.x[:, SPEED], SPEED_EDGES) * (len(ACTIVITY_EDGES) + 1)
+    kinds += np.digitize(inputs.activity(rows.x)[:, 0], ACTIVITY_EDGES)
+    kinds[rows.manoeuvre] = -1
+    return np.asarray(kinds)
+
+
 @dataclass(frozen=True)
 class Buffer:
     rows: Rows = NO_ROWS  # oldest first
@@ -27,9 +35,7 @@ class Buffer:
     def merged(self, other: Buffer) -> Buffer:
         """Both, with each moment once, less the oldest rows of any kind that overflows."""
         rows = joined([self.rows, other.rows]).distinct()
-        kinds = np.digitize(rows.x[:, SPEED], SPEED_EDGES) * (len(ACTIVITY_EDGES) + 1)
-        kinds += np.digitize(inputs.activity(rows.x)[:, 0], ACTIVITY_EDGES)
-        kinds[rows.manoeuvre] = -1
+        kinds = kinds_of(rows)
         keep = np.zeros(len(rows), bool)
         for kind in np.unique(kinds):
             keep[

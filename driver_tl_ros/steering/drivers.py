@@ -6,14 +6,21 @@ from driver_tl_ros.parameters import Parameters
 from driver_tl_ros.steering import source_file
 from driver_tl_ros.steering.adapter import Adapter
 from driver_tl_ros.steering.profile import UNNAMED, Profile
+from driver_tl_ros.steering.source import SourceModel
 from driver_tl_ros.workers import Worker
 
 
 class Drivers:
     """On a recording nothing is stored unless a driver is named. In a car, something always is."""
 
-    def __init__(self, parameters: Parameters, worker: Worker, in_car: bool) -> None:
-        self.source = source_file.load(parameters.source)
+    def __init__(
+        self,
+        parameters: Parameters,
+        worker: Worker,
+        in_car: bool,
+        source: SourceModel | None = None,
+    ) -> None:
+        self.source = source or source_file.load(parameters.source)
         self.name = parameters.driver
         self._settings = parameters.learning
         self._worker = worker

@@ -19,6 +19,9 @@ LAGS = (0, 1, 2, 3, 5, 7, 10, 15, 20, 25, 30, 35, 40, 45, 50, 65, 80, 100, 125, 
 SMOOTHING_TIMES = (1.0, 3.0)  # s
 TREND_TIME = 4.0  # s
 ACTIVITY_TIMES = (0.3, 1.5, 6.0)  # s
+# Roughness is the RMS second difference over the RMS first: 0.2 in a sweep, 1.4 in pure jitter.
+ROUGHNESS_TIME = 3.0  # s
+FAINT = 3e-4  # rad per tick, below which it cannot be told
 FRAME_TICKS = 30  # the local frame is the car's own, this long ago
 REFERENCE_RANGE = 150.0  # m; also the distance given when there is no reference vehicle
 REFERENCE_WIDTH = 5.5  # m to either side: this lane and its neighbours
@@ -29,6 +32,7 @@ UNITS = {
     "trend": "rad",
     **{f"activity_{time:g}s": "rad per 0.1 s" for time in ACTIVITY_TIMES},
     "speed": "m/s",
+    "roughness": "ratio",
     "local_x": "m",
     "local_y": "m",
     "local_heading": "rad",
@@ -39,11 +43,13 @@ UNITS = {
 COLUMN = {name: index for index, name in enumerate(UNITS)}
 ANGLE = 0
 SPEED = COLUMN["speed"]
+ROUGHNESS = COLUMN["roughness"]
 ACTIVITY = slice(COLUMN["trend"] + 1, SPEED)
 REFERENCE = slice(COLUMN["reference_x"], len(UNITS))
 
-_FAST, _SLOW, _TREND, *_ACTIVITY_GAINS = (
-    1 - math.exp(-PERIOD / time) for time in (*SMOOTHING_TIMES, TREND_TIME, *ACTIVITY_TIMES)
+_FAST, _SLOW, _TREND, _ROUGHNESS, *_ACTIVITY_GAINS = (
+    1 - math.exp(-PERIOD / time)
+    for time in (*SMOOTHING_TIMES, TREND_TIME, ROUGHNESS_TIME, *ACTIVITY_TIMES)
 )
 
 
@@ -67,6 +73,7 @@ class History:
         self._smoothed = [0.0] * 6
         self._trend = first.angle
         self._powers = [0.0] * len(ACTIVITY_TIMES)
+        self._jolt_power = self._change_power = 0.0
         self._path = deque([(0.0, 0.0, first.yaw)], maxlen=FRAME_TICKS + 1)
         self.ticks = 0
 
@@ -76,7 +83,7 @@ class History:
 
     def advance(self, state: State) -> Array:
         angle, angles = state.angle, self._angles
-        power = (angle - angles[0]) ** 2
+        power, jolt = (angle - angles[0]) ** 2, self.jolt(angle) ** 2
         if self.ticks:
             angles[:0] = reversed(state.recent_angles or (angle,) * SUBSTEPS)
             del angles[-SUBSTEPS:]
@@ -91,6 +98,8 @@ class History:
         self._powers = [
             p + g * (power - p) for p, g in zip(self._powers, _ACTIVITY_GAINS, strict=True)
         ]
+        self._jolt_power += _ROUGHNESS * (jolt - self._jolt_power)
+        self._change_power += _ROUGHNESS * (power - self._change_power)
 
         return np.array(
             [
@@ -99,8 +108,9 @@ class History:
                 self._trend,
                 *map(math.sqrt, self._powers),
                 state.speed,
+                math.sqrt((self._jolt_power + FAINT**2 / 2) / (self._change_power + FAINT**2)),
                 *self._local_pose(state),
-                *_reference(state.objects),
+                *reference(state.objects),
             ]
         )
 
@@ -115,7 +125,7 @@ class History:
         return cos * (x - x0) + sin * (y - y0), cos * (y - y0) - sin * (x - x0), state.yaw - yaw0
 
 
-def _reference(objects: Objects | None) -> tuple[float, float, float]:
+def reference(objects: Objects | None) -> tuple[float, float, float]:
     """The nearest vehicle ahead, in this lane or the next."""
     nearest = [REFERENCE_RANGE, 0.0]
     if objects is not None:

@@ -74,7 +74,7 @@ class Basis:
         """(n, size + k)"""
         smooth = self._kernel(inputs.points) @ self._whitening
         smooth *= inputs.amplitude
-        return np.concatenate([smooth, inputs.linear], axis=1) if inputs.linear.size else smooth
+        return np.concatenate([smooth, inputs.linear], axis=1) if inputs.linear.shape[1] else smooth
 
     def unexplained(self, inputs: Inputs, features: Array) -> Array:
         """(n,) the prior variance that the centres cannot represent."""
@@ -119,6 +119,11 @@ class Sums(NamedTuple):
 
     gram: Array  # (m, m) Φᵀ W Φ
     moment: Array  # (m, outputs) Φᵀ W y
+
+    def plus(self, other: Sums, share: float = 1.0) -> Sums:
+        gram = share * other.gram
+        gram += self.gram
+        return Sums(gram, self.moment + share * other.moment)
 
 
 def sums(features: Array, y: Array, weights: Array) -> Sums:

@@ -7,6 +7,7 @@ keeping and logarithmic for the hundreds of a junction, so that one model serves
 from __future__ import annotations
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from driver_tl_ros.samples import Array
 from driver_tl_ros.steering import gp
@@ -15,7 +16,9 @@ from driver_tl_ros.steering.features import (
     ANGLE,
     COLUMN,
     REFERENCE,
+    ROUGHNESS,
     SPEED,
+    STEPS,
     UNITS,
     angle_column,
     recent_rates,
@@ -62,13 +65,25 @@ _SIGNED = [
 ]
 MIRRORED = len(_SIGNED) + 1  # and the side of the reference vehicle
 _LEVELS = [_NOW, *(_level(f"smoothed_{time}s_{n}") for time in (1, 3) for n in (1, 2))]
-_LINEAR = np.column_stack([recent_rates(), *_LEVELS]) / UNIT
+MOMENTUM_STEPS = np.array([1, 3, 6, 10])
+_DECAY = np.arange(1, STEPS + 1) ** 1.2
+_MOMENTUM_SUMS = (np.arange(STEPS)[:, None] < MOMENTUM_STEPS).astype(float)
+_LINEAR = (
+    np.column_stack([*[_rate(0, 0.06)] * len(MOMENTUM_STEPS), recent_rates(), *_LEVELS]) / UNIT
+)
 _SIGNED_MAP = np.column_stack([row for row, _ in _SIGNED]) / KNEE
 _SIGNED_RELEVANCE = np.array([relevance for _, relevance in _SIGNED])
-# From the logs of the three activities and of speed: two trends, a level, and the speed.
-_LOG_FLOORS = np.array([QUIET, QUIET, QUIET, 2.0])
-_LOG_MAP = np.array([[0.3, 0, 0, 0], [-0.3, 0.25, 0.3, 0], [0, -0.25, 0, 0], [0, 0, 0, 0.4]])
+# From the logs of the three activities, speed and roughness: two trends, a level, and those two.
+_LOG_FLOORS = np.array([QUIET, QUIET, QUIET, 2.0, 0.05])
+_LOG_MAP = block_diag([[0.3, 0, 0], [-0.3, 0.25, 0.3], [0, -0.25, 0]], 0.4, 0.7)
 _ACTIVITY = slice(ACTIVITY.start + 1, ACTIVITY.start + 2)
+# (k, horizons): the coefficients of `linear` that predict the momentum alone.
+COASTING = UNIT * np.array(
+    [
+        np.interp(np.arange(1, STEPS + 1), MOMENTUM_STEPS, row)
+        for row in np.eye(_LINEAR.shape[1], len(MOMENTUM_STEPS))
+    ]
+)
 
 
 def activity(x: Array) -> Array:
@@ -77,9 +92,15 @@ def activity(x: Array) -> Array:
 
 
 def linear(x: Array) -> Array:
-    """(n, k) recent rates and angles."""
+    """(n, k): first the momentum, then recent rates, and last the angles.
+
+    Momentum is where the present rate leads if it persists as smooth steering does, or dies out as
+    rough steering does. It needs no learning, and on an unknown car it is hard to beat.
+    """
     moving = activity(x)
     values = x @ _LINEAR
+    persistence = np.maximum(0.97 - x[:, ROUGHNESS, None] ** 2 / 2, 0)  # from one tick to the next
+    values[:, : len(MOMENTUM_STEPS)] *= persistence**_DECAY @ _MOMENTUM_SUMS
     # An angle that is held, as in a long bend, is no sign of a coming return.
     reach = moving * (REACH / UNIT) + 1e-12
     values[:, -len(_LEVELS) :] = reach * np.tanh(values[:, -len(_LEVELS) :] / reach)
@@ -92,13 +113,16 @@ def precision(x: Array) -> Array:
 
 
 def kernel_inputs(x: Array, objects: bool) -> gp.Inputs:
-    points = np.zeros((len(x), MIRRORED + 5))
+    points = np.zeros((len(x), MIRRORED + 6))
     points[:, : MIRRORED - 1] = np.arcsinh(x @ _SIGNED_MAP) * _SIGNED_RELEVANCE
-    points[:, -4:] = np.log(np.abs(x[:, ACTIVITY.start : SPEED + 1]) + _LOG_FLOORS) @ _LOG_MAP
+    points[:, -5:] = np.log(np.abs(x[:, ACTIVITY.start : ROUGHNESS + 1]) + _LOG_FLOORS) @ _LOG_MAP
+    moving = activity(x)
+    amplitude = (moving / UNIT + 1) ** 0.8 * moving / (moving + STILL)
     if objects:
         ahead, left, known = x[:, REFERENCE].T
-        headway = ahead / (HEADWAY * np.maximum(x[:, SPEED], 1.0))
-        points[:, MIRRORED - 1] = 0.4 * known * np.exp(-(headway**2)) * left.clip(-4, 4)
-        points[:, MIRRORED] = known * (1 - np.tanh(headway))
-    moving = activity(x)
-    return gp.Inputs(points, (moving / UNIT + 1) ** 0.8 * moving / (moving + STILL), linear(x))
+        headway = ahead / (HEADWAY * np.maximum(x[:, SPEED], 0.01))
+        nearness = known * np.exp(-(headway**2))
+        points[:, MIRRORED - 1] = 0.5 * nearness * left.clip(-4, 4)
+        points[:, MIRRORED] = 2 * known * (1 - np.tanh(headway))
+        amplitude += 5 * nearness[:, None]  # a still wheel may be about to move
+    return gp.Inputs(points, amplitude, linear(x))

@@ -7,6 +7,7 @@ Cholesky factorisation, whatever the number of rows.
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import reduce
 from itertools import product
 from typing import NamedTuple
 
@@ -15,9 +16,10 @@ from scipy.linalg import blas
 
 from driver_tl_ros.samples import Array
 from driver_tl_ros.steering import gp
+from driver_tl_ros.steering.rows import in_proportion
 
 FOLDS = 5
-DENSITY_ROWS = 64  # of each fold, drawn by weight, get a predictive variance
+DENSITY_ROWS = 128  # of each fold, drawn by weight, get a predictive variance
 
 
 class Training(NamedTuple):
@@ -66,16 +68,16 @@ class Search:
         self._free_scale = free_scale
         self._folds = [np.flatnonzero(training.fold == fold) for fold in np.unique(training.fold)]
         self._bases = {width: gp.Basis(centres, width, mirrored) for width in grid.widths}
-        self._totals: dict[tuple[float, float], tuple[gp.Sums, gp.Sums]] = {}
+        self._totals: dict[tuple[float, ...], gp.Sums] = {}  # by width, flattening and share
         self._held_out: dict[Candidate, list[Array]] = {}
         self._features: list[Array] = []
         self.candidates: list[Candidate] = []
         self.losses = np.concatenate([self._try_width(width, grid) for width in grid.widths])
 
     def posterior(self, candidate: Candidate) -> gp.GaussianProcess:
-        rows = _mixed(*self._totals[candidate.width, candidate.flattening], candidate.share)
+        basis = self._bases[candidate.width]
         return gp.posterior(
-            self._bases[candidate.width], rows, candidate.noise, self._ridge(candidate)
+            basis, self._totals[candidate[:3]], candidate.noise, self._ridge(candidate)
         )
 
     def average(self, shares: Array) -> tuple[Array, Array]:
@@ -86,8 +88,9 @@ class Search:
         coefficients, by_fold = 0.0, 0.0
         for candidate, share in zip(self.candidates, shares, strict=True):
             if share.any():
-                rows = _mixed(*self._totals[candidate.width, candidate.flattening], candidate.share)
-                coefficients += share * gp.solve(rows, self._ridge(candidate))[0]
+                coefficients += (
+                    share * gp.solve(self._totals[candidate[:3]], self._ridge(candidate))[0]
+                )
                 by_fold += share * np.array(self._held_out[candidate])
         predictions = np.empty_like(self._training.y)
         for index, features, fitted in zip(
@@ -114,13 +117,10 @@ class Search:
         for flattening in grid.flattenings:
             weights[:count] = training.precision[:count] * training.importance**flattening
             source = self._sums(weights, slice(0, count))
-            totals = self._totals[width, flattening] = _total(source), _total(target)
             for share in grid.shares:
-                everything = _mixed(*totals, share)
-                rests = [
-                    _mixed(_mixed(s, t, share), everything, -1.0)
-                    for s, t in zip(source, target, strict=True)
-                ]
+                parts = [t.plus(s, share) for s, t in zip(source, target, strict=True)]
+                everything = self._totals[width, flattening, share] = reduce(gp.Sums.plus, parts)
+                rests = [everything.plus(part, -1.0) for part in parts]
                 for noise, stiffness in product(grid.noises, grid.stiffnesses):
                     candidate = Candidate(width, flattening, share, noise, stiffness)
                     ridge = self._ridge(candidate)
@@ -143,20 +143,13 @@ class Search:
         return parts
 
 
-def _mixed(source: gp.Sums, target: gp.Sums, share: float) -> gp.Sums:
-    return gp.Sums(share * source.gram + target.gram, share * source.moment + target.moment)
-
-
-def _total(parts: Sequence[gp.Sums]) -> gp.Sums:
-    return gp.Sums(*map(sum, zip(*parts, strict=True)))
-
-
 class _SquaredError:
     """A fold's weighted sum of squared errors, from its sums."""
 
     def __init__(self, training: Training, index: Array, basis: gp.Basis, features: Array) -> None:
-        y, weights = training.y[index], training.scoring[index]
-        self._sums = gp.sums(features, y, weights)
+        voting = training.scoring[index] > 0
+        y, weights = training.y[index[voting]], training.scoring[index[voting]]
+        self._sums = gp.sums(features[voting], y, weights)
         self._energy = weights @ y**2
 
     def __call__(self, coefficients: Array, factor: Array, noise: float) -> Array:
@@ -171,9 +164,8 @@ class _Density:
         weights = training.scoring[index]
         drawn = np.arange(len(index))
         if len(index) > DENSITY_ROWS:
-            step = weights.sum() / DENSITY_ROWS
-            drawn = np.searchsorted(weights.cumsum(), (np.arange(DENSITY_ROWS) + 0.5) * step)
-            weights = np.full(DENSITY_ROWS, step)
+            drawn = in_proportion(weights, DENSITY_ROWS)
+            weights = np.full(DENSITY_ROWS, weights.sum() / DENSITY_ROWS)
         self._weights = weights
         self._features = features[drawn]
         self._y = training.y[index[drawn]]

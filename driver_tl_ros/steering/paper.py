@@ -106,7 +106,7 @@ class PaperModel:
         return mean - x[:, ANGLE, None], std
 
 
-def fit(source: Rows, target: Rows, rank: int = RANK) -> PaperModel:
+def fit(source: Rows, target: Rows, grid: iwms.Grid = GRID) -> PaperModel:
     rows = joined([source, target])
     angles = rows.y + rows.x[:, ANGLE, None]
-    return PaperModel(regress(rows.x[:, INPUTS], angles, rows.group, len(source), rank=rank))
+    return PaperModel(regress(rows.x[:, INPUTS], angles, rows.group, len(source), grid))

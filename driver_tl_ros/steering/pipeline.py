@@ -56,7 +56,9 @@ class SteeringPipeline:
         self.last: Prediction | None = None
         self._on_prediction = on_prediction
         self._on_lane_change = on_lane_change
-        self._detector = LaneChangeDetector(parameters.vehicle.wheelbase, parameters.steering.ratio)
+        self.detect = LaneChangeDetector(
+            parameters.vehicle.wheelbase, parameters.steering.ratio
+        ).update
         self._labeller = Labeller()
         self._recent: deque[Outcomes] = deque(maxlen=RECENT_BATCHES)
 
@@ -81,7 +83,7 @@ class SteeringPipeline:
 
     def add(self, sample: Sample) -> None:
         for state in self.aligner.add(sample):
-            self._advance(state)
+            self.advance(state)
 
     def switch_driver(self, name: str) -> None:
         if self.drivers.switch(name, self.trusted):
@@ -104,7 +106,7 @@ class SteeringPipeline:
         mean = np.concatenate([outcomes.said[:, MEAN] for outcomes in self._recent])
         return np.sqrt(((mean - y) ** 2).mean(axis=0)), np.sqrt((y**2).mean(axis=0))
 
-    def _advance(self, state: State) -> None:
+    def advance(self, state: State) -> None:
         adapter = self.adapter
         x = self._labeller.features(state)
         said = adapter.predictor.predict(x[None])[0]
@@ -127,7 +129,7 @@ class SteeringPipeline:
         if outcomes := self._labeller.record(foreign, x, said):
             self._recent.append(outcomes)
             adapter.learn(outcomes)
-        if (lane_change := self._detector.update(state)) and not wrong:
+        if (lane_change := self.detect(state)) and not wrong:
             self.lane_changes += 1
             self._on_lane_change(lane_change)
             if self.learning and (outcomes := self._labeller.during(lane_change)):

@@ -16,9 +16,9 @@ from driver_tl_ros.steering.outcomes import Outcomes
 from driver_tl_ros.steering.source import SourceModel
 
 # What a predictor says is (n, SAID, horizons): each candidate's change of angle, then these.
-ADAPTED, SOURCE, LINEAR, HOLD, MEAN, STD, SPEAKER = range(len(CANDIDATES) + 3)
+ADAPTED, SOURCE, LINEAR, MOMENTUM, HOLD, MEAN, STD, SPEAKER = range(len(CANDIDATES) + 3)
 SAID = SPEAKER + 1
-MANOEUVRE_EMPHASIS = 4.0  # the candidates are judged this much more on lane changes
+MANOEUVRE_EMPHASIS = 8.0  # the candidates are judged this much more on lane changes
 
 
 class Predictor(Protocol):
@@ -32,14 +32,17 @@ class Predictor(Protocol):
 
 
 class Blended:
-    """The default: the adapted GP, the source's, a linear filter and the held angle, by merit."""
+    """The default: the adapted GP, the source's and three simple rules, weighed by merit.
 
-    def __init__(self, source: SourceModel) -> None:
+    A `known` driver has samples from earlier drives.
+    """
+
+    def __init__(self, source: SourceModel, known: bool = False) -> None:
         self.model: transfer.Model = source.model
         self.band = Band()
         self._source = source.model
         self._filter = LinearFilter()
-        self._blend = Blend()
+        self._blend = Blend(trusting=known or not source.simulated)
 
     def predict(self, x: Array) -> Array:
         design = inputs.kernel_inputs(x, self._source.objects)
@@ -50,6 +53,7 @@ class Blended:
         said[:, SOURCE] = mean if self.model is self._source else self._source.process.mean(design)
         said[:, :LINEAR] *= inputs.UNIT
         said[:, LINEAR] = design.linear @ self._filter.coefficients
+        said[:, MOMENTUM] = design.linear @ inputs.COASTING
         weights = self._blend.weights(x)
         said[:, MEAN] = (weights * said[:, :MEAN]).sum(axis=1)
         said[:, STD] = self.band.std(x, 1 + variance / process.noise**2)

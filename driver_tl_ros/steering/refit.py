@@ -46,16 +46,10 @@ class Job:
         return Done(self._default(unseen) if unseen.any() else None, problem)
 
     def _default(self, unseen: Array) -> Refit:
-        source, target = self.source, self.buffer.rows
-        suitability = source.suitability(target)
-        chosen = source.best_rows(suitability)
-        fit = transfer.fit(
-            source.rows[chosen], target, source.model.objects, suitability[source.driver[chosen]]
-        )
-        test = target[unseen]
-        held_out = fit.held_out[len(chosen) :][unseen]
+        target = self.buffer.rows
+        fit, closest = self.source.adapted(target)
+        test, held_out = target[unseen], fit.held_out[-len(target) :][unseen]
         ratio = transfer.error_ratio(test, held_out, self.current.change(test.x))
-        closest = source.drivers[suitability.argmax()]
         return Refit(fit.model if ratio <= 1 else None, target.key, ratio, fit.importance, closest)
 
     def _published(self) -> Refit:

@@ -76,6 +76,11 @@ def evenly(total: int, count: int) -> Array:
     return (2 * np.arange(count) + 1) * total // max(2 * count, 1)
 
 
+def in_proportion(weights: Array, count: int) -> Array:
+    """`count` indices spread as the weights are. One that weighs much comes more than once."""
+    return np.searchsorted(weights.cumsum(), (np.arange(count) + 0.5) * weights.sum() / count)
+
+
 def folds_of(group: Array, count: int) -> Array:
     """Whole groups dealt to folds in turn: neighbouring rows are too alike to be parted."""
     _, first, inverse = np.unique(group, return_index=True, return_inverse=True)

@@ -10,12 +10,14 @@ import numpy as np
 
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.samples import Array
-from driver_tl_ros.steering import gp, inputs, paper, transfer
+from driver_tl_ros.steering import gp, inputs, iwms, paper, transfer
+from driver_tl_ros.steering.buffer import kinds_of
 from driver_tl_ros.steering.features import COLUMN
-from driver_tl_ros.steering.rows import NO_ROWS, Rows, joined
+from driver_tl_ros.steering.rows import NO_ROWS, Rows, in_proportion, joined
 
 ROW_BUDGET = 8000  # source rows in a refit, however many drivers there are
 MIN_DRIVER_ROWS = 1000  # kept of each driver, however many there are
+MANOEUVRE_SHARE = 0.35  # of them, where there are more of both kinds than fit
 MIN_ROWS = 30
 OBJECTS_GAIN = 0.97  # the reference vehicle is an input only if it cuts held-out error to this
 DRIVER_RIDGE = 30.0  # holds each driver's own coefficients near everybody's
@@ -45,18 +47,27 @@ class SourceModel:
         sharpness = min(len(target) / transfer.ROWS_PER_OUTCOME / 2, MAX_SHARPNESS)
         return np.asarray(np.exp(sharpness * (loss.min() - loss)))
 
-    def best_rows(self, suitability: Array) -> Array:
-        """Indices of the best-suited drivers' rows, up to the budget."""
-        order = np.argsort(-suitability[self.driver], kind="stable")
-        return np.sort(order[:ROW_BUDGET])
+    def adapted(self, target: Rows, grid: iwms.Grid = transfer.GRID) -> tuple[transfer.Fit, str]:
+        """A fit to the target and the drivers who suit it best, and the very best one's name."""
+        suitability = self.suitability(target)
+        by_row = suitability[self.driver]
+        chosen = np.sort(np.argsort(-by_row, kind="stable")[:ROW_BUDGET])
+        fit = transfer.fit(self.rows[chosen], target, self.model.objects, by_row[chosen], grid)
+        return fit, self.drivers[suitability.argmax()]
 
 
 def sample(rows: Rows, drivers: int) -> Rows:
-    """What is kept of one of `drivers` drivers: at least half lane changes, if there are enough."""
+    """What is kept of one of `drivers` drivers. Rare kinds of driving keep more than their share."""
     count = max(ROW_BUDGET // drivers, MIN_DRIVER_ROWS)
     ordinary = rows[~rows.manoeuvre]
-    manoeuvres = rows[rows.manoeuvre].thinned(max(count // 2, count - len(ordinary)))
-    return joined([manoeuvres, ordinary.thinned(count - len(manoeuvres))])
+    manoeuvres = rows[rows.manoeuvre].thinned(
+        max(int(count * MANOEUVRE_SHARE), count - len(ordinary))
+    )
+    room = count - len(manoeuvres)
+    if len(ordinary) > room:
+        kinds = kinds_of(ordinary)
+        ordinary = ordinary[np.unique(in_proportion(np.bincount(kinds)[kinds] ** -0.7, room))]
+    return joined([manoeuvres, ordinary])
 
 
 def train(drivers: Mapping[str, Rows], simulated: bool = False) -> SourceModel:

@@ -9,7 +9,7 @@ import numpy as np
 
 from driver_tl_ros.samples import Array
 from driver_tl_ros.steering import gp, inputs, iwms, ulsif
-from driver_tl_ros.steering.rows import Rows, folds_of, joined
+from driver_tl_ros.steering.rows import Rows, evenly, folds_of, in_proportion, joined
 
 RANK = 128
 GRID = iwms.Grid(
@@ -19,8 +19,9 @@ GRID = iwms.Grid(
     shares=(1.0, 0.1, 0.003),
     stiffnesses=(5.0, 200.0),
 )
-MANOEUVRE_WEIGHT = 2.0  # lane changes are rare, and are where an ADAS needs the reference most
+MANOEUVRE_WEIGHT = 3.0  # lane changes are rare, and are where an ADAS needs the reference most
 SOURCE_VOTE = 150.0  # the weighted source counts as this many target rows in the selection
+SOURCE_VOTERS = 1500  # and so many of its rows are enough to cast that vote
 ROWS_PER_OUTCOME = 10.0  # neighbouring rows are so alike that this many are one observation
 DISTRUST = 0.5  # nats of evidence asked for each e-fold by which the source is discounted
 # The driver will also meet bends and speeds that the buffer has not. Pure density ratios discard
@@ -72,7 +73,9 @@ def fit(
         importance = ulsif.importance(points[:count], points[count:], source.group, target.group)
         ratios = importance.weights * suitability
         ratios = UNSEEN + (1 - UNSEEN) * ratios / ratios.mean()
-        scoring[:count] *= ratios * SOURCE_VOTE / count
+        voters = evenly(count, SOURCE_VOTERS)
+        scoring[:count] = 0
+        scoring[voters] = weights[voters] * ratios[voters] * SOURCE_VOTE / len(voters)
     else:
         ratios = np.ones(count)
         importance = ulsif.Importance(ratios, count, True)
@@ -100,5 +103,4 @@ def _centre_rows(interest: Array, sources: int) -> Array:
     interest = interest + 1e-9
     if 0 < sources < len(interest):
         interest[sources:] *= max(1.0, interest[:sources].sum() / interest[sources:].sum())
-    marks = (np.arange(RANK) + 0.5) * interest.sum() / RANK
-    return np.unique(np.searchsorted(interest.cumsum(), marks))
+    return np.unique(in_proportion(interest, RANK))

@@ -1,0 +1,87 @@
+"""The papers' experiments."""
+
+import importlib
+from pathlib import Path
+from typing import Annotated, NamedTuple
+
+import typer
+
+from driver_tl_ros.cli.options import Cluster, Jobs, Overrides, ParamsFile
+from driver_tl_ros.errors import MissingPackageError, UserError
+
+
+class Experiment(NamedTuple):
+    module: str
+    function: str
+    seeds: int
+    text: str
+
+
+EXPERIMENTS = {
+    "toy": Experiment("toy", "run", 2, "IWGPR's toy problem, with the density ratio"),
+    "simulated": Experiment("transfer_study", "run_simulated", 2, "built-in simulated drivers"),
+    "uah": Experiment("transfer_study", "run_uah", 2, "DATA is UAH-DriveSet"),
+    "delft": Experiment("transfer_study", "run_delft", 2, "DATA is the Delft obstacle study"),
+    "urban": Experiment("transfer_study", "run_urban", 2, "each DATA is one driver's bags"),
+    "lane-changes": Experiment("lane_changes", "run", 1, "the detector; DATA is UAH-DriveSet"),
+    "dgsm": Experiment("continual_paper", "run", 1, "D-GSM's Table 2; DATA is INTERACTION"),
+    "trajectories": Experiment("continual", "run", 1, "the default model on INTERACTION and NGSIM"),
+    "trajectory-methods": Experiment(
+        "continual_methods", "run", 1, "forgetting, order, time and memory"
+    ),
+    "scenario-changes": Experiment(
+        "continual_changes", "run", 1, "the sites as one unlabelled stream"
+    ),
+}
+
+
+def experiment(
+    name: Annotated[
+        str,
+        typer.Argument(
+            metavar="NAME",
+            help="\n\n".join(f"{name}: {each.text}" for name, each in EXPERIMENTS.items()),
+        ),
+    ],
+    data: Annotated[
+        list[Path] | None, typer.Argument(metavar="DATA...", help="Folders of data.")
+    ] = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Default: out/NAME.")] = None,
+    seeds: Annotated[
+        int, typer.Option(min=0, help="How many; 0 for the experiment's own number.")
+    ] = 0,
+    params_file: ParamsFile = None,
+    overrides: Overrides = None,
+    jobs: Jobs = 0,
+    cluster: Cluster = "",
+) -> None:
+    """Run one of the papers' experiments, and write its tables and figures."""
+    from driver_tl_ros.fleet import Fleet
+    from driver_tl_ros.parameters.loading import load
+
+    if name not in EXPERIMENTS:
+        raise UserError(f"there is no experiment {name!r}; choose from {', '.join(EXPERIMENTS)}")
+    chosen, parameters, fleet = (
+        EXPERIMENTS[name],
+        load(params_file, overrides),
+        Fleet(jobs, cluster),
+    )
+    for folder in data or ():
+        if not folder.exists() and str(folder) != "demo":
+            raise UserError(f"{folder} does not exist")
+    try:
+        module = importlib.import_module(f"driver_tl_ros.experiments.{chosen.module}")
+    except ModuleNotFoundError as error:
+        extras = "driver_tl_ros[experiments,trajectory]"
+        raise MissingPackageError(
+            f'this experiment needs {error.name}: install "{extras}"'
+        ) from None
+    out = out or Path("out") / name
+    out.mkdir(parents=True, exist_ok=True)
+    folders = [fleet.locate(folder) for folder in data or ()]
+    for table in getattr(module, chosen.function)(
+        folders, out, parameters, seeds or chosen.seeds, fleet
+    ):
+        table.save(out)
+        table.show()
+    typer.echo(f"Tables and figures: {out.absolute()}")
