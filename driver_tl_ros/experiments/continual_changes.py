@@ -1,24 +1,35 @@
-"""Scenario detection on the test recordings, joined into one unlabelled stream."""
+"""Scenario detection and in-car learning on the test recordings as one unlabelled stream."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from driver_tl_ros.experiments.continual_data import NOISE, SEQUENCE, find_benchmarks
+from driver_tl_ros.experiments.continual_data import NOISE, SEQUENCE, TEST_STRIDE, find_benchmarks
+from driver_tl_ros.experiments.continual_runs import constant_velocity
 from driver_tl_ros.fleet import Fleet
 from driver_tl_ros.parameters import Parameters
+from driver_tl_ros.replay.drive import UPDATE_DELAY
 from driver_tl_ros.report.tables import Cell, Table
 from driver_tl_ros.samples import PERIOD, Navigation, Objects, Scene
 from driver_tl_ros.trajectory.forecaster import Forecaster
+from driver_tl_ros.trajectory.futures import Futures
+from driver_tl_ros.trajectory.status import Status
 from driver_tl_ros.trajectory.track_files import TrackTable, read_tracks
-from driver_tl_ros.trajectory.windows import as_pairs
+from driver_tl_ros.trajectory.windows import FUTURE, PAST, as_pairs, as_points
 from driver_tl_ros.workers import InlineWorker
 
 IN_TIME = 60.0  # s
 Visit = tuple[str, list[TrackTable]]
+
+
+class Played(NamedTuple):
+    bounds: list[float]  # when each visit starts, and the last one ends
+    errors: list[float]  # the ADE on each visit
+    status: Status
 
 
 def run(
@@ -30,18 +41,33 @@ def run(
     for seed in range(seeds):
         rng = np.random.default_rng(seed)
         streams[f"shuffled, twice each, 10 cm noise (seed {seed})"] = _two_rounds(tables, rng)
-    return [
-        Table(
-            "scenario_changes",
-            "Scenario changes in one unlabelled stream",
-            [
-                *("Stream", "Minutes", "Changes", "Found in 60 s", "Median delay (s)"),
-                *("False alarms", "Returns", "Recognised"),
-            ],
-            [[name, *_detect(visits, parameters)] for name, visits in streams.items()],
-            "A late detection counts as a false alarm. A return is to other recordings of a site.",
-        )
+    played = {name: _play(visits, parameters, learn=False) for name, visits in streams.items()}
+    detection = Table(
+        "scenario_changes",
+        "Scenario changes in one unlabelled stream",
+        [
+            *("Stream", "Minutes", "Changes", "Found in 60 s", "Median delay (s)"),
+            *("False alarms", "Returns", "Recognised"),
+        ],
+        [[name, *_detections(streams[name], each)] for name, each in played.items()],
+        "A late detection counts as a false alarm. A return is to other recordings of a site.",
+    )
+    learnt = _play(streams["in order"], parameters, learn=True)
+    steady = [constant_velocity(sites[name].test).ade for name in SEQUENCE]
+    columns = [
+        [*each, np.mean(each)] for each in (steady, played["in order"].errors, learnt.errors)
     ]
+    learning = Table(
+        "learning_in_the_car",
+        "ADE (m) of what was published at each moment of the stream",
+        ["Site", "Constant velocity", "Starting weights", "Learning as in the car"],
+        [
+            [name, *map(float, row)]
+            for name, *row in zip([*SEQUENCE, "Mean"], *columns, strict=True)
+        ],
+        f"Updates: {learnt.status.updates_adopted} taken, {learnt.status.updates_rejected} refused.",
+    )
+    return [detection, learning]
 
 
 def _two_rounds(tables: Mapping[str, list[TrackTable]], rng: np.random.Generator) -> list[Visit]:
@@ -65,18 +91,37 @@ def site_scenes(table: TrackTable, start: float, label: object) -> Iterator[Scen
         yield Scene(objects, Navigation(time, 0, 0, 0, 0, 0))
 
 
-def _detect(visits: Sequence[Visit], parameters: Parameters) -> list[Cell]:
-    forecaster = Forecaster(parameters.trajectory, InlineWorker(0), None)
-    forecaster.pause(True)  # detection does not depend on learning
-    now, starts = 0.0, []
+def _play(visits: Sequence[Visit], parameters: Parameters, learn: bool) -> Played:
+    forecaster = Forecaster(parameters.trajectory, InlineWorker(UPDATE_DELAY), None)
+    forecaster.pause(not learn)
+    now, starts, means = 0.0, [], []
     for _, tables in visits:
         starts.append(now)
+        errors = []
         for table in tables:
-            for scene in site_scenes(table, now, now):
-                forecaster.observe(scene)
-            now = scene.objects.time + PERIOD
+            scenes = list(site_scenes(table, now, now))
+            errors += _errors(scenes, map(forecaster.observe, scenes))
+            now = scenes[-1].objects.time + PERIOD
+        means.append(float(np.mean(errors)))
+    return Played([*starts, now], means, forecaster.status())
 
-    events = forecaster.status().events
+
+def _errors(scenes: Sequence[Scene], published: Iterable[Futures]) -> list[float]:
+    """The ADE of published futures that have 2 s of track before them and 4 s after."""
+    where = [dict(zip(s.objects.ids, as_points(s.objects.positions), strict=True)) for s in scenes]
+    errors = []
+    for index, futures in enumerate(published):
+        if index % TEST_STRIDE or not PAST - 1 <= index < len(scenes) - FUTURE:
+            continue
+        around = where[index + 1 - PAST : index + 1 + FUTURE]
+        for key, path in zip(where[index], as_points(futures.positions[:, 0]), strict=True):
+            if all(key in each for each in around):
+                errors.append(np.abs(path - [each[key] for each in around[PAST:]]).mean())
+    return errors
+
+
+def _detections(visits: Sequence[Visit], played: Played) -> list[Cell]:
+    (*starts, now), events = played.bounds, played.status.events
     changes = np.array([event.time for event in events if event.kind == "change"])
     delays = [(changes[changes >= start] - start).min(initial=np.inf) for start in starts[1:]]
     found = [delay for delay in delays if delay <= IN_TIME]

@@ -52,8 +52,10 @@ def test_every_table_is_whole_and_has_constant_velocity(experiment, data, tmp_pa
 
 
 def test_the_stream_counts_its_changes(data, tmp_path):
-    (table,) = continual_changes.run(data, tmp_path, QUICK, 0, HERE)
+    table, learning = continual_changes.run(data, tmp_path, QUICK, 0, HERE)
     assert table.rows[0][1:4] == [pytest.approx(35 / 60), 4, 0]
+    _, steady, frozen, learnt = learning.rows[1]
+    assert learnt == frozen < steady
 
 
 def test_noise_is_on_the_observations_and_not_on_the_truth(data):
