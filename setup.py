@@ -52,6 +52,7 @@ setup(
         "threadpoolctl>=3",
         "typer>=0.12",
         "zstandard>=0.20",
+        "lz4>=4",
     ],
     extras_require={
         "trajectory": ["torch>=2.1"],
@@ -65,7 +66,6 @@ setup(
             "hypothesis",
             "psutil",
             "pytest",
-            "pytest-xdist",
             "scikit-learn",
             "setuptools",
             "wheel",

@@ -50,7 +50,8 @@ class Feed:
         self._subscriptions: dict[str, Any] = {}
         self._troubles: dict[str, str] = {}  # by role
         self._heard: dict[str, float] = {}  # by topic, on the wall clock
-        self._started = time.monotonic()
+        # When input is due: from now on, but under a player only once that has begun.
+        self.started = math.inf if node.options.played else time.monotonic()
         self._searched = -math.inf
         clock = node.get_clock()
         self._now = (
@@ -93,7 +94,7 @@ class Feed:
         values = {"topic": choice.topic if choice else "", "seconds since a message": age}
         # Automation and indicators may be published only when they change.
         silent = age == math.inf or (age > SILENCE and role not in ("automation", "indicator"))
-        if silent and time.monotonic() - self._started > SILENCE:
+        if silent and time.monotonic() - self.started > SILENCE:
             silence = f"no message on {choice.topic}" if choice else ""
             level = ERROR if role in REQUIRED else WARN
             return Health(
@@ -178,7 +179,8 @@ class Feed:
     ) -> None:
         if not self.decoding or (wanted and not wanted(data)):
             return
-        self._heard[topic] = time.monotonic()
+        self._heard[topic] = now = time.monotonic()
+        self.started = min(self.started, now)
         try:
             message = decode(data)
         except Exception as error:  # decoders meet foreign bytes with errors of every kind

@@ -16,6 +16,7 @@ MAX_IDLE = 2.0  # s of wall time without a prediction
 def prediction(
     pipeline: SteeringPipeline, topics: Mapping[str, str], inputs: Sequence[Health], idle: float
 ) -> Health:
+    """`idle` is the wall time since the last prediction, or else since input was due."""
     values: dict[str, Any] = {"lane changes seen": pipeline.lane_changes}
     errors, holds = pipeline.recent_errors()
     for horizon, step in zip(REPORTED, STEPS, strict=True):
@@ -28,7 +29,7 @@ def prediction(
         return Health(
             "steering", ERROR, f"not predicting: {'; '.join(filter(None, causes))}", values
         )
-    if idle == math.inf:
+    if pipeline.last is None and idle < MAX_IDLE:
         return Health("steering", OK, "waiting for steering and navigation", values)
     if idle > MAX_IDLE:
         drops = "; ".join(each.message for each in inputs if each.level != OK)

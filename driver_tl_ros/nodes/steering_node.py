@@ -75,7 +75,7 @@ class SteeringNode(BaseNode):
 
     def health(self) -> list[Health]:
         inputs = [health for role in self._roles if (health := self._feed.health(role))]
-        idle = time.monotonic() - self._published_at
+        idle = time.monotonic() - max(self._published_at, self._feed.started)
         return [
             *inputs,
             steering_health.prediction(self._pipeline, self._feed.assignment.names, inputs, idle),

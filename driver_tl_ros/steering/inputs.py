@@ -7,7 +7,6 @@ keeping and logarithmic for the hundreds of a junction, so that one model serves
 from __future__ import annotations
 
 import numpy as np
-from scipy.linalg import block_diag
 
 from driver_tl_ros.samples import Array
 from driver_tl_ros.steering import gp
@@ -75,7 +74,8 @@ _SIGNED_MAP = np.column_stack([row for row, _ in _SIGNED]) / KNEE
 _SIGNED_RELEVANCE = np.array([relevance for _, relevance in _SIGNED])
 # From the logs of the three activities, speed and roughness: two trends, a level, and those two.
 _LOG_FLOORS = np.array([QUIET, QUIET, QUIET, 2.0, 0.05])
-_LOG_MAP = block_diag([[0.3, 0, 0], [-0.3, 0.25, 0.3], [0, -0.25, 0]], 0.4, 0.7)
+_LOG_MAP = np.diag([0.3, 0.25, 0.0, 0.4, 0.7])
+_LOG_MAP[1, 0], _LOG_MAP[2, 1], _LOG_MAP[1, 2] = -0.3, -0.25, 0.3
 _ACTIVITY = slice(ACTIVITY.start + 1, ACTIVITY.start + 2)
 # (k, horizons): the coefficients of `linear` that predict the momentum alone.
 COASTING = UNIT * np.array(

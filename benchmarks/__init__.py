@@ -1,0 +1,1 @@
+"""Speed and survival, measured. Run one as `python -m benchmarks.NAME`."""

@@ -1,0 +1,63 @@
+"""Offline steering replay, beside rosbags only decoding the same topics.
+
+Run `python -m benchmarks.replay`. Each is a process of its own, start-up included. The drive is the
+simulated demo's at 100 Hz, lap after lap, with 140 lane changes an hour.
+"""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks.laps import at_100_hz
+from driver_tl_ros.bags.standard import write_bag
+from driver_tl_ros.report.tables import Table
+from driver_tl_ros.samples import Sample
+
+DECODE = """
+import pathlib, sys
+from rosbags.highlevel import AnyReader
+with AnyReader([pathlib.Path(sys.argv[1])]) as reader:
+    for connection, _, data in reader.messages():
+        reader.deserialize(data, connection.msgtype)
+"""
+
+
+def cost(*arguments: str | Path) -> tuple[float, float]:
+    """CPU seconds and peak megabytes."""
+    process = subprocess.Popen([sys.executable, *arguments], stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise RuntimeError(f"{arguments} failed")
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1e3
+
+
+def samples(minutes: int) -> Iterator[Sample]:
+    return (sample for pair in at_100_hz(60 * minutes) for sample in pair)
+
+
+def main() -> None:
+    rows = []
+    for minutes in (1, 15, 60):
+        with tempfile.TemporaryDirectory() as folder:
+            bag = Path(folder, "bag")
+            write_bag(bag, samples(minutes))
+            peer, _ = cost("-c", DECODE, bag)
+            ours, memory = cost("-m", "driver_tl_ros", "replay", bag, "--out", Path(folder, "out"))
+            rows.append([minutes, peer, ours, ours / peer, memory])
+    columns = [
+        "Minutes",
+        "rosbags decodes, s",
+        "Replay with its report, s",
+        "Ratio",
+        "Peak memory, MB",
+    ]
+    Table("replay", "Offline replay (CPU time)", columns, rows).show()
+
+
+if __name__ == "__main__":
+    main()

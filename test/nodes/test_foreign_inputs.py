@@ -1,0 +1,126 @@
+"""Live inputs that are not on the default topics."""
+
+import math
+
+import numpy as np
+import pytest
+from drives import START, Core, demo
+
+pytest.importorskip("rclpy", reason="ROS 2 is absent")
+from geometry_msgs.msg import TwistStamped
+from sensor_msgs.msg import Imu, NavSatFix
+
+from benchmarks.rig import seconds
+from driver_tl_ros.bags.standard import TOPICS, encode
+from driver_tl_ros.errors import MissingPackageError
+from driver_tl_ros.nodes import topics
+from driver_tl_ros.nodes.base import stamp
+from driver_tl_ros.nodes.feed import message_class
+from driver_tl_ros.samples import Navigation, Steering
+
+DBC = (
+    'VERSION ""\nBU_: EPS\nBO_ 37 STEER: 8 EPS\n SG_ ANGLE : 0|32@1- (0.00001,0) [0|0] "deg" EPS\n'
+)
+
+
+def assert_as_offline(rig, samples, tolerance):
+    offline = Core().feed(samples).by_tick()
+    rig.wait(lambda: rig.predicted_until > samples[-1].time - 0.2, 10)
+    live = {
+        round(seconds(each.header.stamp) * 10) - 1: each.position[0]
+        for each in rig.heard[topics.NEXT]
+    }
+    ticks = sorted(live.keys() & offline.keys())
+    assert len(ticks) >= 0.95 * len(offline)
+    assert [live[t] for t in ticks] == pytest.approx(
+        [offline[t].mean[0] for t in ticks], abs=tolerance
+    )
+
+
+def in_parts(sample):
+    fix, imu, twist = (
+        NavSatFix(latitude=48 + sample.y / 111e3, longitude=11 + sample.x / 74e3),
+        Imu(),
+        TwistStamped(),
+    )
+    fix.status.status = 0
+    imu.orientation.z, imu.orientation.w = math.sin(sample.yaw / 2), math.cos(sample.yaw / 2)
+    imu.angular_velocity.z, twist.twist.linear.x = sample.yaw_rate, sample.speed
+    for message in (fix, imu, twist):
+        message.header.stamp = stamp(sample.time)
+    return fix, imu, twist
+
+
+@pytest.mark.parametrize("twist_every", [1, 5])
+def test_three_navigation_topics_are_joined_across_a_clock_jump(rig, twist_every):
+    kinds = "sensor_msgs/msg/NavSatFix", "sensor_msgs/msg/Imu", "geometry_msgs/msg/TwistStamped"
+    parts = [rig.publisher(f"/gps/{kind.rpartition('/')[2].lower()}", kind) for kind in kinds]
+    rig.start_node("steering")
+    rig.start_node("navigation")
+    rig.wait(lambda: all(each.get_subscription_count() for each in parts))
+    rig.wait(lambda: rig.value("navigation input", "topic") == topics.JOINED_ODOMETRY)
+    rig.connect(Steering)
+    for samples in (demo(20, 23), demo(0, 8)):
+        rig.heard[topics.NEXT].clear()
+        count = 0
+        for sample in samples:
+            if isinstance(sample, Steering):
+                rig.send(sample)
+                continue
+            for publisher, message, every in zip(
+                parts, in_parts(sample), (6, 1, twist_every), strict=True
+            ):
+                if count % every == 0:
+                    publisher.publish(message)
+            count += 1
+            rig.spin(0.008)
+    rig.heard[topics.NEXT][:] = [
+        each for each in rig.heard[topics.NEXT] if seconds(each.header.stamp) < START + 10
+    ]
+    assert_as_offline(rig, samples, 2e-3)
+
+
+def test_the_only_topic_that_fits_is_taken_and_a_second_is_reported(rig):
+    wheel = rig.publisher("/chassis/wheel", TOPICS[Steering][1])
+    rig.start_node("steering")
+    rig.wait(wheel.get_subscription_count)
+    rig.connect(Navigation)
+    for sample in demo(0, 3):
+        wheel.publish(encode(sample)) if isinstance(sample, Steering) else rig.send(sample)
+        rig.spin(0.003)
+    assert_as_offline(rig, demo(0, 3), 1e-7)
+    rig.publisher("/arm/joints", TOPICS[Steering][1])
+    rig.wait(
+        lambda: rig.says(
+            "steering input", "/arm/joints, /chassis/wheel; choose one with steering.topic"
+        )
+    )
+
+
+def test_steering_is_found_among_other_can_frames(rig, tmp_path):
+    frame = pytest.importorskip("can_msgs.msg", reason="can_msgs is absent").Frame
+    (tmp_path / "car.dbc").write_text(DBC)
+    bus = rig.publisher("/from_can_bus", "can_msgs/msg/Frame")
+    rig.start_node(
+        "steering", f"steering.dbc:={tmp_path}/car.dbc", "steering.signals:=[STEER.ANGLE]"
+    )
+    rig.wait(bus.get_subscription_count)
+    rig.connect(Navigation)
+    for sample in demo(0, 4):
+        if isinstance(sample, Navigation):
+            rig.send(sample)
+            continue
+        data = np.array([round(math.degrees(sample.angle) * 1e5), 0], "<i4").view(np.uint8)
+        for number in range(20, 60):
+            message = frame(id=number, dlc=8, data=data if number == 37 else ~data)
+            message.header.stamp = stamp(sample.time)
+            bus.publish(message)
+        rig.spin(0.01)
+    assert_as_offline(rig, demo(0, 4), 1e-5)
+
+
+def test_a_missing_message_package_is_named():
+    with pytest.raises(
+        MissingPackageError, match=r"^/wheel is .*: install and source the package no_such_msgs$"
+    ):
+        message_class("no_such_msgs/msg/SteeringReport", "/wheel")

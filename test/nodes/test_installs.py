@@ -1,0 +1,99 @@
+"""The package as pip and colcon install it, run away from the checkout."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+import pytest
+from drives import demo
+
+pytest.importorskip("rclpy", reason="ROS 2 is absent")
+from benchmarks.rig import alive, named
+from driver_tl_ros.bags.standard import write_bag
+from driver_tl_ros.nodes import topics
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture(scope="module", params=["pip", "colcon"])
+def prefix(request, tmp_path_factory):
+    work = tmp_path_factory.mktemp(request.param)
+    unwanted = shutil.ignore_patterns(
+        ".*", "build", "install", "log", "out", "*.egg-info", "__pycache__"
+    )
+    source, prefix = shutil.copytree(ROOT, work / "source", ignore=unwanted), work / "install"
+    if request.param == "pip":
+        options = ["--no-deps", "--no-index", "--no-build-isolation", "--ignore-installed"]
+        command = ["pip", "install", *options, "--prefix", prefix, source]
+    else:
+        pytest.importorskip("colcon_ros", reason="colcon is absent")
+        command = ["colcon", "build", "--merge-install", "--base-paths", source]
+    subprocess.run([sys.executable, "-m", *command], cwd=work, check=True)
+    shutil.rmtree(source)
+    return prefix
+
+
+@pytest.fixture
+def installed(rig, prefix, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (packages,) = [path.parent for path in prefix.glob("**/*-packages/driver_tl_ros")]
+    folders = {
+        "PYTHONPATH": packages,
+        "AMENT_PREFIX_PATH": prefix,
+        "PATH": sysconfig.get_path("scripts"),
+    }
+    for name, folder in folders.items():
+        rig.environment[name] = os.pathsep.join(filter(None, [str(folder), os.environ.get(name)]))
+    where = [sys.executable, "-c", "import driver_tl_ros; print(driver_tl_ros.__file__)"]
+    assert str(prefix) in subprocess.check_output(where, env=rig.environment, text=True)
+    return rig
+
+
+@pytest.fixture
+def launch(installed):
+    pytest.importorskip("launch_ros", reason="launch_ros is absent")
+    return lambda *arguments: installed.start(
+        "ros2", "launch", "driver_tl_ros", "adapt.launch.py", "rviz:=false", *arguments
+    )
+
+
+def test_the_command_runs_the_built_in_drive_and_writes_a_report(installed, prefix):
+    (command,) = prefix.glob("**/bin/driver-tl")
+    run = installed.start(str(command), "run", "--bag", "demo", "--rate", "5", "--no-rviz")
+    installed.wait(lambda: len(installed.heard[topics.NEXT]) > 20)
+    run.terminate()
+    write_bag(Path("bag"), demo(0, 5))
+    assert installed.start(str(command), "replay", "bag", "--out", "out").wait(60) == 0
+    assert Path("out/report.html").exists()
+    assert (prefix / "share/driver_tl_ros/config/overlay.rviz").is_file()
+    assert os.access(prefix / "lib/driver_tl_ros/steering_node", os.X_OK)
+
+
+def test_ros2_launch_plays_the_demo_respawns_and_ends_quietly(installed, launch):
+    run = launch("bag:=demo", "rate:=5")
+    installed.wait(lambda: len(installed.heard[topics.NEXT]) > 20)
+    named(run, "steering")[0].kill()
+    installed.spin(0.5)
+    before = len(installed.heard[topics.NEXT])
+    installed.wait(lambda: len(installed.heard[topics.NEXT]) > before + 20)
+    family, printed = run.children(recursive=True), len(installed.output)
+    os.killpg(run.pid, signal.SIGINT)
+    assert run.wait(30) == 0
+    assert "ERROR" not in installed.output[printed:]
+    assert not any(map(alive, family))
+
+
+def test_ros2_launch_ends_with_its_bag_and_refuses_a_missing_one(installed, launch):
+    write_bag(Path("my bag"), demo(0, 5))
+    Path("car.yaml").write_text("/**:\n  ros__parameters:\n    vehicle: {wheelbase: 3}\n")
+    run = launch("bag:=my bag", "rate:=4", "params_file:=car.yaml", "driver:=007")
+    installed.wait(lambda: run.poll() is not None)
+    assert run.returncode == 0
+    assert len(installed.heard[topics.NEXT]) > 40
+    assert installed.value("steering learning", "driver") == "007"
+    assert launch("bag:=absent").wait(30) == 1
+    assert "there is no bag at absent" in installed.output

@@ -1,0 +1,41 @@
+import os
+import time
+from functools import partial
+
+import pytest
+
+from driver_tl_ros.process_worker import ProcessWorker
+
+
+@pytest.fixture
+def worker():
+    worker = ProcessWorker("math", 3, timeout=2.0, delay=5.0)
+    yield worker
+    worker.close()
+
+
+def outcome(worker, job):
+    worker.submit(0.0, job)
+    while (result := worker.poll(5.0)) is None:
+        time.sleep(0.01)
+    return result
+
+
+def test_a_job_runs_at_low_priority_and_is_held_until_its_time(worker):
+    assert outcome(worker, partial(os.nice, 0)).value == min(os.nice(0) + 3, 19)
+    worker.submit(10.0, os.getpid)
+    time.sleep(0.2)
+    assert worker.poll(14.0) is None and worker.busy
+
+
+@pytest.mark.parametrize(
+    ("job", "cause"),
+    [
+        (partial(int, "x"), "ValueError"),
+        (partial(os._exit, 3), "died"),
+        (partial(time.sleep, 60), "hung"),
+    ],
+)
+def test_a_failure_is_reported_and_the_next_job_runs(worker, job, cause):
+    assert cause in outcome(worker, job).error
+    assert outcome(worker, partial(pow, 2, 5)).value == 32

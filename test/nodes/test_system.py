@@ -1,0 +1,192 @@
+"""Whole runs: the player and all the nodes, as `driver-tl` starts them."""
+
+import json
+import os
+import signal
+
+import numpy as np
+import pytest
+from drives import START, Core, demo, published
+
+pytest.importorskip("rclpy", reason="ROS 2 is absent")
+from rcl_interfaces.srv import SetParameters
+from rclpy.parameter import Parameter
+from sensor_msgs.msg import JointState, PointCloud2
+from visualization_msgs.msg import Marker, MarkerArray
+
+from benchmarks.rig import alive, named, seconds
+from driver_tl_ros.bags.standard import write_bag
+from driver_tl_ros.nodes import topics
+from driver_tl_ros.nodes.cloud import from_cloud
+from driver_tl_ros.samples import Navigation, Objects, Steering
+
+RAV4 = {
+    "rav4_standard": [],
+    "rav4_ros1.bag": [],
+    "rav4_autoware": ["steering.ratio:=16.88"],
+    "rav4_can_oxts": [
+        "steering.dbc:={data}/can/toyota_2017.dbc",
+        "steering.signals:=[STEER_ANGLE_SENSOR.STEER_ANGLE,STEER_ANGLE_SENSOR.STEER_FRACTION]",
+    ],
+}
+
+
+def played(rig, bag, rate, *overrides):
+    """The next angle by the tick that it was predicted from."""
+    rig.heard[topics.NEXT].clear()
+    options = [word for override in overrides for word in ("-p", override)]
+    run = rig.command(
+        "run", "--bag", str(bag), "--rate", str(rate), "--no-trajectory", "--no-rviz", *options
+    )
+    rig.wait(lambda: run.poll() is not None, 120)
+    rig.spin(0.3)
+    assert run.returncode == 0, rig.output
+    return {
+        round(seconds(each.header.stamp) * 10) - 1: each.position[0]
+        for each in rig.heard[topics.NEXT]
+    }
+
+
+def test_the_demo_learns_and_agrees_with_offline(rig, tmp_path, private_state):
+    run = rig.command("demo", "--out", str(tmp_path / "out"))
+    rig.wait(lambda: run.poll() is not None, 180)
+    assert run.returncode == 0, rig.output
+    assert "Hold last value" in rig.output
+    assert rig.output.rstrip().endswith(str(tmp_path / "out" / "report.html"))
+    summary = json.loads((tmp_path / "out" / "summary.json").read_text())
+    assert summary["refits_adopted"] >= 1
+    assert summary["lane_changes"] >= 15
+    assert summary["scenario_changes"] == (3 if summary["trajectory"] else 0)
+    assert not private_state.exists()
+
+    live, offline = published(tmp_path / "out", 0.5), Core().feed(demo(0, 500)).by_tick()
+    assert live.keys() == offline.keys()
+    assert len(rig.heard[topics.NEXT]) >= 0.99 * len(live)
+    differences = np.array([live[tick] - each.mean[4] for tick, each in offline.items()])
+    unadapted = [each.refits == 0 for each in offline.values()]
+    assert np.abs(differences[unadapted]).max() < 1e-7
+    # Afterwards a busy machine may finish a refit later than offline does.
+    assert np.degrees(differences.std()) < 0.25 * summary["scores"][1]["rms_degrees"]["published"]
+
+
+def test_live_and_offline_stay_equal_through_a_refit_that_is_on_time(rig, tmp_path):
+    write_bag(tmp_path / "bag", demo(0, 30))
+    offline = Core().feed(demo(0, 30))
+    assert offline.adapter.adopted
+    expected = {tick: each.mean[0] for tick, each in offline.by_tick().items()}
+    assert played(rig, tmp_path / "bag", 2) == pytest.approx(expected, abs=1e-6)
+
+
+def test_a_replay_keeps_out_of_the_default_domain(rig, tmp_path):
+    write_bag(tmp_path / "bag", demo(0, 4))
+    with type(rig)(domain=0) as car, type(rig)(domain=87) as aside:
+        overheard = car.listen("/vehicle/steering", JointState)
+        del rig.environment["ROS_DOMAIN_ID"]
+        assert played(rig, tmp_path / "bag", 4) == {}
+        car.spin(0.3)
+        aside.spin(0.5)
+        assert not overheard and not car.heard[topics.NEXT]
+        assert len(aside.heard[topics.NEXT]) > 30
+    assert "ROS_DOMAIN_ID=87 ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST ros2 topic echo" in rig.output
+
+
+def test_dead_nodes_return_with_the_present_driver_and_ctrl_c_is_quiet(rig):
+    pytest.importorskip("torch")
+    run = rig.command("run", "--driver", "ann", "--no-rviz")
+    rig.wait(lambda: "trajectories" in rig.statuses)
+    rig.connect(Steering, Navigation)
+    bo = [Parameter("driver", value="bo").to_parameter_msg()]
+    rig.call("/driver_tl/steering/set_parameters", SetParameters, parameters=bo)
+
+    named(run, "trajectory")[0].kill()
+    rig.drive(demo(0, 5))
+    assert len(rig.heard[topics.NEXT]) >= 48
+    (steering,) = named(run, "steering")
+    steering.kill()
+    rig.spin(0.5)
+    rig.statuses.clear()
+    rig.wait(lambda: {"trajectories", "steering learning"} <= rig.statuses.keys())
+    assert rig.value("steering learning", "driver") == "bo"
+
+    family, printed = run.children(recursive=True), len(rig.output)
+    os.killpg(run.pid, signal.SIGINT)
+    assert run.wait(30) == 0
+    assert "ERROR" not in rig.output[printed:]
+    assert not any(map(alive, family))
+
+
+def test_futures_and_markers_follow_the_objects(rig, private_state):
+    pytest.importorskip("torch")
+    clouds, arrays = (
+        rig.listen(topics.TRAJECTORIES, PointCloud2),
+        rig.listen(topics.MARKERS, MarkerArray),
+    )
+    rig.command("run", "--no-rviz", "--use-sim-time")
+    rig.wait(lambda: arrays and "trajectories" in rig.statuses)
+    rig.connect(Objects, readers=2)
+    rig.connect(Steering, Navigation)
+    boxes = []
+    for tick in range(60):  # northbound at 20 m/s in UTM, behind A and beside B
+        now, ids = START + tick / 10, ("A", "B")[(tick >= 40) + (tick >= 50) :]
+        places = np.array([[30.0, 0.0], [5.0, 3.5]])[2 - len(ids) :]
+        rig.send(Steering(now, 0.0))
+        rig.send(Navigation(now, 5e5, 5e6 + 2.0 * tick, np.pi / 2, 20.0, 0.0))
+        rig.send(Objects(now, False, ids, places, np.zeros(len(ids)), np.full((len(ids), 2), 2.0)))
+        rig.spin(0.04)
+        if tick in (39, 49, 59):
+            rig.spin(0.4)
+            added = [each for each in arrays[-1].markers if each.action == Marker.ADD]
+            boxes.append(
+                {round(each.pose.position.x): each.id for each in added if each.ns == "objects"}
+            )
+            layers = {each.ns for each in added}
+            assert layers >= {"car", "wheel", "path", "status"}
+            assert ("futures" in layers) == bool(ids)
+    assert [sorted(each) for each in boxes] == [[5, 30], [5], []]
+    assert boxes[0][5] == boxes[1][5]
+    for array in arrays:
+        assert len({(each.ns, each.id) for each in array.markers}) == len(array.markers)
+        assert all(
+            each.header.frame_id == "base_link" and each.lifetime.sec for each in array.markers
+        )
+        assert all(each.action != Marker.DELETEALL for each in array.markers)
+
+    cloud = next(
+        each
+        for each in clouds
+        if seconds(each.header.stamp) == pytest.approx(START + 3.5, abs=1e-3)
+    )
+    points = from_cloud(cloud)
+    ends = np.sort(points[(points["mode"] == 0) & (points["time"] > 3.95)], order="y")
+    assert ends["x"] - 5e5 == pytest.approx([-3.5, 0], abs=2)
+    assert ends["y"] - 5e6 == pytest.approx([70 + 5 + 80, 70 + 30 + 80], abs=6)
+    assert (ends["cov_xx"] * ends["cov_yy"] > ends["cov_xy"] ** 2).all()
+    assert not private_state.exists()
+
+
+def test_without_torch_steering_runs_and_one_line_says_what_to_install(rig, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("import sys\nsys.modules['torch'] = None\n")
+    rig.environment["PYTHONPATH"] = f"{tmp_path}:{rig.environment.get('PYTHONPATH', '')}"
+    write_bag(tmp_path / "bag", demo(0, 4, objects=True))
+    run = rig.command("run", "--bag", str(tmp_path / "bag"), "--rate", "2", "--no-rviz")
+    rig.wait(lambda: run.poll() is not None)
+    assert run.returncode == 0
+    assert rig.output.count("pip install torch") == 1
+    assert len(rig.heard[topics.NEXT]) > 30
+
+
+def test_a_real_lap_is_answered(rig, real_data):
+    assert len(played(rig, real_data / "bags" / "genesis_cpg_slow_lap", 25)) >= 0.95 * 3611
+
+
+def test_four_forms_of_one_real_drive_agree_through_the_player(rig, real_data):
+    runs = [
+        played(
+            rig, real_data / "bags" / name, 15, *(each.format(data=real_data) for each in overrides)
+        )
+        for name, overrides in RAV4.items()
+    ]
+    ticks = sorted(set.intersection(*map(set, runs)))
+    assert len(ticks) >= 0.95 * 600
+    angles = np.degrees([[run[tick] for tick in ticks] for run in runs])
+    assert np.sqrt(((angles - angles[0]) ** 2).mean(axis=1)).max() < 0.05

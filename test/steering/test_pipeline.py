@@ -1,0 +1,170 @@
+"""The steering core on pieces of the demo drive."""
+
+import numpy as np
+import pytest
+from drives import START, Core, demo, scaled
+
+from driver_tl_ros.samples import Automation, Navigation, Steering
+from driver_tl_ros.steering import refit, transfer
+from driver_tl_ros.steering.buffer import BUCKET_ROWS, MANOEUVRE_ROWS, Buffer
+from driver_tl_ros.steering.rows import Rows
+from driver_tl_ros.workers import InlineWorker
+
+
+@pytest.fixture(scope="module")
+def minute():
+    return Core().feed(demo(0, 70))
+
+
+def error_over_hold(core):
+    angles = np.array([each.state.angle for each in core.said])
+    return np.mean((core.means[:-5, 4] - angles[5:]) ** 2) / np.mean(
+        (angles[:-5] - angles[5:]) ** 2
+    )
+
+
+def test_it_adapts_and_beats_holding_the_angle(minute):
+    assert minute.adapter.adopted and len(minute.adapter.buffer.manoeuvres) >= 3
+    assert error_over_hold(minute) < 0.5
+
+
+@pytest.mark.parametrize("method", ["default", "paper"])
+def test_cutting_off_the_end_changes_no_earlier_prediction(method):
+    whole, cut = (
+        Core(f"learning.method:={method}").feed(demo(0, end, objects=True)) for end in (45, 31.37)
+    )
+    assert cut.adapter.adopted
+    assert np.array_equal(cut.means, whole.means[: len(cut.said)])
+    assert np.array_equal(
+        [each.std for each in cut.said], [each.std for each in whole.said[: len(cut.said)]]
+    )
+
+
+def test_a_mirrored_drive_gives_mirrored_predictions(minute):
+    def mirrored(each):
+        return (
+            each._replace(y=-each.y, yaw=-each.yaw, yaw_rate=-each.yaw_rate)
+            if isinstance(each, Navigation)
+            else each
+        )
+
+    means = Core().feed(map(mirrored, scaled(demo(0, 12), -1))).means
+    assert means == pytest.approx(-minute.means[: len(means)], abs=1e-9)
+
+
+def test_huge_coordinates_and_a_moved_origin_change_nothing(minute):
+    def moved(each):
+        return (
+            each._replace(x=each.x + 5e6 * (1 + (each.time > START + 9)))
+            if isinstance(each, Navigation)
+            else each
+        )
+
+    assert np.array_equal(Core().feed(map(moved, demo(0, 70))).means, minute.means)
+
+
+def test_a_loop_in_mid_lane_change_keeps_the_model_and_learns_nothing_twice(minute):
+    middle = (minute.lane_changes[2].start + minute.lane_changes[2].end) / 2 - START
+    core = Core().feed(demo(0, middle))
+    adopted = core.adapter.adopted
+    core.feed(demo(0, 3))
+    assert core.said[-1].refits >= adopted > 0
+    core.feed(demo(3, 70)).feed(demo(0, 70))
+    assert len(core.adapter.buffer.manoeuvres) == len(minute.adapter.buffer.manoeuvres)
+    assert len(set(core.adapter.buffer.rows.key)) == len(core.adapter.buffer.rows)
+
+
+def test_automated_steering_is_predicted_but_not_learnt():
+    core = Core().feed([Automation(START - 1, True), *demo(0, 40)])
+    core.pipeline.close()
+    assert len(core.said) > 390 and not len(core.adapter.buffer.rows)
+    assert len(core.feed([Automation(START + 40, False), *demo(40, 70)]).adapter.buffer.rows)
+
+
+@pytest.mark.parametrize("speed", [0.0, -2.0])
+def test_a_wheel_held_at_a_standstill_or_in_reverse_is_predicted_to_stay(speed):
+    times = (START + np.arange(1000) / 50).tolist()
+    core = Core().feed(
+        each for t in times for each in (Steering(t, 3.0), Navigation(t, 0, 0, 0, speed, 0))
+    )
+    assert core.means == pytest.approx(3.0, abs=1e-6)
+    assert all((each.std > 0).all() for each in core.said)
+    core.adapter.admit()
+    assert not len(core.adapter.buffer.rows)
+
+
+def test_a_sensor_spike_is_not_extrapolated_or_learnt():
+    def spiked(each):
+        return (
+            each._replace(angle=6.0)
+            if isinstance(each, Steering) and 20.05 < each.time - START < 20.45
+            else each
+        )
+
+    core = Core().feed(map(spiked, demo(0, 50)))
+    assert np.abs(core.means).max() <= 6.0 + 1e-6
+    assert np.abs(core.adapter.buffer.rows.y).max() < 1
+
+
+@pytest.mark.parametrize("factor", [-1, 57.3, 1 / 57.3])
+def test_wrong_steering_is_never_learnt(factor):
+    core = Core().feed(scaled(demo(0, 70), factor))
+    core.pipeline.close()
+    assert ("steering.sign" if factor < 0 else "steering.unit") in core.pipeline.fault({})
+    assert not len(core.adapter.buffer.rows) and len(core.said) < 350
+
+
+def test_a_refit_that_does_worse_on_unseen_rows_is_refused(minute):
+    source, buffer = minute.pipeline.drivers.source, minute.adapter.buffer
+    assert refit.Job(source, buffer, source.model, np.zeros(0), None)().refit.model is not None
+    # The newest lane change is what the model in use predicts; the older ones teach the opposite.
+    rows = buffer.rows
+    newest = rows.group == rows.group[rows.manoeuvre][-1]
+    labels = source.model.change(rows.x) * np.where(newest, 1, -1)[:, None] + 1e-4
+    contrary = Buffer(Rows(rows.x, labels, rows.key, rows.group, rows.manoeuvre))
+    result = refit.Job(source, contrary, source.model, rows.key[~newest], None)().refit
+    assert result.model is None and result.error_ratio > 1
+
+
+def test_a_failed_fit_keeps_the_model_and_is_tried_again(monkeypatch):
+    core = Core()
+    with monkeypatch.context() as patch:
+        patch.setattr(transfer, "fit", lambda *_: np.linalg.cholesky(-np.eye(2)))
+        core.feed(demo(0, 30))
+    assert "a refit failed: LinAlgError" in core.adapter.problem and np.isfinite(core.means).all()
+    core.feed(demo(30, 50))
+    assert core.adapter.adopted and not core.adapter.problem
+
+
+def test_a_slow_worker_gets_one_job_at_a_time():
+    class Counting(InlineWorker):
+        jobs = 0
+
+        def submit(self, now, job):
+            self.jobs += 1
+            super().submit(now, job)
+
+    worker = Counting(1000)
+    assert len(Core(worker=worker).feed(demo(0, 70)).said) > 690 and worker.jobs == 1
+
+
+def test_the_buffer_is_bounded_and_one_kind_of_driving_does_not_evict_another(minute):
+    town = minute.adapter.buffer
+    count = 20_000
+    x = np.tile(town.rows.x[0], (count, 1))
+    x[:, transfer.inputs.SPEED] = 30
+    motorway = Rows(
+        x, np.zeros((count, 10)), np.arange(count), np.arange(count), np.arange(count) % 2 == 0
+    )
+    merged = town.merged(Buffer(motorway)).rows
+    assert len(merged) == (~town.rows.manoeuvre).sum() + BUCKET_ROWS + MANOEUVRE_ROWS
+    assert merged.key[-1] == count - 1
+
+
+def test_the_source_driver_who_suits_the_target_weighs_most(minute):
+    source = minute.pipeline.drivers.source
+    picked = [
+        source.suitability(source.rows[source.driver == n]).argmax()
+        for n in range(len(source.drivers))
+    ]
+    assert picked == list(range(len(source.drivers)))

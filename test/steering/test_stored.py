@@ -1,0 +1,182 @@
+"""Source models and driver profiles as files."""
+
+import json
+import multiprocessing
+import shutil
+import stat
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from drives import Core, demo
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from driver_tl_ros.archive import Format
+from driver_tl_ros.errors import UserError
+from driver_tl_ros.samples import Navigation
+from driver_tl_ros.steering import profile, source_file
+from driver_tl_ros.steering.buffer import Buffer
+from driver_tl_ros.steering.profile import Profile
+
+STORED = Path(__file__).parents[1] / "stored"
+same_folder = settings(
+    suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=150
+)
+
+
+@pytest.fixture(scope="module")
+def buffer():
+    return profile.read(STORED / "profile-1.npz")
+
+
+def drive(name, samples, *overrides):
+    core = Core(f"driver:={name}", *overrides).feed(samples)
+    assert not core.pipeline.close()
+    return core
+
+
+def test_version_1_files_open_whole_and_still_teach(buffer):
+    source = source_file.load(STORED / "source-1.npz")
+    assert (source.drivers, source.simulated) == (("first", "second"), True)
+    for rows, name in ((source.rows, "source-1.npz"), (buffer.rows, "profile-1.npz")):
+        with np.load(STORED / name) as raw:
+            assert len(rows) == len(raw["key"]) > 100
+            assert np.array_equal(rows.y, raw["y"])
+    assert len(buffer.manoeuvres) == 2
+    for model in (source.model, source.adapted(buffer.rows)[0].model):
+        assert ((model.change(buffer.rows.x) - buffer.rows.y) ** 2).mean() < 0.7 * (
+            buffer.rows.y**2
+        ).mean()
+
+
+def test_a_source_model_survives_saving(tmp_path):
+    source = source_file.load()
+    source_file.save(source, tmp_path / "copy")
+    assert np.array_equal(
+        source_file.load(tmp_path / "copy").model.change(source.rows.x),
+        source.model.change(source.rows.x),
+    )
+    with zipfile.ZipFile(tmp_path / "copy") as archive:
+        header = json.loads(archive.read("header.json"))
+    assert header["features"]["speed"] == "m/s" and header["origin"]["simulated"]
+
+
+@same_folder
+@given(st.data())
+def test_any_damage_to_a_model_is_a_clear_error(tmp_path, data):
+    original = (STORED / "source-1.npz").read_bytes()
+    place = data.draw(
+        st.integers(0, len(original)) | st.integers(len(original) - 900, len(original))
+    )
+    rest = original[place + 4 :] if data.draw(st.booleans()) else b""
+    (tmp_path / "model").write_bytes(original[:place] + data.draw(st.binary(max_size=4)) + rest)
+    try:
+        loaded = source_file.load(tmp_path / "model")
+    except UserError as error:
+        assert str(tmp_path / "model") in str(error) and "\n" not in str(error)
+    else:
+        assert np.array_equal(loaded.rows.x, source_file.load(STORED / "source-1.npz").rows.x)
+
+
+@pytest.mark.parametrize(
+    "name", ["x", "y", "key", "driver", "centres", "coefficients", "root", "styles"]
+)
+@pytest.mark.parametrize(
+    "spoil",
+    [lambda a: a[:-1], lambda a: a * np.nan, lambda a: a.astype(str)],
+    ids=["short", "nan", "text"],
+)
+def test_a_well_formed_file_with_wrong_contents_is_refused(tmp_path, name, spoil):
+    header, arrays = source_file.FORMAT.read(STORED / "source-1.npz", lambda *parts: parts)
+    source_file.FORMAT.write(tmp_path / "model", header, {**arrays, name: spoil(arrays[name])})
+    with pytest.raises(UserError, match="is damaged"):
+        source_file.load(tmp_path / "model")
+
+
+def test_a_newer_profile_is_refused_by_name_and_left_alone(buffer):
+    path = Profile("ann").file.path
+    Format(profile.FORMAT.name, 99).write(path, {}, {})
+    before = path.read_bytes()
+    for action in (Profile("ann").load, lambda: Profile("ann").save(buffer)):
+        with pytest.raises(UserError, match="driver profile of version 99"):
+            action()
+    assert path.read_bytes() == before
+
+
+def test_the_next_drive_starts_from_the_profile_even_with_another_source():
+    first = drive("ann", demo(0, 60))
+    second = drive("ann", demo(400, 405), f"source:={STORED}/source-1.npz")
+    assert np.isin(first.adapter.buffer.rows.key, second.adapter.buffer.rows.key).all()
+    assert second.said[25].refits == 1
+
+
+def test_a_drive_replayed_again_is_not_learnt_twice():
+    drive("ann", demo(0, 60))
+    before = Profile("ann").file.path.read_bytes()
+    drive("ann", demo(0, 60))
+    assert Profile("ann").file.path.read_bytes() == before
+
+
+def test_a_profile_is_private_and_holds_no_position():
+    drive("here", demo(0, 30))
+    drive(
+        "there",
+        [
+            s._replace(x=s.x + 4e5, y=s.y - 5e6) if isinstance(s, Navigation) else s
+            for s in demo(0, 30)
+        ],
+    )
+    path = Profile("here").file.path
+    assert path.read_bytes() == Profile("there").file.path.read_bytes()
+    assert [stat.S_IMODE(each.stat().st_mode) for each in (path, path.parent, path.parents[1])] == [
+        0o600,
+        0o700,
+        0o700,
+    ]
+
+
+def test_a_damaged_profile_is_set_aside_and_the_last_good_one_takes_over(buffer):
+    ann = Profile("ann")
+    ann.save(Buffer(buffer.rows[:50]))
+    ann.save(buffer)
+    half = ann.file.path.read_bytes()[:5000]
+    for count in (1, 2):
+        ann.file.path.write_bytes(half)
+        assert len(ann.load().rows) == 50
+        assert ann.file.path.with_name(f"steering.npz.damaged-{count}").read_bytes() == half
+    ann.save(buffer)
+    assert len(ann.load().rows) == len(buffer.rows) and len(ann.file.notes) == 2
+
+
+def test_two_processes_on_one_profile_lose_nothing(buffer):
+    parts = [Buffer(buffer.rows[start::16]) for start in range(16)]
+    with multiprocessing.get_context("spawn").Pool(2) as pool:
+        pool.map(Profile("ann").save, parts, chunksize=1)
+    assert sorted(Profile("ann").load().rows.key) == sorted(buffer.rows.key)
+
+
+def test_an_earlier_drivers_samples_wait_until_the_disk_takes_them(private_state):
+    private_state.mkdir(parents=True)
+    (private_state / "drivers").write_text("in the way")
+    core = Core("driver:=ann").feed(demo(0, 30))
+    core.pipeline.switch_driver("bo")
+    assert "the profile of 'ann' is not saved" in core.pipeline.drivers.problems[0]
+    (private_state / "drivers").unlink()
+    core.pipeline.drivers.retry_saving()
+    assert not core.pipeline.drivers.problems and len(Profile("ann").load().rows) > 50
+
+
+@same_folder
+@given(
+    st.text(min_size=1, max_size=20).filter(str.strip)
+    | st.sampled_from(["..", ".", "/etc", "a/../b", "%2F"])
+)
+def test_a_name_is_text_and_never_a_path(private_state, name):
+    shutil.rmtree(private_state, ignore_errors=True)
+    path = Profile(name).file.path
+    assert path.resolve().parents[1] == private_state.resolve() / "drivers"
+    path.parent.mkdir(parents=True)
+    path.touch()
+    assert [each.name for each in profile.stored()] == [name]
