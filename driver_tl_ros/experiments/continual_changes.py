@@ -65,7 +65,7 @@ def run(
             [name, *map(float, row)]
             for name, *row in zip([*SEQUENCE, "Mean"], *columns, strict=True)
         ],
-        f"Updates: {learnt.status.updates_adopted} taken, {learnt.status.updates_rejected} refused.",
+        f"{learnt.status.updates_adopted} adopted, {learnt.status.updates_rejected} refused.",
     )
     return [detection, learning]
 

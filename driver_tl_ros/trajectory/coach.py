@@ -34,6 +34,7 @@ class Coach:
         self.running: Lesson | Save | None = None  # the job whose outcome is still wanted
         self._time = 0.0
         self._serial = 0
+        self._stay = Stay()
         self._doubted = 0  # the tick
         self._unsaved = False
         self._save_from = 0
@@ -122,7 +123,7 @@ class Coach:
         signatures = {each.number: each.signature for each in self.knowledge.scenarios}
         self.detector = Detector(signatures, self._parameters.max_scenarios)
         self.latest: Result | None = None
-        self._stay: Stay = Stay()
+        self._stay = Stay()
 
     def _take(self, job: Lesson | Save, outcome: Outcome) -> None:
         if outcome.error:
