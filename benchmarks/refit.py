@@ -149,14 +149,14 @@ def main() -> None:
                 np.degrees(np.degrees(((predict(test_x)[0] - test_y) ** 2).mean())),
             ]
         )
-    seconds, fit = fastest(lambda: transfer.fit(source, target, False), 9)
+    seconds, fit = fastest(lambda: model.adapted(target)[0], 9)
     blended = Blended(model)
     blended.model = fit.model
     one, _ = fastest(lambda: blended.predict(test.x[:1]), 200)
     mse = np.degrees(np.degrees(((fit.model.change(test.x) - test.y)[:, STEP] ** 2).mean()))
     lines.append(
         [
-            "driver_tl_ros, default (10 horizons; predicts with 5 candidates)",
+            "driver_tl_ros, default, 8000 + 250 rows",
             seconds,
             1e6 * one,
             mse,

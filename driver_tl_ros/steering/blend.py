@@ -24,6 +24,7 @@ TRUSTING = [[0.6, 0.4, 0.0, 0.0, 0.0]] * len(REGIMES), 150.0
 PATIENCE = 1.2  # trust lapses while the GPs err this much more than the best of the others
 
 _ACTIVITY_MIX = np.array([[0.5], [0.5], [0.0]])
+_FAINTEST, _SPACING = np.exp(REGIMES[0]), REGIMES[1] - REGIMES[0]
 _EYE = np.eye(len(CANDIDATES))
 
 
@@ -39,8 +40,8 @@ _WARY, _TRUSTING = _pull(*WARY), _pull(*TRUSTING)
 def _membership(x: Array) -> Array:
     """(n, regimes), summing to one and continuous in the features."""
     sweep = x[:, ACTIVITY] @ _ACTIVITY_MIX / (2 * x[:, ROUGHNESS, None] + 0.01) ** 2
-    level = np.minimum(np.log(np.maximum(sweep, np.exp(REGIMES[0]))), REGIMES[-1])
-    return np.asarray(np.maximum(1 - np.abs(level - REGIMES) / (REGIMES[1] - REGIMES[0]), 0))
+    level = np.minimum(np.log(np.maximum(sweep, _FAINTEST)), REGIMES[-1])
+    return np.asarray(np.maximum(1 - np.abs(level - REGIMES) / _SPACING, 0))
 
 
 class Blend:

@@ -94,7 +94,7 @@ class Basis:
 
 
 def _row_norms(matrix: Array) -> Array:
-    return np.asarray(np.einsum("ij,ij->i", matrix, matrix))
+    return np.asarray((matrix[:, None, :] @ matrix[:, :, None])[:, 0, 0])
 
 
 @dataclass(frozen=True)
@@ -110,8 +110,10 @@ class GaussianProcess:
     def predict(self, inputs: Inputs) -> tuple[Array, Array]:
         """The mean (n, outputs), and the variance (n,) of the function, without the noise."""
         features = self.basis(inputs)
-        variance = _row_norms(features @ self.root) + self.basis.unexplained(inputs, features)
-        return features @ self.coefficients, variance
+        return features @ self.coefficients, self.variance(inputs, features)
+
+    def variance(self, inputs: Inputs, features: Array) -> Array:
+        return _row_norms(features @ self.root) + self.basis.unexplained(inputs, features)
 
 
 class Sums(NamedTuple):

@@ -47,13 +47,14 @@ class Blended:
     def predict(self, x: Array) -> Array:
         design = inputs.kernel_inputs(x, self._source.objects)
         process = self.model.process
-        mean, variance = process.predict(design)
+        features = process.basis(design)  # a refit keeps the source's basis
         said = np.zeros((len(x), SAID, STEPS))
-        said[:, ADAPTED] = mean
-        said[:, SOURCE] = mean if self.model is self._source else self._source.process.mean(design)
+        said[:, ADAPTED] = features @ process.coefficients
+        said[:, SOURCE] = features @ self._source.process.coefficients
         said[:, :LINEAR] *= inputs.UNIT
         said[:, LINEAR] = design.linear @ self._filter.coefficients
         said[:, MOMENTUM] = design.linear @ inputs.COASTING
+        variance = process.variance(design, features)
         weights = self._blend.weights(x)
         said[:, MEAN] = (weights * said[:, :MEAN]).sum(axis=1)
         said[:, STD] = self.band.std(x, 1 + variance / process.noise**2)

@@ -48,11 +48,13 @@ class SourceModel:
         return np.asarray(np.exp(sharpness * (loss.min() - loss)))
 
     def adapted(self, target: Rows, grid: iwms.Grid = transfer.GRID) -> tuple[transfer.Fit, str]:
-        """A fit to the target and the drivers who suit it best, and the very best one's name."""
+        """A fit to the target and the drivers who suit it best, and the best one's name."""
         suitability = self.suitability(target)
         by_row = suitability[self.driver]
         chosen = np.sort(np.argsort(-by_row, kind="stable")[:ROW_BUDGET])
-        fit = transfer.fit(self.rows[chosen], target, self.model.objects, by_row[chosen], grid)
+        # On the same centres, a refit differs from the source only by what the rows say.
+        centres, objects = self.model.process.basis.centres, self.model.objects
+        fit = transfer.fit(self.rows[chosen], target, objects, by_row[chosen], grid, centres)
         return fit, self.drivers[suitability.argmax()]
 
 

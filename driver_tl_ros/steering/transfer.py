@@ -1,4 +1,4 @@
-"""The default IWGPR: the change of angle from recent steering, with a linear and a Gaussian kernel."""
+"""The default IWGPR: change of angle from recent steering, by a linear and a Gaussian kernel."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ MANOEUVRE_WEIGHT = 3.0  # lane changes are rare, and are where an ADAS needs the
 SOURCE_VOTE = 150.0  # the weighted source counts as this many target rows in the selection
 SOURCE_VOTERS = 1500  # and so many of its rows are enough to cast that vote
 ROWS_PER_OUTCOME = 10.0  # neighbouring rows are so alike that this many are one observation
-DISTRUST = 0.5  # nats of evidence asked for each e-fold by which the source is discounted
+DISTRUST = 1.2  # nats of evidence asked for each e-fold by which the source is discounted
 # The driver will also meet bends and speeds that the buffer has not. Pure density ratios discard
 # the source there, so the target is taken to be this much like the source.
 UNSEEN = 0.4
@@ -62,6 +62,7 @@ def fit(
     objects: bool,
     suitability: Array | float = 1.0,
     grid: iwms.Grid = GRID,
+    centres: Array | None = None,
 ) -> Fit:
     """Either side may be empty. `suitability` multiplies each source row's density ratio."""
     rows, count = joined([source, target]), len(source)
@@ -83,7 +84,9 @@ def fit(
 
     folds = folds_of(rows.group, iwms.FOLDS)
     training = iwms.Training(design, rows.y / inputs.UNIT, folds, ratios, weights, scoring)
-    centres = design.points[_centre_rows(weights * design.amplitude[:, 0] ** 0.5, count)]
+    if centres is None:
+        interest = weights * design.amplitude[:, 0] ** 0.5 + 1e-9
+        centres = design.points[np.unique(in_proportion(interest, RANK))]
     search = iwms.Search(training, grid, centres, inputs.MIRRORED, free_scale=True)
 
     # A few manoeuvres cannot tell close candidates apart, so they are averaged by their evidence.
@@ -96,11 +99,3 @@ def fit(
     best = search.posterior(search.candidates[search.losses.mean(axis=1).argmin()])
     process = gp.GaussianProcess(best.basis, coefficients, best.root, best.noise)
     return Fit(Model(process, objects), held_out * inputs.UNIT, importance)
-
-
-def _centre_rows(interest: Array, sources: int) -> Array:
-    """Rows drawn in proportion to `interest`, at least half of them the target's if it has any."""
-    interest = interest + 1e-9
-    if 0 < sources < len(interest):
-        interest[sources:] *= max(1.0, interest[:sources].sum() / interest[sources:].sum())
-    return np.unique(in_proportion(interest, RANK))
