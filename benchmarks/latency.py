@@ -124,7 +124,7 @@ def measure(
             scene = (
                 encode(traffic(angle.time - 0.05, vehicles)) if vehicles and key % 10 == 5 else None
             )
-            messages = [(pose, encode(navigation), {})]
+            messages: list[tuple[Any, bytes, dict[int, int]]] = [(pose, encode(navigation), {})]
             messages += [(objects, scene, scenes)] if scene else []
             messages += [(wheel, frame, ticks) for frame in frames]
             for publisher, data, sent in messages:
@@ -137,7 +137,7 @@ def measure(
         ticks = {key: when for key, when in ticks.items() if key % 10 == 0}
         memory = max(each.memory_info().rss for each in named(run, "steering") or [run]) / 1e6
         rows = [[*_spread(steering(ticks), ticks), memory]]
-        return rows + [[*_spread(futures(scenes), scenes), ""]] if vehicles else rows
+        return [*rows, [*_spread(futures(scenes), scenes), ""]] if vehicles else rows
 
 
 def _spread(delays: list[float], sent: dict[int, int]) -> list[Any]:
@@ -155,7 +155,7 @@ def main(duration: int = 60) -> None:
     ]
     if find_spec("can_msgs"):
         cases.append(([f"Steering from {100 * CAN_FRAMES} CAN frames a second"], {"can": True}))
-    rows = [
+    rows: list[list[Any]] = [
         [name, *row]
         for names, case in cases
         for name, row in zip(names, measure(duration, **case), strict=True)

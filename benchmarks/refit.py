@@ -137,7 +137,7 @@ def main() -> None:
             lambda: peer_refit(rows, sparse_with(centres)),
         ),
     }
-    lines = []
+    lines: list[list[Any]] = []
     for name, (repeats, refit) in contenders.items():
         seconds, predict = fastest(refit, repeats)
         one, _ = fastest(lambda predict=predict: predict(test_x[:1]), 200)
@@ -165,7 +165,7 @@ def main() -> None:
     hold = np.degrees(np.degrees((test.y[:, STEP] ** 2).mean()))
     Table(
         "refit",
-        f"Refit on {SOURCES} + {TARGETS} rows, and one prediction with variance (CPU time, one thread)",
+        f"Refit on {SOURCES} + {TARGETS} rows, and one prediction with variance",
         ["", "Refit, s", "x ours", "Prediction, µs", "x ours", "Test MSE, deg²"],
         [[name, s, s / lines[0][1], one, one / lines[0][2], mse] for name, s, one, mse in lines],
         f"Simulated drivers, 0.5 s ahead. Holding the angle has an MSE of {hold:.3g}.",

@@ -148,7 +148,7 @@ class Rig(ExitStack):
         return next((pair.value for pair in pairs if pair.key == key), "")
 
     def call(self, service: str, kind: Any, **fields: Any) -> Any:
-        client = self.node.create_client(kind, service)
+        client: Any = self.node.create_client(kind, service)
         self.wait(client.service_is_ready)
         self.spin(0.1)  # the reply's path is matched a moment after the request's
         future = client.call_async(kind.Request(**fields))

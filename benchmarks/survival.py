@@ -32,7 +32,7 @@ WORKER = "driver_tl_ros.process_worker"
 
 
 def kills(count: int = 200) -> Table:
-    """SIGKILL the steering node: every other time in the midst of a save, else at a random moment."""
+    """SIGKILL the steering node: every other time during a save, else at a random moment."""
     chance, samples, ann = random.Random(0), endless(), profile.Profile("ann")
     mid_save = lost = orphans = 0
     known: set[int] = set()
@@ -72,7 +72,8 @@ def _partial_files(stored: profile.Profile) -> set[Path]:
 
 def disks() -> Table:
     """A full and then a read-only state folder, each mended while the node runs."""
-    folder, samples, rows = os.environ["XDG_STATE_HOME"], endless(), []
+    folder, samples = os.environ["XDG_STATE_HOME"], endless()
+    rows: list[list[Any]] = []
     subprocess.run(["mount", "-t", "tmpfs", "-o", "size=8m", "state", folder], check=True)
     filler = Path(folder, "filler")
 

@@ -1,4 +1,4 @@
-"""Many independent jobs, on this machine's cores or on a Dask cluster. One failure costs one job."""
+"""Independent jobs, on this machine's cores or on a Dask cluster. One failure costs one job."""
 
 from __future__ import annotations
 

@@ -59,7 +59,7 @@ class StateFile(Generic[T]):
             return value
 
     def retire(self) -> None:
-        """Start afresh, keeping the stored value under another name. Raises OSError if it cannot."""
+        """Start afresh, keeping what is stored under another name. Raises OSError if it cannot."""
         if self.path.parent.is_dir():
             with self._locked():
                 for path in (self._previous, self.path):

@@ -1,1 +1,1 @@
-"""The `driver-tl` command. Each command imports what it needs when it runs, so that help is quick."""
+"""The `driver-tl` command. Each imports what it needs when it runs, so that help is quick."""

@@ -49,8 +49,9 @@ def run(
                 *(f"{score}, {count}" for count in TARGET_SAMPLES for score in ("MSE", "SDR")),
             ],
             [[method, *row] for method, row in zip(METHODS, scores.tolist(), strict=True)],
-            f"With {TARGET_SAMPLES[-1]} target samples IWGPR beats GPR in {wins} of {len(draws)} draws. "
-            f"The noise alone is an MSE of {NOISE**2:.4f}. There is no time axis, so nothing to hold.",
+            f"With {TARGET_SAMPLES[-1]} target samples IWGPR beats GPR in {wins} of "
+            f"{len(draws)} draws. The noise alone is an MSE of {NOISE**2:.4f}. There is no time "
+            "axis, so there is no value to hold.",
         )
     ]
 

@@ -79,7 +79,7 @@ def _ratio(mse: pd.DataFrame, method: str, rival: str, how: Any = gmean) -> list
 
 
 def _ablation(mse: pd.DataFrame, title: str, at: int) -> Table:
-    rows = [
+    rows: list[list[Any]] = [
         [str(setting), method, *_ratio(part, method, "hold last value")]
         for setting, part in mse.groupby("setting")
         for method in ABLATIONS

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import importlib
+import os
 import signal
 import sys
 import threading
@@ -13,6 +14,7 @@ from driver_tl_ros.errors import UserError
 from driver_tl_ros.threads import limit_threads
 
 NODES = ("steering", "trajectory", "overlay", "navigation", "player")
+NICENESS = {"trajectory": 3, "overlay": 10}  # on a busy computer, steering goes first
 
 
 def main(arguments: list[str]) -> None:
@@ -30,6 +32,7 @@ def main(arguments: list[str]) -> None:
     parser.add_argument("--wait-for", nargs="*", default=[], help="nodes that must be up first")
     ros = arguments.index("--ros-args") if "--ros-args" in arguments else len(arguments)
     options = parser.parse_args(arguments[:ros])
+    os.nice(NICENESS.get(options.node, 0))
 
     import rclpy
     from rclpy.signals import SignalHandlerOptions

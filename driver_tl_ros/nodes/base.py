@@ -78,9 +78,7 @@ class BaseNode(Node):
         chores_at = diagnostics_at = 0.0
         while not stop.is_set():
             subscriptions: list[Any] = list(self.subscriptions)
-            waiting = rclpy_implementation.WaitSet(
-                len(subscriptions), 1, 0, 0, 0, 0, self.context.handle
-            )
+            waiting = _wait_set(self, subscriptions=len(subscriptions))
             while time.monotonic() - chores_at < (CHORES_PERIOD if self.quiet else CHORES_PATIENCE):
                 _deliver(waiting, subscriptions)
             chores_at = time.monotonic()
@@ -118,9 +116,13 @@ class BaseNode(Node):
             self._diagnostics.publish(message)
 
 
+def _wait_set(node: Any, subscriptions: int = 0, services: int = 0) -> Any:
+    return rclpy_implementation.WaitSet(subscriptions, 1, 0, 0, services, 0, node.context.handle)
+
+
 def _any_request(node: Node) -> bool:
     services = list(node.services)
-    waiting = rclpy_implementation.WaitSet(0, 0, 0, 0, len(services), 0, node.context.handle)
+    waiting = _wait_set(node, services=len(services))
     for service in services:
         waiting.add_service(service.handle)
     waiting.wait(0)
@@ -145,7 +147,7 @@ def _deliver(waiting: Any, subscriptions: list[Any]) -> None:
 
 
 def _take(subscriptions: list[Any]) -> None:
-    """Hand over all that has arrived, in the order sent, so that a backlog keeps its streams level."""
+    """Hand over all that has arrived in the order sent, so that a backlog's streams stay level."""
     arrived = []
     for subscription in subscriptions:
         take, kind, raw = subscription.handle.take_message, subscription.msg_type, subscription.raw

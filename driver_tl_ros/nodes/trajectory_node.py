@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import math
 from argparse import Namespace
 from typing import Any
 
@@ -32,9 +31,14 @@ class TrajectoryNode(BaseNode):
         super().__init__("trajectory", options)
         self._worker = ProcessWorker("driver_tl_ros.trajectory.training", 19, UPDATE_TIMEOUT)
         path = state_folder() / "trajectory.npz" if self.in_car else None
-        self._forecaster = Forecaster(self.settings.trajectory, self._worker, path)
+        try:
+            self._forecaster = Forecaster(self.settings.trajectory, self._worker, path)
+        except UserError:
+            self._worker.close()
+            self.destroy_node()
+            raise
         self._scenes = SceneBuilder()
-        self._futures: Futures | None = None
+        self._published = False
         self._publisher = self.create_publisher(PointCloud2, topics.TRAJECTORIES, 10)
         self.create_service(SetBool, "~/pause", self._pause)
         self.create_service(Trigger, "~/reset", self._reset)
@@ -61,7 +65,7 @@ class TrajectoryNode(BaseNode):
         }
         state = "paused" if status.paused else "learning" if status.learning else "watching"
         text = f"{status.predictor} speaks; {state}"
-        if math.isnan(status.model_ade) and self._futures is None:
+        if not self._published:
             text = "waiting for objects and navigation"
         objects = self._feed.health("objects", self._scenes.fault(self._feed.assignment.names))
         level, text = (WARN, f"{status.problem}; {text}") if status.problem else (OK, text)
@@ -77,10 +81,11 @@ class TrajectoryNode(BaseNode):
     def _add(self, sample: Sample) -> None:
         self.quiet = False
         for scene in self._scenes.add(sample):
-            futures = self._forecaster.observe(scene)
-            if futures is not self._futures:
-                self._publisher.publish(to_cloud(futures, self._feed.world_frame))
-            self._futures, self.quiet = futures, True
+            self._forecaster.observe(scene, self._publish)
+
+    def _publish(self, futures: Futures) -> None:
+        self._publisher.publish(to_cloud(futures, self._feed.world_frame))
+        self._published = self.quiet = True
 
     def _pause(self, request: Any, response: Any) -> Any:
         self._forecaster.pause(request.data)
@@ -108,9 +113,9 @@ class Unavailable(BaseNode):
 def _start(options: Namespace) -> BaseNode:
     try:
         require_torch()
+        return TrajectoryNode(options)
     except UserError as error:
         return Unavailable(options, str(error))
-    return TrajectoryNode(options)
 
 
 NODE = _start

@@ -27,11 +27,12 @@ from driver_tl_ros.overlay.shapes import (
 from driver_tl_ros.samples import Array
 
 # Metres in the ego frame, placed for the view of config/overlay.rviz: forward is up.
-LEFT = 52.0
+LEFT, TOP, WIDTH = 52.0, 54.0, 42.0
 WHEEL = np.array([40.0, LEFT])
 RADIUS = 8.0
 HEIGHT = 6.0  # above the traffic
 TEXT_TOP, TEXT_SIZE, LINE_STEP, COLUMNS = 23.5, 2.1, 2.9, 40
+MAX_LINES = 20
 SHOWN_STEP = 4  # the wheel shows the angle 0.5 s ahead
 
 
@@ -80,10 +81,13 @@ def status(statuses: Mapping[str, Status]) -> list[Shape]:
     rows = [
         (part, colour) for text, colour in lines for part in textwrap.wrap(text, COLUMNS) or [""]
     ]
-    back = Shape("status", 0, BOX, shapes.DARK, (86.0, 42.0, 0.1), (12.0, LEFT, HEIGHT - 1))
+    rows = rows[:MAX_LINES]
+    bottom = TEXT_TOP - (len(rows) + 0.3) * LINE_STEP
+    size, middle = (TOP - bottom, WIDTH, 0.1), ((TOP + bottom) / 2, LEFT, HEIGHT - 1)
+    back = Shape("status", 0, BOX, shapes.DARK, size, middle)
     return [back] + [
         _text("status", number, TEXT_TOP - (number - 1) * LINE_STEP, text, colour)
-        for number, (text, colour) in enumerate(rows[:18], 1)
+        for number, (text, colour) in enumerate(rows, 1)
         if text
     ]
 
@@ -94,19 +98,16 @@ def _steering(statuses: Mapping[str, Status]) -> list[tuple[str, Colour]]:
         return [("STEERING", BLUE), ("the node is not running", RED)]
     if not now.fine:
         return [("STEERING", BLUE), (now.message, RED)]
+    values = {**now.values, **learning.values}
     error, hold = (
-        now.values[f"{kind} at 0.5 s (deg)"] for kind in ("RMS error", "hold-last-value")
+        _figure(values[f"{kind} at 0.5 s (deg)"]) for kind in ("RMS error", "hold-last-value")
     )
-    driver = learning.values["driver"]
     return [
-        (f"STEERING: {driver}" if driver else "STEERING", BLUE),
+        (f"STEERING {values['driver']}", BLUE),
         (learning.message, GREEN if learning.fine else RED),
-        (
-            f"{now.values['lane changes seen']} lane changes, {learning.values['refits adopted']} refits adopted",
-            WHITE,
-        ),
-        (f"speaking: {now.values.get('speaks at 0.5 s', 'nobody yet')}", WHITE),
-        (f"error {error} deg; holding {hold} deg", WHITE),
+        (f"lane changes: {values['lane changes seen']}, refits: {values['refits adopted']}", WHITE),
+        (f"speaking: {values.get('speaks at 0.5 s', 'nobody yet')}", WHITE),
+        (f"error {error} deg, holding {hold} deg", WHITE),
     ]
 
 
@@ -115,21 +116,20 @@ def _traffic(traffic: Status | None) -> list[tuple[str, Colour]]:
         return []
     lines = [("TRAFFIC", AMBER), (traffic.message, GREEN if traffic.fine else RED)]
     if values := traffic.values:
-        scenario = (
-            "watching a scenario" if values["scenario"] == "0" else f"scenario {values['scenario']}"
+        scenario = "new or returning" if values["scenario"] == "0" else values["scenario"]
+        error, steady = (
+            _figure(values[f"{kind} ADE (m)"]) for kind in ("recent", "constant velocity")
         )
         lines += [
-            (f"{scenario}, {values['scenarios known']} known", WHITE),
-            (
-                f"{values['scenario changes']} changes, {values['updates adopted']} updates adopted",
-                WHITE,
-            ),
-            (
-                f"ADE {values['recent ADE (m)']} m; constant velocity {values['constant velocity ADE (m)']} m",
-                WHITE,
-            ),
+            (f"scenario: {scenario}, known: {values['scenarios known']}", WHITE),
+            (f"changes: {values['scenario changes']}, updates: {values['updates adopted']}", WHITE),
+            (f"ADE {error} m, constant velocity {steady} m", WHITE),
         ]
     return lines
+
+
+def _figure(text: str) -> str:
+    return "?" if math.isnan(float(text)) else f"{float(text):.2f}"
 
 
 def _rays(angles: Array, inner: float, outer: float) -> Array:

@@ -1,6 +1,6 @@
 """Every parameter of the nodes and the commands."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from driver_tl_ros.parameters.inputs import Inputs
 from driver_tl_ros.parameters.learning import Learning
@@ -16,5 +16,5 @@ class Parameters(Inputs):
         False,
         "Follow `/clock`. Like any bag, it leaves learnt state alone unless a driver is named.",
     )
-    learning: Learning = Learning()
-    trajectory: Trajectory = Trajectory()
+    learning: Learning = field(default_factory=Learning)
+    trajectory: Trajectory = field(default_factory=Trajectory)

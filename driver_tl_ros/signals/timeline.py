@@ -19,8 +19,9 @@ def clock_advice(role: str, reference: str, offset: float, topics: Mapping[str, 
     """What to tell the user when one stream's stamps are `offset` ahead of another's."""
     if not offset:
         return ""
+    side = "ahead of" if offset > 0 else "behind"
     return (
-        f"{topics.get(role, role)} is stamped {abs(offset):.1f} s {'ahead of' if offset > 0 else 'behind'} "
+        f"{topics.get(role, role)} is stamped {abs(offset):.1f} s {side} "
         f"{topics.get(reference, reference)}: add {-offset:.2f} to {role}.time_offset"
     )
 

@@ -59,7 +59,7 @@ class SourceModel:
 
 
 def sample(rows: Rows, drivers: int) -> Rows:
-    """What is kept of one of `drivers` drivers. Rare kinds of driving keep more than their share."""
+    """What is kept of one of `drivers` drivers. Rare kinds of driving get over their share."""
     count = max(ROW_BUDGET // drivers, MIN_DRIVER_ROWS)
     ordinary = rows[~rows.manoeuvre]
     manoeuvres = rows[rows.manoeuvre].thinned(

@@ -30,7 +30,7 @@ def from_arguments(given: Mapping[str, str]) -> Run:
     named = {_PARAMETER_OF.get(name, name): text for name, text in given.items() if text != ""}
     known = to_values(Parameters())
     groups = {name.partition(".")[0] for name in known if "." in name}
-    # A launch file that includes this one has arguments of its own, so only dotted ones must be known.
+    # An including launch file has arguments of its own, so only our groups' names must be known.
     overrides = [
         f"{name}:={text}"
         for name, text in named.items()

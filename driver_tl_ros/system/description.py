@@ -81,7 +81,8 @@ def describe(
         environment, needed = isolate(environment, resources)
         prefix = " ".join(f"{name}={value}" for name, value in needed.items())
         notes.append(
-            f"The replay stays on this machine. To listen in: {prefix} ros2 topic echo {topics.NEXT}"
+            "The replay stays on this machine. "
+            f"To listen in: {prefix} ros2 topic echo {topics.NEXT}"
         )
     session = Path(resources.enter_context(tempfile.TemporaryDirectory(prefix="driver_tl_")))
     (session / "parameters.yaml").write_text(
@@ -119,7 +120,7 @@ def _check(parameters: Parameters) -> list[str]:
 
 
 def _environment() -> dict[str, str]:
-    """The standalone wheels put their libraries on the path, where they would shadow a sourced ROS."""
+    """The standalone wheels put their libraries on the path. They must not shadow a real ROS."""
     environment, rclpy = dict(os.environ), find_spec("rclpy")
     wheels = environment.get("_ROS_WHEELS_BOOTSTRAP_COMPLETE")
     if wheels and rclpy and not Path(rclpy.origin or "").is_relative_to(sys.prefix):

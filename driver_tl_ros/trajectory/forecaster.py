@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 from driver_tl_ros.parameters.trajectory import Trajectory
 from driver_tl_ros.samples import Scene
 from driver_tl_ros.trajectory.availability import require_torch
-from driver_tl_ros.trajectory.calibration import widened
+from driver_tl_ros.trajectory.calibration import Mixture, widened
 from driver_tl_ros.trajectory.coach import Coach
 from driver_tl_ros.trajectory.futures import MODEL, Futures
 from driver_tl_ros.trajectory.lesson import Lesson
-from driver_tl_ros.trajectory.motion import estimate_motion
+from driver_tl_ros.trajectory.motion import Motion, estimate_motion
 from driver_tl_ros.trajectory.network import predict
 from driver_tl_ros.trajectory.observer import Observer, View
 from driver_tl_ros.trajectory.recordings import Framer, follow, instructive
@@ -22,6 +24,13 @@ from driver_tl_ros.trajectory.windows import FUTURE
 from driver_tl_ros.workers import Worker
 
 STRIDE = 4  # ticks between the windows that are learnt from; closer ones are near copies
+Publish = Callable[[Futures], None]
+
+
+class _Seen(NamedTuple):
+    view: View
+    mixture: Mixture
+    motion: Motion
 
 
 class Forecaster:
@@ -35,16 +44,22 @@ class Forecaster:
         self._sampled = 0
         self._futures = Futures.nothing(0.0, MODEL)
 
-    def observe(self, scene: Scene) -> Futures:
-        """The futures as of this scene. Between the 10 Hz ticks, the latest ones again."""
+    def observe(self, scene: Scene, publish: Publish = lambda _: None) -> Futures:
+        """The futures as of this scene. Between the 10 Hz ticks, the latest ones again.
+
+        New ones go to `publish` before anything is learnt from the scene, which adds no delay.
+        """
         if not math.isfinite(scene.objects.time):
             return self._futures
         frame = self._framer(scene)
-        self._coach.collect(frame.time)
         if follow(self._observer, frame):
+            self._futures, seen = self._forecast(len(frame.ids) - frame.with_ego)
+            publish(self._futures)
+            self._coach.collect(frame.time)
             self._take_labels()
-            self._futures = self._forecast(len(frame.ids) - frame.with_ego)
-        self._coach.assign(self._observer.tracks.tick)
+            if seen and seen.view.tick - self._sampled >= STRIDE:
+                self._sample(seen.view, Guess(seen.mixture, seen.motion.constant_velocity()))
+            self._coach.assign(self._observer.tracks.tick)
         return self._futures
 
     def status(self) -> Status:
@@ -84,19 +99,18 @@ class Forecaster:
         """Save whatever the worker has not. Stop the worker first."""
         self._coach.close()
 
-    def _forecast(self, count: int) -> Futures:
+    def _forecast(self, count: int) -> tuple[Futures, _Seen | None]:
         time, speaker = self._observer.tracks.tick_time, self._referee.speaker
         if not count:
-            return Futures.nothing(time, speaker)
+            return Futures.nothing(time, speaker), None
         view = self._observer.view().select(slice(count))
         motion = estimate_motion(view.windows)
         mixture = predict(self._coach.knowledge.weights, view.windows, motion)
         mixture = widened(mixture, self._referee.widening)
-        if view.tick - self._sampled >= STRIDE:
-            self._sample(view, Guess(mixture, motion.constant_velocity()))
+        seen = _Seen(view, mixture, motion)
         if speaker != MODEL:
             mixture = self._referee.steady_mixture(motion.constant_velocity())
-        return Futures.of(time, view, mixture, speaker)
+        return Futures.of(time, view, mixture, speaker), seen
 
     def _sample(self, view: View, guess: Guess) -> None:
         self._sampled = view.tick
