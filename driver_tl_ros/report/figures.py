@@ -27,7 +27,7 @@ INK, BLUE, ORANGE, GREY, GREEN, PURPLE = (
     "#8e62c9",
 )
 COLOURS = {
-    "published": BLUE,
+    "predicted": BLUE,
     "adapted": BLUE,
     "source": ORANGE,
     "hold": GREY,
@@ -43,6 +43,8 @@ STYLE: Any = {
     "axes.spines.right": False,
     "axes.titlesize": 9,
     "legend.frameon": False,
+    "legend.columnspacing": 1.2,
+    "legend.handlelength": 1.5,
     "lines.linewidth": 1.1,
     "path.simplify_threshold": 0.5,
 }
@@ -206,7 +208,7 @@ def _learning(log: SteeringLog) -> Figure:
                 rms,
                 color=COLOURS[name],
                 label=PREDICTORS[name],
-                zorder=3 if name == "published" else 2,
+                zorder=3 if name == "predicted" else 2,
             )
     for axes, horizon in zip(panels, REPORTED, strict=True):
         axes.set(

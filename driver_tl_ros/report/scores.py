@@ -11,7 +11,7 @@ from driver_tl_ros.report.tables import Table
 from driver_tl_ros.samples import Array
 from driver_tl_ros.steering.band import Z
 
-PREDICTORS = {"published": "Published", "source": "Unadapted source", "hold": "Hold last value"}
+PREDICTORS = {"predicted": "Predicted", "source": "Unadapted source", "hold": "Hold last value"}
 
 
 def outcomes(log: SteeringLog) -> Array:
@@ -37,14 +37,14 @@ def scores(log: SteeringLog) -> list[dict[str, Any]]:
         known = np.isfinite(error["hold"][:, column])
         if known.any():
             mse = {name: float((each[known, column] ** 2).mean()) for name, each in error.items()}
-            inside = np.abs(error["published"][known, column]) <= np.degrees(
+            inside = np.abs(error["predicted"][known, column]) <= np.degrees(
                 Z * log.std[known, column]
             )
             entries.append(
                 {
                     "horizon": horizon,
                     "rms_degrees": {name: value**0.5 for name, value in mse.items()},
-                    "mse_over_hold": mse["published"] / mse["hold"] if mse["hold"] else None,
+                    "mse_over_hold": mse["predicted"] / mse["hold"] if mse["hold"] else None,
                     "band_coverage": float(inside.mean()),
                 }
             )

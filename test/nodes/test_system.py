@@ -66,7 +66,7 @@ def test_the_demo_learns_and_agrees_with_offline(rig, tmp_path, private_state):
     unadapted = [each.refits == 0 for each in offline.values()]
     assert np.abs(differences[unadapted]).max() < 1e-7
     # Afterwards a busy machine may finish a refit later than offline does.
-    assert np.degrees(differences.std()) < 0.25 * summary["scores"][1]["rms_degrees"]["published"]
+    assert np.degrees(differences.std()) < 0.25 * summary["scores"][1]["rms_degrees"]["predicted"]
 
 
 def test_live_and_offline_stay_equal_through_a_refit_that_is_on_time(rig, tmp_path):
