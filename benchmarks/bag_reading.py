@@ -1,4 +1,4 @@
-"""Bag to samples, beside rosbags merely decoding the same topics: python benchmarks/bag_reading.py
+"""Bag to samples, beside rosbags merely decoding the same topics: python -m benchmarks.bag_reading
 
 The drive is synthetic: steering and odometry at 100 Hz, and ten objects at 10 Hz.
 """

@@ -1,6 +1,6 @@
 """The lane-change detector's cost, beside the aligner that feeds it.
 
-python benchmarks/lane_changes.py
+python -m benchmarks.lane_changes
 """
 
 from __future__ import annotations

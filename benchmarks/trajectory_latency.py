@@ -1,4 +1,4 @@
-"""A scene to its futures, beside Social-STGCNN: python benchmarks/trajectory_latency.py
+"""A scene to its futures, beside Social-STGCNN: python -m benchmarks.trajectory_latency
 
 The traffic is synthetic: vehicles on concentric rings, for long enough to fill the trails.
 Message conversion and publishing are not included.

@@ -1,4 +1,4 @@
-"""Learning a fifth site, beside the paper's recipe: python benchmarks/trajectory_learning.py DIR
+"""Learning a fifth site, beside the paper's recipe: python -m benchmarks.trajectory_learning DIR
 
 DIR holds INTERACTION's recorded_trackfiles. The paper's recipe would take hours, so it is timed
 over a few steps.

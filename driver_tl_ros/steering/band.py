@@ -7,7 +7,7 @@ import numpy as np
 from driver_tl_ros.samples import Array
 from driver_tl_ros.steering.features import ACTIVITY, STEPS
 
-COVERAGE = 0.9
+COVERAGE = 0.91  # of all ticks: manoeuvres, which matter most, are covered a little less often
 Z = 1.645  # standard deviations to either side
 STEP = 0.02  # of the log width, for each row that misses
 EARLY_ROWS = 300.0  # the step starts larger, and settles over this many rows
