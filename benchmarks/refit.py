@@ -1,6 +1,6 @@
 """A full refit and one prediction, beside densratio with scikit-learn and beside GPyTorch.
 
-Run `python -m benchmarks.refit`. The rows are simulated drivers', with the paper's inputs.
+Run `python -m benchmarks.refit`. The rows are simulated lane changes, with the paper's inputs.
 """
 
 from __future__ import annotations
@@ -19,6 +19,8 @@ from sklearn.gaussian_process.kernels import RBF
 from threadpoolctl import threadpool_limits
 
 from benchmarks.timing import fastest
+from driver_tl_ros.experiments import simulated
+from driver_tl_ros.experiments.protocol import Driver
 from driver_tl_ros.report.tables import Table
 from driver_tl_ros.samples import Array
 from driver_tl_ros.steering import gp, iwms, paper, source_file, transfer, ulsif
@@ -35,7 +37,7 @@ def problem(rows: Rows) -> tuple[Array, Array]:
 
 
 def peer_refit(rows: Rows, fit: Callable[[Array, Array, Array, float, float], Predict]) -> Predict:
-    """The same weights, grid and folds as `paper.regress`, with another library's GP."""
+    """The grids and folds of `paper.regress`, with densratio and another library's GP."""
     x, y = problem(rows)
     inputs, outputs = paper.Scaling.of(x), paper.Scaling.of(y)
     x, y, fold = inputs(x), outputs(y)[:, 0], folds_of(rows.group, iwms.FOLDS)
@@ -118,10 +120,8 @@ def enlarged(rows: Rows, count: int) -> Rows:
 
 def main() -> None:
     model = source_file.load()
-    last = model.driver == model.driver.max()
-    source, own = model.rows[~last].thinned(SOURCES), model.rows[last]
-    half = folds_of(own.group, 2) == 0
-    target, test = own[half][:TARGETS], own[~half]
+    *others, own = (Driver.of([drive]).stored.manoeuvres_or_all() for drive in simulated.load(0))
+    source, target, test = joined(others).thinned(SOURCES), own[:TARGETS], own[2 * TARGETS :]
     rows = joined([source, target])
     (x, y), (test_x, test_y) = problem(rows), problem(test)
     centres = gp.spread_centres(paper.Scaling.of(x)(x), paper.RANK)

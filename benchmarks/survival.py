@@ -91,6 +91,7 @@ def disks() -> Table:
             ("Read-only folder", remount("ro"), remount("rw")),
             ("Hung worker", lambda: named(node, WORKER)[0].suspend(), lambda: None),
         ):
+            rig.spin(0.5)
             rig.heard[topics.NEXT].clear()
             harm()
             driven = _drive_until(rig, samples, lambda: rig.statuses[LEARNING].level != b"\0")

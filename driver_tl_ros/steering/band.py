@@ -20,9 +20,10 @@ _TYPICAL_ERROR = 0.6 * _TYPICAL * np.arange(1, STEPS + 1) ** 1.15
 _EXPONENTS = np.linspace(0.75, 0.6, STEPS)
 
 
-def usual_error(x: Array) -> Array:
+def usual_error(x: Array, steepness: float = 1.0) -> Array:
     """(n, horizons) in radians: larger where the wheel is busy."""
-    return np.asarray((x[:, ACTIVITY] @ _ACTIVITY_MIX + 0.15) ** _EXPONENTS * _TYPICAL_ERROR)
+    busy = x[:, ACTIVITY] @ _ACTIVITY_MIX + 0.15
+    return np.asarray(busy ** (steepness * _EXPONENTS) * _TYPICAL_ERROR)
 
 
 class Band:

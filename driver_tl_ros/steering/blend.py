@@ -14,6 +14,7 @@ CANDIDATES = ("adapted", "source", "linear", "momentum", "hold")
 REGIMES = np.log([0.001, 0.004, 0.016])
 POOLING = 0.05  # how much one regime's evidence counts in the others
 MEMORY = 4000.0  # rows
+LEVELLING = 0.4  # 1 would judge errors relative to the usual, and 0 in plain degrees
 
 # The weights before any evidence, in each regime, and how many rows of evidence they are worth.
 WARY = (
@@ -62,7 +63,7 @@ class Blend:
     def learn(self, x: Array, errors: Array, emphasis: float = 1.0) -> None:
         """`errors` is (n, candidates, horizons)."""
         shares = emphasis * _membership(x).T
-        by_horizon = (errors / usual_error(x)[:, None, :]).T
+        by_horizon = (errors / usual_error(x, LEVELLING)[:, None, :]).T
         self._products *= np.exp(-shares.sum(axis=1) / MEMORY)[:, None, None, None]
         self._products += (by_horizon * shares[:, None, None, :]) @ by_horizon.swapaxes(1, 2)
         self._solve()
