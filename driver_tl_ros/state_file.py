@@ -29,17 +29,21 @@ class StateFile(Generic[T]):
         self, path: Path, read: Callable[[Path], T], write: Callable[[T, Path, int], None]
     ) -> None:
         self.path = path
-        self.notes: list[str] = []  # what was set aside, for the log and the diagnostics
+        self.notes: list[str] = []  # what could not be read, for the log and the diagnostics
         self._previous = path.with_name(path.name + ".previous")
         self._read = read
         self._write = write
 
     def load(self) -> T | None:
         """The newest readable value. A file of a newer version raises, and stays where it is."""
-        if not self.path.parent.is_dir():
+        try:
+            with self._locked():
+                return self._load()
+        except (FileNotFoundError, NotADirectoryError):
             return None
-        with self._locked():
-            return self._load()
+        except OSError as error:
+            self.notes.append(f"cannot read {self.path}: {error.strerror}")
+            return None
 
     def update(self, change: Callable[[T | None], T]) -> T:
         """Store `change(stored value)` while no other process can. Raises OSError if it cannot."""

@@ -29,6 +29,10 @@ class Signal(Stream):
     signals: tuple[str, ...] = setting((), "CAN signals, each as `MESSAGE.SIGNAL`; summed.")
     dbc: str = setting("", "DBC file of the CAN signals. Empty: the one in `steering.dbc`.")
 
+    @property
+    def named(self) -> bool:
+        return self.topic.lower() != "none" and bool(self.topic or self.field or self.signals)
+
 
 @dataclass(frozen=True)
 class SteeringInput(Signal):

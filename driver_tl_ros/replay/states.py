@@ -27,7 +27,10 @@ class Lesson(NamedTuple):
 
 def bag_states(recording: Recording, parameters: Parameters) -> Iterator[State]:
     """Ends in a UserError if the steering contradicts the yaw rate, or there is no state."""
-    aligner, check = Aligner(), SteeringCheck(parameters, recording.converter.steering_unit)
+    aligner, check = (
+        Aligner(parameters.automation),
+        SteeringCheck(parameters, recording.converter.steering_unit),
+    )
     state = None
     for _, each in recording.samples():
         for state in aligner.add(each):

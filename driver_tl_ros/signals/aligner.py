@@ -6,6 +6,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from driver_tl_ros.parameters.inputs import Signal
 from driver_tl_ros.samples import (
     PERIOD,
     RATE,
@@ -33,9 +34,13 @@ _SUBSTEP_AGES = [PERIOD * n / SUBSTEPS for n in reversed(range(SUBSTEPS))]
 
 
 class Aligner:
-    """A tick's state is made as soon as steering and navigation have both reached it."""
+    """A tick's state is made as soon as steering and navigation have both reached it.
 
-    def __init__(self) -> None:
+    Where the user has named an `automation` signal, steering is the driver's only once it says so.
+    """
+
+    def __init__(self, automation: Signal | None = None) -> None:
+        self._automated_at_first = automation is not None and automation.named
         self._steering: Timeline[Steering] = Timeline(MAX_STEERING_GAP)
         self._navigation: Timeline[Navigation] = Timeline(MAX_NAVIGATION_GAP)
         self._objects: Timeline[Objects] = Timeline(10.0, capacity=256)
@@ -139,7 +144,7 @@ class Aligner:
             tuple([angle if each is None else each for each in angles]),
             continuous,
             self._objects_at(time),
-            automation is not None and automation.active,
+            automation.active if automation else self._automated_at_first,
             lane.offset if lane else math.nan,
             indicator.direction if indicator else None,
         )

@@ -48,7 +48,7 @@ class SteeringPipeline:
         on_lane_change: Callable[[LaneChange], None],
     ) -> None:
         self.drivers = drivers
-        self.aligner = Aligner()
+        self.aligner = Aligner(parameters.automation)
         self.check = SteeringCheck(parameters)
         self._parameters, self._unit = parameters, ""
         self.learning = parameters.learning.enabled

@@ -112,10 +112,7 @@ class Coach:
 
     def _restore(self, path: Path) -> None:
         file = state_file(path)
-        try:
-            self.knowledge = file.load() or self._start
-        except OSError as error:
-            file.notes.append(f"cannot read {path}: {error.strerror}")
+        self.knowledge = file.load() or self._start
         for note in file.notes:
             self._complain(note)
 

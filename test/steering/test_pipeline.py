@@ -81,6 +81,12 @@ def test_automated_steering_is_predicted_but_not_learnt():
     assert len(core.feed([Automation(START + 40, False), *demo(40, 70)]).adapter.buffer.rows)
 
 
+def test_nothing_is_learnt_until_a_named_automation_signal_has_spoken():
+    core = Core("automation.topic:=/lane_keeper").feed(demo(0, 40))
+    core.pipeline.close()
+    assert not len(core.adapter.buffer.rows)
+
+
 @pytest.mark.parametrize("speed", [0.0, -2.0])
 def test_a_wheel_held_at_a_standstill_or_in_reverse_is_predicted_to_stay(speed):
     times = (START + np.arange(1000) / 50).tolist()
