@@ -41,10 +41,12 @@ def kills(count: int = 200) -> Table:
             node = rig.start_node("steering", "driver:=ann")
             rig.wait(lambda: rig.statuses)
             family, leftovers = node.children(recursive=True), _partial_files(ann)
-            for _ in range(10**4 if number % 2 else chance.randrange(400)):
+            # Each save has a temporary file of its own name. Some finish before the fatal one.
+            saves: set[Path] = set()
+            fatal, end = chance.randint(1, 3), time.monotonic() + chance.uniform(0, 1.5)
+            while len(saves) < fatal if number % 2 else time.monotonic() < end:
                 rig.drive(islice(samples, PER_SECOND // 5), patience=0.02)
-                if number % 2 and _partial_files(ann) - leftovers:
-                    break
+                saves |= _partial_files(ann) - leftovers
             node.kill()
             node.wait()
             time.sleep(0.2)
@@ -67,7 +69,7 @@ def kills(count: int = 200) -> Table:
 
 
 def _partial_files(stored: profile.Profile) -> set[Path]:
-    return set(stored.file.path.parent.glob(".*.partial"))
+    return set(stored.file.path.parent.glob("..*.partial"))
 
 
 def disks() -> Table:
