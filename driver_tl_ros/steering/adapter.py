@@ -36,9 +36,8 @@ class Adapter:
     ) -> None:
         self.profile = profile
         self.buffer = profile.load() if profile else Buffer()
-        known = len(self.buffer.rows) >= GROWTH[1]
         self.predictor: Predictor = (
-            Published(source) if settings.method == "paper" else Blended(source, known)
+            Published(source) if settings.method == "paper" else Blended(source)
         )
         self.adopted = self.rejected = 0
         self.last_refit: refit.Refit | None = None

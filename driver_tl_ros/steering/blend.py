@@ -17,25 +17,21 @@ MEMORY = 4000.0  # rows
 LEVELLING = 0.4  # 1 would judge errors relative to the usual, and 0 in plain degrees
 
 # The weights before any evidence, in each regime, and how many rows of evidence they are worth.
-WARY = (
-    [[0.05, 0.05, 0.2, 0.1, 0.6], [0.1, 0.1, 0.25, 0.25, 0.3], [0.25, 0.25, 0.1, 0.35, 0.05]],
-    6.0,
+PRIOR = np.array(
+    [[0.05, 0.05, 0.2, 0.1, 0.6], [0.1, 0.1, 0.25, 0.25, 0.3], [0.25, 0.25, 0.1, 0.35, 0.05]]
 )
-TRUSTING = [[0.6, 0.4, 0.0, 0.0, 0.0]] * len(REGIMES), 150.0
-PATIENCE = 1.2  # trust lapses while the GPs err this much more than the best of the others
+PRIOR_ROWS = 6.0
+# GPs that know real driving keep most of the say for this many rows, unless they clearly fail.
+TRUSTED = np.array([0.6, 0.4, 0.0, 0.0, 0.0])
+TRUST_ROWS = 8000.0
+PATIENCE = 1.2  # trust lapses while they err this much more than the best of the others
 
 _ACTIVITY_MIX = np.array([[0.5], [0.5], [0.0]])
 _FAINTEST, _SPACING = np.exp(REGIMES[0]), REGIMES[1] - REGIMES[0]
 _EYE = np.eye(len(CANDIDATES))
-
-
-def _pull(prior: list[list[float]], rows: float) -> Array:
-    """(regimes, 1, candidates, candidates): on the simplex, |w - prior|² is a quadratic form."""
-    offsets = _EYE - np.array(prior)[:, None, None, :]
-    return np.asarray(rows * (offsets @ offsets.swapaxes(2, 3) + 1e-3))
-
-
-_WARY, _TRUSTING = _pull(*WARY), _pull(*TRUSTING)
+# On the simplex, |w - prior|² is a quadratic form too.
+_OFFSETS = _EYE - PRIOR[:, None, None, :]
+_PULL = PRIOR_ROWS * (_OFFSETS @ _OFFSETS.swapaxes(2, 3) + 1e-3)
 
 
 def _membership(x: Array) -> Array:
@@ -48,11 +44,12 @@ def _membership(x: Array) -> Array:
 class Blend:
     """The non-negative weights, summing to one, that would have erred least of late.
 
-    A blend is `trusting` where the GPs have seen real driving, and wary where it was simulated.
+    A blend is `trusting` where the GPs have seen real driving.
     """
 
     def __init__(self, trusting: bool) -> None:
         self._trusting = trusting
+        self._rows = 0.0
         self._products = np.zeros((len(REGIMES), STEPS, *_EYE.shape))
         self._solve()
 
@@ -64,16 +61,18 @@ class Blend:
         """`errors` is (n, candidates, horizons)."""
         shares = emphasis * _membership(x).T
         by_horizon = (errors / usual_error(x, LEVELLING)[:, None, :]).T
+        self._rows += shares.sum()
         self._products *= np.exp(-shares.sum(axis=1) / MEMORY)[:, None, None, None]
         self._products += (by_horizon * shares[:, None, None, :]) @ by_horizon.swapaxes(1, 2)
         self._solve()
 
     def _solve(self) -> None:
         pooled = self._products.sum(axis=0)
-        errors = pooled.diagonal(axis1=1, axis2=2).mean(axis=0)
-        trusted = self._trusting and errors[:2].min() <= PATIENCE * errors[2:].min()
-        forms = self._products + POOLING * pooled + (_TRUSTING if trusted else _WARY)
+        forms = self._products + POOLING * pooled + _PULL
         weights = simplex_minimum(forms.reshape(-1, *_EYE.shape)).reshape(len(REGIMES), STEPS, -1)
+        errors = pooled.diagonal(axis1=1, axis2=2).mean(axis=0)
+        if self._trusting and errors[:2].min() <= PATIENCE * errors[2:].min():
+            weights += (TRUSTED - weights) * TRUST_ROWS / (TRUST_ROWS + self._rows)
         self._weights = weights.swapaxes(1, 2).reshape(len(REGIMES), -1)
 
 

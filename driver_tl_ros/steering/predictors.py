@@ -32,17 +32,14 @@ class Predictor(Protocol):
 
 
 class Blended:
-    """The default: the adapted GP, the source's and three simple rules, weighed by merit.
+    """The default: the adapted GP, the source's and three simple rules, weighed by merit."""
 
-    A `known` driver has samples from earlier drives.
-    """
-
-    def __init__(self, source: SourceModel, known: bool = False) -> None:
+    def __init__(self, source: SourceModel) -> None:
         self.model: transfer.Model = source.model
         self.band = Band()
         self._source = source.model
         self._filter = LinearFilter()
-        self._blend = Blend(trusting=known or not source.simulated)
+        self._blend = Blend(trusting=not source.simulated)
 
     def predict(self, x: Array) -> Array:
         design = inputs.kernel_inputs(x, self._source.objects)
