@@ -81,7 +81,7 @@ def batch(rng: np.random.Generator) -> tuple[Tensor, Tensor, Tensor]:
 def train(path: Path, updates: int = UPDATES, seed: int = 0) -> None:
     torch.manual_seed(seed)
     torch.set_num_threads(1)
-    torch.set_flush_denormal(True)
+    torch.set_flush_denormal(True)  # decayed weights would slow every step
     rng, model = np.random.default_rng([3, seed]), Trainable()
     optimiser = torch.optim.AdamW(model.parameters(), weight_decay=0.02)
     schedule = torch.optim.lr_scheduler.OneCycleLR(
@@ -99,3 +99,4 @@ def train(path: Path, updates: int = UPDATES, seed: int = 0) -> None:
         schedule.step()
     weights = {name: array.astype(np.float16) for name, array in model.weights().items()}
     FORMAT.write(path, {"origin": "simulated"}, weights)
+    torch.set_flush_denormal(False)

@@ -18,13 +18,14 @@ from driver_tl_ros.nodes.base import stamp
 from driver_tl_ros.nodes.feed import message_class
 from driver_tl_ros.samples import Navigation, Steering
 
+FROZEN = "learning.enabled:=false"  # so that what came before a jump does not matter
 DBC = (
     'VERSION ""\nBU_: EPS\nBO_ 37 STEER: 8 EPS\n SG_ ANGLE : 0|32@1- (0.00001,0) [0|0] "deg" EPS\n'
 )
 
 
-def assert_as_offline(rig, samples, tolerance):
-    offline = Core().feed(samples).by_tick()
+def assert_as_offline(rig, samples, tolerance, *overrides):
+    offline = Core(*overrides).feed(samples).by_tick()
     rig.wait(lambda: rig.predicted_until > samples[-1].time - 0.2, 10)
     live = {
         round(seconds(each.header.stamp) * 10) - 1: each.position[0]
@@ -55,7 +56,7 @@ def in_parts(sample):
 def test_three_navigation_topics_are_joined_across_a_clock_jump(rig, twist_every):
     kinds = "sensor_msgs/msg/NavSatFix", "sensor_msgs/msg/Imu", "geometry_msgs/msg/TwistStamped"
     parts = [rig.publisher(f"/gps/{kind.rpartition('/')[2].lower()}", kind) for kind in kinds]
-    rig.start_node("steering")
+    rig.start_node("steering", FROZEN)
     rig.start_node("navigation")
     rig.wait(lambda: all(each.get_subscription_count() for each in parts))
     rig.wait(lambda: rig.value("navigation input", "topic") == topics.JOINED_ODOMETRY)
@@ -77,7 +78,7 @@ def test_three_navigation_topics_are_joined_across_a_clock_jump(rig, twist_every
     rig.heard[topics.NEXT][:] = [
         each for each in rig.heard[topics.NEXT] if seconds(each.header.stamp) < START + 10
     ]
-    assert_as_offline(rig, samples, 2e-3)
+    assert_as_offline(rig, samples, 5e-4, FROZEN)
 
 
 def test_the_only_topic_that_fits_is_taken_and_a_second_is_reported(rig):
