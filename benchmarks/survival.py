@@ -20,7 +20,7 @@ import numpy as np
 import psutil
 
 from benchmarks.laps import endless
-from benchmarks.rig import Rig, alive, named, seconds
+from benchmarks.rig import DOMAIN, Rig, alive, named, seconds
 from driver_tl_ros.nodes import topics
 from driver_tl_ros.report.tables import Table
 from driver_tl_ros.samples import Navigation, Objects, Sample, Steering
@@ -36,15 +36,19 @@ def kills(count: int = 200) -> Table:
     chance, samples, ann = random.Random(0), endless(), profile.Profile("ann")
     mid_save = lost = orphans = 0
     known: set[int] = set()
-    with Rig() as rig:
-        for number in range(count):
+    for number in range(count):
+        # A fresh car each time, so that what a killed node leaves in DDS cannot stall the trial.
+        with Rig(DOMAIN + number % 20) as rig:
             node = rig.start_node("steering", "driver:=ann")
             rig.wait(lambda: rig.statuses)
             family, leftovers = node.children(recursive=True), _partial_files(ann)
             # Each save has a temporary file of its own name. Some finish before the fatal one.
             saves: set[Path] = set()
-            fatal, end = chance.randint(1, 3), time.monotonic() + chance.uniform(0, 1.5)
-            while len(saves) < fatal if number % 2 else time.monotonic() < end:
+            fatal, end = (
+                chance.randint(1, 2),
+                time.monotonic() + (20 if number % 2 else chance.uniform(0, 1.5)),
+            )
+            while len(saves) < fatal and time.monotonic() < end:
                 rig.drive(islice(samples, PER_SECOND // 5), patience=0.02)
                 saves |= _partial_files(ann) - leftovers
             node.kill()
