@@ -20,7 +20,7 @@ import numpy as np
 import psutil
 
 from benchmarks.laps import endless
-from benchmarks.rig import DOMAIN, Rig, alive, named, seconds
+from benchmarks.rig import Rig, alive, named, seconds
 from driver_tl_ros.nodes import topics
 from driver_tl_ros.report.tables import Table
 from driver_tl_ros.samples import Navigation, Objects, Sample, Steering
@@ -32,43 +32,38 @@ WORKER = "driver_tl_ros.process_worker"
 
 
 def kills(count: int = 200) -> Table:
-    """SIGKILL the steering node: every other time during a save, else at a random moment."""
+    """SIGKILL the steering node: every fourth time during a save, else at a random moment."""
     chance, samples, ann = random.Random(0), endless(), profile.Profile("ann")
-    mid_save = lost = orphans = 0
+    mid_save = lost = orphans = deaf = 0
     known: set[int] = set()
-    for number in range(count):
-        # A fresh car each time, so that what a killed node leaves in DDS cannot stall the trial.
-        with Rig(DOMAIN + number % 20) as rig:
+    with Rig() as rig:
+        for number in range(1, count + 1):
             node = rig.start_node("steering", "driver:=ann")
             rig.wait(lambda: rig.statuses)
+            rig.heard[topics.NEXT].clear()
             family, leftovers = node.children(recursive=True), _partial_files(ann)
             # Each save has a temporary file of its own name. Some finish before the fatal one.
             saves: set[Path] = set()
-            fatal, end = (
-                chance.randint(1, 2),
-                time.monotonic() + (20 if number % 2 else chance.uniform(0, 1.5)),
-            )
-            while len(saves) < fatal and time.monotonic() < end:
+            fatal, started = chance.randint(1, 2), time.monotonic()
+            life = chance.uniform(0, 0.5) if number % 4 else 6.0
+            while len(saves) < fatal and time.monotonic() - started < (
+                life if rig.predicted_until else 5
+            ):
                 rig.drive(islice(samples, PER_SECOND // 5), patience=0.02)
                 saves |= _partial_files(ann) - leftovers
             node.kill()
             node.wait()
-            time.sleep(0.2)
+            rig.spin(0.2)
+            deaf += not rig.predicted_until
             orphans += any(map(alive, family))
             mid_save += bool(_partial_files(ann) - leftovers)
             stored = set(ann.load().manoeuvres.tolist())
             lost += bool(known - stored)
             known = stored
-            rig.spin(0.05)
-    row = [count, mid_save, len(known), lost, len(ann.file.notes), orphans]
-    columns = [
-        "Kills",
-        "During a save",
-        "Lane changes stored",
-        "Profiles lost",
-        "Unreadable",
-        "Workers left",
-    ]
+            row = [number, mid_save, len(known), lost, len(ann.file.notes), orphans, deaf]
+            print(row, file=sys.stderr)
+    columns = ["Kills", "During a save", "Lane changes stored", "Profiles lost", "Unreadable"]
+    columns += ["Workers left", "Restarts that heard nothing"]
     return Table("kills", "SIGKILL of the steering node", columns, [row])
 
 
