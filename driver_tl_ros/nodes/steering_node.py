@@ -149,7 +149,7 @@ class SteeringNode(BaseNode):
         if self._choices:
             text = json.dumps([self._pipeline.drivers.name, self._pipeline.learning])
             with suppress(OSError), self._choices.open("r+") as file:
-                file.write(text.ljust(1024))  # in place, so that a full disk does not matter
+                file.write(text.ljust(topics.CHOICES_BYTES))
 
     def _resume(self) -> None:
         if self._choices and (text := self._choices.read_text().strip()):

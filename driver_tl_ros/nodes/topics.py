@@ -12,5 +12,6 @@ JOINT = "steering_wheel"
 
 # In the folder that the nodes of one run share:
 STEERING_CHOICES = "steering.json"  # the driver and the pause, for a node that is respawned
+CHOICES_BYTES = 1024  # that file is rewritten in place, so that a full disk does not matter
 STEERING_LOG = "steering.npz"
 TRAFFIC_LOG = "traffic.json"

@@ -38,7 +38,6 @@ class Process(NamedTuple):
 @dataclass(frozen=True)
 class Run:
     processes: list[Process]
-    parameters: Parameters
     parameter_file: Path  # for every process but RViz
     environment: dict[str, str]
     notes: list[str]
@@ -88,7 +87,7 @@ def describe(
     (session / "parameters.yaml").write_text(
         to_text(parameters, {"use_sim_time": ""}), encoding="utf-8"
     )
-    (session / topics.STEERING_CHOICES).write_text(" " * 1024)
+    (session / topics.STEERING_CHOICES).write_text(" " * topics.CHOICES_BYTES)
 
     node = [sys.executable, "-m", "driver_tl_ros.nodes"]
     options = ["--session", str(session)] + ["--played"] * bool(bag) + ["--record"] * record
@@ -102,9 +101,7 @@ def describe(
         processes.append(
             Process("rviz", ["rviz2", "-d", str(RVIZ_CONFIG)], respawn=False, ends_run=bool(bag))
         )
-    return Run(
-        processes, parameters, session / "parameters.yaml", environment, notes, session, resources
-    )
+    return Run(processes, session / "parameters.yaml", environment, notes, session, resources)
 
 
 def _check(parameters: Parameters) -> list[str]:

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import signal
 import subprocess
 import sys
 import sysconfig
@@ -12,7 +11,9 @@ import pytest
 from drives import demo
 
 pytest.importorskip("rclpy", reason="ROS 2 is absent")
-from benchmarks.rig import alive, named
+from endings import assert_ctrl_c_is_quiet
+
+from benchmarks.rig import named
 from driver_tl_ros.bags.standard import write_bag
 from driver_tl_ros.nodes import topics
 
@@ -80,11 +81,7 @@ def test_ros2_launch_plays_the_demo_respawns_and_ends_quietly(installed, launch)
     installed.spin(0.5)
     before = len(installed.heard[topics.NEXT])
     installed.wait(lambda: len(installed.heard[topics.NEXT]) > before + 20)
-    family, printed = run.children(recursive=True), len(installed.output)
-    os.killpg(run.pid, signal.SIGINT)
-    assert run.wait(30) == 0
-    assert "ERROR" not in installed.output[printed:]
-    assert not any(map(alive, family))
+    assert_ctrl_c_is_quiet(installed, run)
 
 
 def test_ros2_launch_ends_with_its_bag_and_refuses_a_missing_one(installed, launch):

@@ -1,20 +1,19 @@
 """Whole runs: the player and all the nodes, as `driver-tl` starts them."""
 
 import json
-import os
-import signal
 
 import numpy as np
 import pytest
 from drives import START, Core, demo, published
 
 pytest.importorskip("rclpy", reason="ROS 2 is absent")
+from endings import assert_ctrl_c_is_quiet
 from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
 from sensor_msgs.msg import JointState, PointCloud2
 from visualization_msgs.msg import Marker, MarkerArray
 
-from benchmarks.rig import alive, named, seconds
+from benchmarks.rig import named, seconds
 from driver_tl_ros.bags.standard import write_bag
 from driver_tl_ros.nodes import topics
 from driver_tl_ros.nodes.cloud import from_cloud
@@ -108,11 +107,7 @@ def test_dead_nodes_return_with_the_present_driver_and_ctrl_c_is_quiet(rig):
     rig.wait(lambda: {"trajectories", "steering learning"} <= rig.statuses.keys())
     assert rig.value("steering learning", "driver") == "bo"
 
-    family, printed = run.children(recursive=True), len(rig.output)
-    os.killpg(run.pid, signal.SIGINT)
-    assert run.wait(30) == 0
-    assert "ERROR" not in rig.output[printed:]
-    assert not any(map(alive, family))
+    assert_ctrl_c_is_quiet(rig, run)
 
 
 def test_futures_and_markers_follow_the_objects(rig, private_state):
