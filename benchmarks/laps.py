@@ -13,6 +13,8 @@ from driver_tl_ros.bags.reading import Recording
 from driver_tl_ros.parameters import Parameters
 from driver_tl_ros.samples import Navigation, Objects, Sample, Steering
 
+PER_SECOND = 75  # steering and navigation samples
+
 
 @cache
 def demo_samples() -> list[Sample]:

@@ -79,6 +79,7 @@ def answers(
             key = round((seconds(deserialize_message(taken[0], kind).header.stamp) - lead) * 100)
             if key in sent:
                 delays.append((taken[1]["source_timestamp"] - sent[key]) / 1e6)
+        rig.node.destroy_subscription(subscription)
         return delays
 
     return collect

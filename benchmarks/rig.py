@@ -27,6 +27,8 @@ from driver_tl_ros.samples import Sample
 
 DOMAIN = 61
 PATIENCE = 60.0  # s
+LEARNING = "steering learning"
+WORKER = "driver_tl_ros.process_worker"
 
 
 def seconds(stamp: Any) -> float:

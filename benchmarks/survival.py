@@ -1,4 +1,4 @@
-"""Real nodes under abuse: `python -m benchmarks.survival kills|disks|hours [COUNT]`.
+"""Real nodes under abuse: `python -m benchmarks.survival kills [COUNT]|disks`.
 
 `disks` mounts a small file system, so run it under `unshare -rm`.
 """
@@ -16,19 +16,12 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import psutil
-
-from benchmarks.laps import endless
-from benchmarks.rig import Rig, alive, named, seconds
+from benchmarks.laps import PER_SECOND, endless
+from benchmarks.rig import LEARNING, WORKER, Rig, alive, named
 from driver_tl_ros.nodes import topics
 from driver_tl_ros.report.tables import Table
-from driver_tl_ros.samples import Navigation, Objects, Sample, Steering
+from driver_tl_ros.samples import Navigation, Sample, Steering
 from driver_tl_ros.steering import profile
-
-PER_SECOND = 75  # steering and navigation samples
-LEARNING = "steering learning"
-WORKER = "driver_tl_ros.process_worker"
 
 
 def kills(count: int = 200) -> Table:
@@ -120,55 +113,8 @@ def _drive_until(rig: Rig, samples: Iterator[Sample], condition: Callable[[], bo
     raise TimeoutError(rig.output)
 
 
-def hours(count: int = 8) -> Table:
-    """All the nodes, driven as fast as the steering node answers."""
-    rows, samples = [], endless(objects=True)
-    with Rig() as rig:
-        run = rig.command("run", "--driver", "ann", "--no-rviz")
-        rig.wait(lambda: "trajectories" in rig.statuses)
-        rig.connect(Steering, Navigation, Objects)
-        (steering,), (trajectory,) = named(run, "steering"), named(run, "trajectory")
-        (worker,) = named(steering, WORKER)
-        before = np.zeros(4)
-        for hour in range(1, count + 1):
-            rig.heard[topics.NEXT].clear()
-            rig.drive(islice(samples, 3600 * (PER_SECOND + 10)))
-            rig.spin(1.0)
-            refits = sum(
-                int(rig.value(LEARNING, f"refits {kind}")) for kind in ("adopted", "rejected")
-            )
-            now = np.array([refits, _cpu(worker), _cpu(steering), _cpu(trajectory)])
-            refits, refitting, predicting, forecasting = now - before
-            before, ticks = (
-                now,
-                len({seconds(each.header.stamp) for each in rig.heard[topics.NEXT]}),
-            )
-            memory = [
-                each.memory_info().rss / 1e6
-                for each in (steering, worker, trajectory, *trajectory.children())
-            ]
-            rows.append(
-                [
-                    hour,
-                    ticks,
-                    *memory,
-                    1e3 * refitting / refits,
-                    1e3 * predicting / ticks,
-                    1e3 * forecasting / ticks,
-                ]
-            )
-            print(rows[-1], file=sys.stderr)
-    columns = ["Hour", "Ticks", "Steering, MB", "Its worker", "Trajectory, MB", "Its worker"]
-    columns += ["Refit and save, ms", "Steering, ms a tick", "Trajectory, ms a tick"]
-    return Table("hours", "An accelerated drive (CPU times)", columns, rows)
-
-
-def _cpu(process: psutil.Process) -> float:
-    return float(sum(process.cpu_times()[:2]))
-
-
 if __name__ == "__main__":
-    trials: dict[str, Callable[..., Table]] = {"kills": kills, "disks": disks, "hours": hours}
+    trials: dict[str, Callable[..., Table]] = {"kills": kills, "disks": disks}
     with tempfile.TemporaryDirectory() as state:
         os.environ["XDG_STATE_HOME"] = state
         trials[sys.argv[1]](*map(int, sys.argv[2:])).show()

@@ -18,12 +18,13 @@ from typing import Any
 
 from driver_tl_ros.workers import Outcome, attempt, within
 
+LIBC = ctypes.CDLL(None)
 PR_SET_PDEATHSIG = 1
 
 
 def end_with_parent(how: signal.Signals) -> None:
     """Have the kernel signal this process when the thread that started it is gone."""
-    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, int(how))
+    LIBC.prctl(PR_SET_PDEATHSIG, int(how))
 
 
 class ProcessWorker:
@@ -108,6 +109,7 @@ def _serve(preload: str, niceness: str, parent: str, handle: str) -> None:
     with Connection(int(handle)) as connection, suppress(EOFError, OSError):
         while True:
             connection.send(attempt(connection.recv()))
+            LIBC.malloc_trim(0)  # an idle worker gives its last job's memory back
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ import threading
 from pathlib import Path
 
 from driver_tl_ros.errors import UserError
+from driver_tl_ros.nodes.transport import use_profile
 from driver_tl_ros.threads import limit_threads
 
 NODES = ("steering", "trajectory", "overlay", "navigation", "player")
@@ -37,6 +38,7 @@ def main(arguments: list[str]) -> None:
     import rclpy
     from rclpy.signals import SignalHandlerOptions
 
+    use_profile()
     rclpy.init(args=arguments[ros:], signal_handler_options=SignalHandlerOptions.NO)
     try:
         node = importlib.import_module(f"{__package__}.{options.node}_node").NODE(options)

@@ -6,6 +6,7 @@ import threading
 import time
 from argparse import Namespace
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from builtin_interfaces.msg import Time
@@ -16,13 +17,13 @@ from rclpy.node import Node
 from rclpy.qos import QoSProfile
 
 from driver_tl_ros.nodes import settings, topics
+from driver_tl_ros.nodes.waiting import Inbox, any_request
 from driver_tl_ros.report.tables import cell_text
 
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 CHORES_PERIOD = 0.08  # s between looks at services and at the graph
 CHORES_PATIENCE = 0.25  # s for which they wait for a quiet moment
 DIAGNOSTICS_PERIOD = 0.5  # s
-BURST = 4000  # messages taken from one topic at a time
 
 
 class Health(NamedTuple):
@@ -35,6 +36,12 @@ class Health(NamedTuple):
 def stamp(seconds: float) -> Time:
     whole, micro = divmod(round(seconds * 1e6), 10**6)
     return Time(sec=whole, nanosec=micro * 1000)
+
+
+def send(publisher: Any, message: Any) -> None:
+    """DDS may refuse a message while a reliable subscriber is far behind. The next replaces it."""
+    with suppress(rclpy_implementation.RCLError):
+        publisher.publish(message)
 
 
 class BaseNode(Node):
@@ -72,23 +79,21 @@ class BaseNode(Node):
         """Called once, when the node ends."""
 
     def run(self, stop: threading.Event) -> None:
-        # An executor's turn costs more than a prediction does, so it serves the services alone.
-        executor = SingleThreadedExecutor()
+        executor = SingleThreadedExecutor()  # for the services alone
         executor.add_node(self)
         chores_at = diagnostics_at = 0.0
         while not stop.is_set():
-            subscriptions: list[Any] = list(self.subscriptions)
-            waiting = _wait_set(self, subscriptions=len(subscriptions))
+            inbox = Inbox(self)
             while time.monotonic() - chores_at < (CHORES_PERIOD if self.quiet else CHORES_PATIENCE):
-                _deliver(waiting, subscriptions)
+                inbox.deliver(CHORES_PERIOD)
             chores_at = time.monotonic()
-            if _any_request(self):
+            if any_request(self):
                 executor.spin_once(0)
             self.chores()
             if chores_at - diagnostics_at > DIAGNOSTICS_PERIOD:
                 diagnostics_at = chores_at
                 self._report(self.health())
-        _take(list(self.subscriptions))
+        Inbox(self).deliver(0)
 
     def _report(self, healths: list[Health]) -> None:
         message = DiagnosticArray()
@@ -113,49 +118,4 @@ class BaseNode(Node):
                     self.get_logger().info(f"{name}: {text}")
             self._logged[name] = state
         if healths:
-            self._diagnostics.publish(message)
-
-
-def _wait_set(node: Any, subscriptions: int = 0, services: int = 0) -> Any:
-    return rclpy_implementation.WaitSet(subscriptions, 1, 0, 0, services, 0, node.context.handle)
-
-
-def _any_request(node: Node) -> bool:
-    services = list(node.services)
-    waiting = _wait_set(node, services=len(services))
-    for service in services:
-        waiting.add_service(service.handle)
-    waiting.wait(0)
-    return bool(waiting.get_ready_entities("service"))
-
-
-def _deliver(waiting: Any, subscriptions: list[Any]) -> None:
-    if not subscriptions:
-        time.sleep(CHORES_PERIOD)
-        return
-    waiting.clear_entities()
-    for subscription in subscriptions:
-        waiting.add_subscription(subscription.handle)
-    waiting.wait(int(CHORES_PERIOD * 1e9))
-    _take(
-        [
-            each
-            for index, each in enumerate(subscriptions)
-            if waiting.is_ready("subscription", index)
-        ]
-    )
-
-
-def _take(subscriptions: list[Any]) -> None:
-    """Hand over all that has arrived in the order sent, so that a backlog's streams stay level."""
-    arrived = []
-    for subscription in subscriptions:
-        take, kind, raw = subscription.handle.take_message, subscription.msg_type, subscription.raw
-        for _ in range(BURST):
-            if (taken := take(kind, raw)) is None:
-                break
-            arrived.append((taken[1]["source_timestamp"], subscription.callback, taken[0]))
-    if len(subscriptions) > 1:
-        arrived.sort(key=lambda entry: entry[0])
-    for _, callback, message in arrived:
-        callback(message)
+            send(self._diagnostics, message)

@@ -18,7 +18,9 @@ from driver_tl_ros.bags.standard import standard_inputs
 from driver_tl_ros.bags.storage import Topic
 from driver_tl_ros.errors import MissingPackageError, UserError
 from driver_tl_ros.nodes import topics
-from driver_tl_ros.nodes.base import BURST, ERROR, OK, WARN, BaseNode, Health
+from driver_tl_ros.nodes.base import ERROR, OK, WARN, BaseNode, Health
+from driver_tl_ros.nodes.pacing import sign_for_marks
+from driver_tl_ros.nodes.waiting import BURST
 from driver_tl_ros.samples import Sample
 from driver_tl_ros.signals import catalog
 from driver_tl_ros.signals.conversion import Converter
@@ -31,7 +33,10 @@ QUICK = (catalog.JOINT_STATE, catalog.ODOMETRY, catalog.MARKERS)
 
 
 class Feed:
-    """With `joined`, navigation that comes in three parts is read from the navigation node."""
+    """With `joined`, navigation that comes in three parts is read from the navigation node.
+
+    The player waits for a `lossless` feed.
+    """
 
     def __init__(
         self,
@@ -39,6 +44,7 @@ class Feed:
         roles: Sequence[str],
         on_sample: Callable[[Sample], None],
         joined: bool = True,
+        lossless: bool = True,
     ) -> None:
         self.assignment = Assignment()
         self.world_frame = "map"
@@ -57,6 +63,11 @@ class Feed:
         self._now = (
             (lambda: clock.now().nanoseconds / 1e9) if node.settings.use_sim_time else time.time
         )
+        # Best effort matches every publisher, and can hold up none of the car's own.
+        self._qos = QoSProfile(depth=BURST, reliability=ReliabilityPolicy.BEST_EFFORT)
+        if lossless and node.options.played:
+            self._qos.reliability = ReliabilityPolicy.RELIABLE
+            sign_for_marks(node)
         self.search()
 
     def convert(self, topic: str, message: Any) -> None:
@@ -147,11 +158,6 @@ class Feed:
         self.assignment = found
         for topic in [topic for topic in self._subscriptions if topic not in found.topics]:
             node.destroy_subscription(self._subscriptions.pop(topic))
-        # Best effort matches every publisher, and can hold up none of the car's own.
-        reliability = (
-            ReliabilityPolicy.RELIABLE if node.options.played else ReliabilityPolicy.BEST_EFFORT
-        )
-        qos = QoSProfile(depth=BURST, reliability=reliability)
         for topic, msgtype in found.topics.items():
             kind = message_class(msgtype, topic)
             decode = (
@@ -167,7 +173,7 @@ class Feed:
             if existing:
                 node.destroy_subscription(existing)
             self._subscriptions[topic] = node.create_subscription(
-                kind, topic, receive, qos, raw=True
+                kind, topic, receive, self._qos, raw=True
             )
 
     def _receive(

@@ -11,7 +11,7 @@ from nav_msgs.msg import Odometry
 
 from driver_tl_ros.bags.standard import encode
 from driver_tl_ros.nodes import topics
-from driver_tl_ros.nodes.base import BaseNode, Health
+from driver_tl_ros.nodes.base import BaseNode, Health, send
 from driver_tl_ros.nodes.feed import Feed
 from driver_tl_ros.samples import Sample
 from driver_tl_ros.signals import catalog
@@ -68,7 +68,7 @@ class NavigationNode(BaseNode):
             self._feed.convert(self._feed.assignment.names[role], self._unpaired.pop(role))
 
     def _publish(self, sample: Sample) -> None:
-        self._publisher.publish(encode(sample, WORLD_FRAME))
+        send(self._publisher, encode(sample, WORLD_FRAME))
 
 
 NODE = NavigationNode

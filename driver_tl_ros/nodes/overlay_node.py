@@ -9,13 +9,14 @@ from typing import Any
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import JointState, PointCloud2
 from trajectory_msgs.msg import JointTrajectory
 from visualization_msgs.msg import MarkerArray
 
 from driver_tl_ros.nodes import topics
-from driver_tl_ros.nodes.base import OK, BaseNode
+from driver_tl_ros.nodes.base import OK, BaseNode, send
 from driver_tl_ros.nodes.cloud import from_cloud
 from driver_tl_ros.nodes.feed import Feed
 from driver_tl_ros.nodes.markers import Canvas
@@ -40,19 +41,19 @@ class OverlayNode(BaseNode):
         self._statuses: dict[str, tuple[float, panel.Status]] = {}
         self._scenes, self._traffic, self._canvas = SceneBuilder(), road.Traffic(), Canvas()
         self._publisher = self.create_publisher(MarkerArray, topics.MARKERS, 10)
+        latest = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
         for topic, kind in OUTPUTS.items():
-            self.create_subscription(kind, topic, partial(self._keep, topic), 1, raw=True)
+            self.create_subscription(kind, topic, partial(self._keep, topic), latest, raw=True)
         self.create_subscription(DiagnosticArray, topics.DIAGNOSTICS, self._note, 50, raw=True)
-        self._feed = Feed(self, ("navigation", "objects"), self._add)
+        self._feed = Feed(self, ("navigation", "objects"), self._add, lossless=False)
         self.ready()
 
     def chores(self) -> None:
         self._feed.search()
         self._feed.decoding = self._publisher.get_subscription_count() > 0
         if self._feed.decoding:
-            self._publisher.publish(
-                self._canvas.draw(self._shapes(), self.get_clock().now().to_msg())
-            )
+            now = self.get_clock().now().to_msg()
+            send(self._publisher, self._canvas.draw(self._shapes(), now))
 
     def _shapes(self) -> list[Any]:
         now = time.monotonic()

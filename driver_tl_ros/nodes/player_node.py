@@ -8,7 +8,6 @@ from argparse import Namespace
 from collections.abc import Iterator
 from typing import Any
 
-from rclpy.duration import Duration
 from rclpy.qos import QoSProfile
 from rich.console import Console
 from rich.progress import Progress
@@ -18,12 +17,16 @@ from driver_tl_ros.bags.reading import Recording
 from driver_tl_ros.bags.standard import TOPICS, encode
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.nodes import topics
-from driver_tl_ros.nodes.base import BURST, BaseNode, stamp
+from driver_tl_ros.nodes.base import BaseNode, send, stamp
 from driver_tl_ros.nodes.feed import message_class
+from driver_tl_ros.nodes.pacing import Pacer
+from driver_tl_ros.nodes.waiting import BURST
 from driver_tl_ros.samples import Sample
 
 CLOCK_PERIOD = 0.02  # s of wall time
 PATIENCE = 60.0  # s for the other nodes to start
+# A starting Fast DDS node can miss a listener's greeting, and the next one comes 3 s later.
+DISCOVERY = 3.1  # s
 LONGEST_PAUSE = 10.0  # s of the bag; a longer silence is cut to this
 PROGRESS_STEP = 10  # % between log lines, where there is no terminal to draw a bar on
 
@@ -39,6 +42,7 @@ class PlayerNode(BaseNode):
             )
             for kind, (topic, msgtype) in TOPICS.items()
         }
+        self._pacer = Pacer(self)
 
     def run(self, stop: threading.Event) -> None:
         notes = self._recording.notes
@@ -48,10 +52,11 @@ class PlayerNode(BaseNode):
         while not stop.wait(0.1) and (absent := self._absent()):
             if time.monotonic() > deadline:
                 raise UserError(f"{', '.join(absent)} did not start within {PATIENCE:.0f} s")
+        stop.wait(DISCOVERY)
+        self._pacer.wait()
         self._play(stop)
         if not stop.is_set():
-            for publisher in self._outputs.values():
-                publisher.wait_for_all_acked(Duration(seconds=0.3))
+            self._pacer.wait()
         for note in self._recording.notes:
             if note not in notes:
                 self.get_logger().warning(note)
@@ -77,8 +82,11 @@ class PlayerNode(BaseNode):
                 return
             if time.monotonic() - ticked > CLOCK_PERIOD:
                 ticked = time.monotonic()
-                self._clock_publisher.publish(Clock(clock=stamp(received)))
-            self._outputs[type(sample)].publish(encode(sample))
+                send(self._clock_publisher, Clock(clock=stamp(received)))
+            message = encode(sample)
+            send(self._outputs[type(sample)], message)
+            if self.options.rate > 1:  # up to real time it is the car, which waits for nobody
+                self._pacer.sent(len(message))
 
     def _with_progress(self) -> Iterator[tuple[float, Sample]]:
         recording, console = self._recording, Console(stderr=True)

@@ -20,7 +20,7 @@ from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.nodes import steering_health, topics
-from driver_tl_ros.nodes.base import BaseNode, Health, stamp
+from driver_tl_ros.nodes.base import BaseNode, Health, send, stamp
 from driver_tl_ros.nodes.feed import Feed
 from driver_tl_ros.nodes.settings import as_text
 from driver_tl_ros.process_worker import ProcessWorker
@@ -104,7 +104,7 @@ class SteeringNode(BaseNode):
             self._path.points, prediction.mean.tolist(), halves, strict=True
         ):
             point.positions = array("d", (mean, mean - half, mean + half))
-        self._horizon.publish(self._path)
+        send(self._horizon, self._path)
         self._publish_angle(self._measured, now, prediction.state.angle)
         self._published_at, self.quiet = time.monotonic(), True
         if self._recorder:
@@ -113,7 +113,7 @@ class SteeringNode(BaseNode):
     def _publish_angle(self, publisher: Any, when: float, angle: float) -> None:
         self._angle.header.stamp = stamp(when)
         self._angle.position[0] = angle
-        publisher.publish(self._angle)
+        send(publisher, self._angle)
 
     def _note_lane_change(self, lane_change: LaneChange) -> None:
         if self._recorder:

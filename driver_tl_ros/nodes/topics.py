@@ -7,6 +7,8 @@ MEASURED = f"{NAMESPACE}/steering/measured"
 TRAJECTORIES = f"{NAMESPACE}/trajectories"
 MARKERS = f"{NAMESPACE}/markers"
 JOINED_ODOMETRY = f"{NAMESPACE}/navigation/odometry"
+MARKS = f"{NAMESPACE}/player/marks"
+RECEIPTS = f"{NAMESPACE}/player/receipts"
 DIAGNOSTICS = "/diagnostics"
 JOINT = "steering_wheel"
 

@@ -11,7 +11,7 @@ from std_srvs.srv import SetBool, Trigger
 
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.nodes import topics
-from driver_tl_ros.nodes.base import ERROR, OK, WARN, BaseNode, Health
+from driver_tl_ros.nodes.base import ERROR, OK, WARN, BaseNode, Health, send
 from driver_tl_ros.nodes.cloud import to_cloud
 from driver_tl_ros.nodes.feed import Feed
 from driver_tl_ros.process_worker import ProcessWorker
@@ -84,7 +84,7 @@ class TrajectoryNode(BaseNode):
             self._forecaster.observe(scene, self._publish)
 
     def _publish(self, futures: Futures) -> None:
-        self._publisher.publish(to_cloud(futures, self._feed.world_frame))
+        send(self._publisher, to_cloud(futures, self._feed.world_frame))
         self._published = self.quiet = True
 
     def _pause(self, request: Any, response: Any) -> Any:

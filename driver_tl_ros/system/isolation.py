@@ -9,13 +9,13 @@ from contextlib import ExitStack
 from driver_tl_ros.errors import UserError
 
 OWN_DOMAINS = range(87, 102)  # the highest that are safe on Linux, and far from the usual ones
+PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
 # Each of these can name peers or interfaces beyond this machine.
 REACHING_OUT = (
     "ROS_STATIC_PEERS",
     "ROS_DISCOVERY_SERVER",
     "ROS2_EASY_MODE",
-    "FASTRTPS_DEFAULT_PROFILES_FILE",
-    "FASTDDS_DEFAULT_PROFILES_FILE",
+    *PROFILE_VARIABLES,
     "FASTDDS_ENVIRONMENT_FILE",
     "CYCLONEDDS_URI",
 )
@@ -32,6 +32,7 @@ def isolate(
     if environment.get("ROS_DISTRO") == "humble":  # which predates the discovery range
         needed["ROS_LOCALHOST_ONLY"] = "1"
     kept = {name: value for name, value in environment.items() if name not in REACHING_OUT}
+    kept["SKIP_DEFAULT_XML_FILE"] = "1"  # Fast DDS would read a profile in the working folder
     return kept | needed, needed
 
 

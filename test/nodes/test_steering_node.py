@@ -13,14 +13,11 @@ from rclpy.parameter import Parameter
 from std_srvs.srv import SetBool, Trigger
 from trajectory_msgs.msg import JointTrajectory
 
-from benchmarks.rig import alive, named, seconds
+from benchmarks.rig import LEARNING, WORKER, alive, named, seconds
 from driver_tl_ros.bags.standard import TOPICS
 from driver_tl_ros.nodes import topics
 from driver_tl_ros.samples import Navigation, Steering
 from driver_tl_ros.steering import profile
-
-LEARNING = "steering learning"
-WORKER = "driver_tl_ros.process_worker"
 
 
 def started(rig, *parameters):
@@ -170,6 +167,19 @@ def test_a_full_disk_and_a_dying_worker_are_reported_and_outlived(rig):
     (worker,) = named(node, WORKER)
     node.kill()
     rig.wait(lambda: not alive(worker), 10)
+
+
+def test_a_node_killed_in_a_burst_of_input_has_a_successor_that_hears(rig):
+    for start in range(0, 36, 6):
+        node = started(rig)
+        rig.drive(demo(start, start + 2))
+        assert rig.predicted_until > START + start + 1.8
+        for index, sample in enumerate(demo(start + 2, start + 6)):
+            rig.send(sample)
+            if index == 200:
+                node.kill()
+        node.wait()
+        rig.spin(0.2)
 
 
 def test_an_unknown_parameter_is_one_line(rig):

@@ -68,6 +68,13 @@ def test_the_demo_learns_and_agrees_with_offline(rig, tmp_path, private_state):
     assert np.degrees(differences.std()) < 0.25 * summary["scores"][1]["rms_degrees"]["predicted"]
 
 
+def test_a_replay_faster_than_the_nodes_loses_no_tick(rig, tmp_path):
+    run = rig.command("demo", "--rate", "100", "--out", str(tmp_path / "out"))
+    rig.wait(lambda: run.poll() is not None, 180)
+    assert run.returncode == 0, rig.output
+    assert published(tmp_path / "out", 0.5).keys() == Core().feed(demo(0, 500)).by_tick().keys()
+
+
 def test_live_and_offline_stay_equal_through_a_refit_that_is_on_time(rig, tmp_path):
     write_bag(tmp_path / "bag", demo(0, 30))
     offline = Core().feed(demo(0, 30))
