@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from driver_tl_ros.bags.reading import Recording
-from driver_tl_ros.experiments.drives import RATIO, WHEELBASE, aligned
+from driver_tl_ros.experiments.drives import aligned
 from driver_tl_ros.parameters import Parameters
 from driver_tl_ros.report.tables import Cell, Table
 from driver_tl_ros.signals.aligner import Aligner
@@ -38,7 +38,7 @@ def main() -> None:
     states = aligned(samples)
     costs = {
         "aligner": microseconds(lambda: Aligner().add, samples),
-        "detector": microseconds(lambda: LaneChangeDetector(WHEELBASE, RATIO).update, states),
+        "detector": microseconds(lambda: LaneChangeDetector().update, states),
     }
     rows: list[list[Cell]] = [[name, c.sum() / len(states), c.max()] for name, c in costs.items()]
     Table(

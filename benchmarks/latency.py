@@ -26,7 +26,7 @@ from benchmarks.rig import Rig, named, seconds
 from driver_tl_ros.bags.standard import TOPICS, encode
 from driver_tl_ros.nodes import topics
 from driver_tl_ros.nodes.base import stamp
-from driver_tl_ros.nodes.feed import message_class
+from driver_tl_ros.nodes.subscriptions import message_class
 from driver_tl_ros.report.tables import Table
 from driver_tl_ros.samples import Navigation, Objects, Steering
 

@@ -22,7 +22,7 @@ from sensor_msgs.msg import JointState
 
 from driver_tl_ros.bags.standard import TOPICS, encode
 from driver_tl_ros.nodes import topics
-from driver_tl_ros.nodes.feed import message_class
+from driver_tl_ros.nodes.subscriptions import message_class
 from driver_tl_ros.samples import Sample
 
 DOMAIN = 61

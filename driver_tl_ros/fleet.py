@@ -6,13 +6,14 @@ import multiprocessing
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor, as_completed
+from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
 from rich.console import Console
-from rich.progress import track
+from rich.progress import Progress
 from threadpoolctl import threadpool_limits
 
 from driver_tl_ros.errors import UserError
@@ -34,23 +35,12 @@ class Fleet:
         self, work: Callable[[T], R], items: Sequence[T], label: str
     ) -> list[R | UserError]:
         """Each item's result, or why there is none, in order. Shows progress."""
-        if len(items) == 1 and not self.cluster:
-            return [_attempt(work, items[0])]
-        console = Console(stderr=True)
-        with self._executor(len(items)) as executor:
-            futures = [executor.submit(_attempt, work, item) for item in items]
-            try:
-                for _ in track(as_completed(futures), label, len(futures), console=console):
-                    pass
-            finally:
-                for future in futures:
-                    future.cancel()
-        return [
-            UserError(f"{item}: its process failed: {future.exception()!r}")
-            if future.exception()
-            else future.result()
-            for item, future in zip(items, futures, strict=True)
-        ]
+        if len(items) <= 1 and not self.cluster:
+            return [_attempt(work, item) for item in items]
+        with Progress(console=Console(stderr=True)) as progress:
+            bar = progress.add_task(label, total=len(items))
+            outcomes = self._run(work, dict(enumerate(items)), lambda: progress.advance(bar))
+        return [outcomes[index] for index in range(len(items))]
 
     def map(self, work: Callable[[T], R], items: Sequence[T], label: str) -> list[R]:
         """For jobs that make sense only together: the first failure is raised."""
@@ -59,15 +49,39 @@ class Fleet:
             raise failures[0]
         return results
 
+    def _run(
+        self, work: Callable[[T], R], items: dict[int, T], advance: Callable[[], None]
+    ) -> dict[int, R | UserError]:
+        outcomes: dict[int, R | UserError] = {}
+        with self._executor(len(items)) as executor:
+            futures = {executor.submit(_attempt, work, item): n for n, item in items.items()}
+            try:
+                for future in as_completed(futures):
+                    index, error = futures[future], future.exception()
+                    if not isinstance(error, BrokenProcessPool) or len(items) == 1:
+                        outcomes[index] = _crash(items[index], error) if error else future.result()
+                        advance()
+            finally:
+                for future in futures:
+                    future.cancel()
+        # A process that dies takes its whole pool down. Halving the rest finds the job to blame.
+        rest = [entry for entry in items.items() if entry[0] not in outcomes]
+        for half in filter(None, (rest[: len(rest) // 2], rest[len(rest) // 2 :])):
+            outcomes |= self._run(work, dict(half), advance)
+        return outcomes
+
     @contextmanager
     def _executor(self, count: int) -> Iterator[Executor]:
         if self.cluster:
             with _client(self.cluster) as client:
                 yield client.get_executor(pure=False)
             return
-        jobs = max(1, min(self.jobs or len(os.sched_getaffinity(0)), count))
-        spawn = multiprocessing.get_context("spawn")
-        with ProcessPoolExecutor(jobs, spawn) if jobs > 1 else ThreadPoolExecutor(1) as executor:
+        jobs = self.jobs or len(os.sched_getaffinity(0))
+        if self.jobs == 1:
+            executor: Executor = ThreadPoolExecutor(1)
+        else:
+            executor = ProcessPoolExecutor(min(jobs, count), multiprocessing.get_context("spawn"))
+        with executor:
             yield executor
 
 
@@ -86,6 +100,10 @@ def _attempt(work: Callable[[T], R], item: T) -> R | UserError:
         return error
     except OSError as error:
         return UserError(str(error))
+
+
+def _crash(item: Any, error: BaseException) -> UserError:
+    return UserError(f"{item!s:.200}: its process failed: {error!r}")
 
 
 def _client(address: str) -> Any:

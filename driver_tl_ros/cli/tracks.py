@@ -23,13 +23,14 @@ def learn_tracks(
     from driver_tl_ros.fleet import Fleet
     from driver_tl_ros.parameters.loading import load
     from driver_tl_ros.trajectory.availability import require_device
-    from driver_tl_ros.trajectory.knowledge import starting_knowledge, write
+    from driver_tl_ros.trajectory.knowledge import FORMAT, starting_knowledge, write
     from driver_tl_ros.trajectory.sites import find_site
 
     parameters = load(params_file, overrides)
     start = knowledge = starting_knowledge(parameters.trajectory)
     sites = [find_site(folder, Fleet()) for folder in folders]
     _check_output(out, [path for site in sites for path in site.tables + site.bags])
+    FORMAT.check_destination(out)
     require_device(parameters.trajectory.device)
 
     from driver_tl_ros.trajectory.site_learning import learn_site

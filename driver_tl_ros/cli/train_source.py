@@ -41,7 +41,12 @@ def train_source(
     given = [*(bags or ()), *stored]
     if not given:
         raise UserError("name at least one BAG, or a stored driver with --driver")
-    source_file.check_destination(out)
+    if len(given) > source.MAX_DRIVERS:
+        raise UserError(
+            f"a source model takes up to {source.MAX_DRIVERS} drivers, not {len(given)}: "
+            "name one folder of bags for each"
+        )
+    source_file.FORMAT.check_destination(out)
     names = distinct_names([path.parent if path.name == profile.FILE else path for path in given])
     tasks = [(name, bag) for name, path in zip(names, given, strict=True) for bag in bags_in(path)]
     fleet = Fleet(jobs, cluster)

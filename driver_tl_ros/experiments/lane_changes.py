@@ -12,7 +12,7 @@ import numpy as np
 from driver_tl_ros.bags.reading import Recording
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.experiments import matched_filter, uah
-from driver_tl_ros.experiments.drives import RATIO, WHEELBASE, aligned
+from driver_tl_ros.experiments.drives import aligned
 from driver_tl_ros.fleet import Fleet, split
 from driver_tl_ros.parameters.inputs import Inputs
 from driver_tl_ros.report.tables import Cell, Table
@@ -24,7 +24,7 @@ LONGEST = 12.0  # s; a longer detection matches nothing
 
 
 def detect(states: Iterable[State], camera: bool = True) -> list[LaneChange]:
-    detector = LaneChangeDetector(WHEELBASE, RATIO)
+    detector = LaneChangeDetector()
     if not camera:
         states = (state._replace(lane_offset=math.nan) for state in states)
     return [change for state in states if (change := detector.update(state))]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from functools import partial
 from pathlib import Path
 
@@ -16,9 +17,12 @@ from driver_tl_ros.steering.lane_change import LaneChangeDetector
 
 
 def load(
-    folders: list[Path], parameters: Parameters, fleet: Fleet
+    folders: list[Path], needed: int, parameters: Parameters, fleet: Fleet
 ) -> tuple[list[Drive], list[UserError]]:
-    """Each folder is one driver. Returns the drives, and what was wrong with the other bags."""
+    """Each folder is one driver, who must have the `needed` number of lane changes.
+
+    Returns the drives, and what was wrong with the other bags and drivers.
+    """
     names = distinct_names(folders)
     tasks = [
         (name, fleet.locate(bag))
@@ -26,6 +30,15 @@ def load(
         for bag in bags_in(path)
     ]
     drives, problems = split(fleet.attempt(partial(_read, parameters=parameters), tasks, "Reading"))
+    counts: Counter[str] = Counter()
+    for drive in drives:
+        counts[drive.driver] += len(drive.manoeuvres)
+    drives = [drive for drive in drives if counts[drive.driver] >= needed]
+    problems += [
+        UserError(f"{name} has {count} lane changes, and a driver needs {needed}")
+        for name, count in counts.items()
+        if count < needed
+    ]
     if problems and len({drive.driver for drive in drives}) < 2:
         raise problems[0]
     return drives, problems
@@ -34,7 +47,7 @@ def load(
 def _read(task: tuple[str, Path], parameters: Parameters) -> Drive:
     driver, bag = task
     states = list(bag_states(Recording(bag, parameters), parameters))
-    detector = LaneChangeDetector(parameters.vehicle.wheelbase, parameters.steering.ratio)
+    detector = LaneChangeDetector()
     return AlignedDrive(
         driver, bag.name, [], list(filter(None, map(detector.update, states))), states
     )

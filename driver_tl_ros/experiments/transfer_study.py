@@ -1,4 +1,4 @@
-"""The transfer experiments: every ordered pair of drivers, and each against all the others."""
+"""The transfer experiments: each driver from every other one, and from them all together."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from driver_tl_ros.errors import UserError
@@ -20,6 +21,7 @@ from driver_tl_ros.report.tables import Table
 
 COUNTS = (2, 5, 10, 20)  # manoeuvres adapted on
 MIN_TESTED = 4
+MAX_SOURCES = 8  # of one target, so that a fleet's cases grow only as its drivers do
 
 
 def run_uah(
@@ -56,12 +58,13 @@ def run_simulated(
 def run_urban(
     data: list[Path], out: Path, parameters: Parameters, seeds: int, fleet: Fleet
 ) -> list[Table]:
-    drives, problems = recorded.load(_needed(data, "each driver's bags"), parameters, fleet)
+    folders = _needed(data, "each driver's bags")
+    drives, problems = recorded.load(folders, COUNTS[0] + MIN_TESTED, parameters, fleet)
     note = (
         "Lane changes are model-labelled, by the detector. Seeds after the first shuffle the bags."
     )
     tables = study("Recorded drivers", partial(shuffled, drives), (), note, out, seeds, fleet)
-    left_out = Table("left_out", "Bags left out", ["Problem"], [[str(each)] for each in problems])
+    left_out = Table("left_out", "Left out", ["Problem"], [[str(each)] for each in problems])
     return tables + [left_out] * bool(problems)
 
 
@@ -79,13 +82,12 @@ def study(
         grouped = [list(own) for _, own in groupby(drives_for(seed), lambda drive: drive.driver)]
         drivers = [protocol.Driver.of(own) for own in grouped]
         counts = _counts(drivers)
-        cases = [([s], t) for t in drivers for s in drivers if s is not t]
-        if len(drivers) > 2:
-            cases += [([s for s in drivers if s is not t], t) for t in drivers]
-        tasks = [
-            ([s.as_source() for s in sources], target.until(max(counts)))
-            for sources, target in cases
-        ]
+        sources, tasks = [driver.as_source() for driver in drivers], []
+        for index, driver in enumerate(drivers):
+            chosen = sorted(np.roll(np.arange(len(drivers)), -index)[1 : 1 + MAX_SOURCES])
+            others, target = [sources[each] for each in chosen], driver.until(max(counts))
+            tasks += [([other], target) for other in others]
+            tasks += [(others, target)] * (len(others) > 1)
         work = partial(_case, counts=counts, seed=seed)
         for part in fleet.map(work, tasks, f"Seed {seed + 1} of {seeds}"):
             records += part

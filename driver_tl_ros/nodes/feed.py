@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
 import math
 import time
 from collections.abc import Callable, Sequence
@@ -10,17 +9,12 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from rclpy.qos import QoSProfile, ReliabilityPolicy
-from rclpy.serialization import deserialize_message
-
-from driver_tl_ros.bags.decoding import decoder
 from driver_tl_ros.bags.standard import standard_inputs
-from driver_tl_ros.bags.storage import Topic
-from driver_tl_ros.errors import MissingPackageError, UserError
+from driver_tl_ros.errors import UserError
 from driver_tl_ros.nodes import topics
 from driver_tl_ros.nodes.base import ERROR, OK, WARN, BaseNode, Health
 from driver_tl_ros.nodes.pacing import sign_for_marks
-from driver_tl_ros.nodes.waiting import BURST
+from driver_tl_ros.nodes.subscriptions import Subscriptions, live_decoder, message_class
 from driver_tl_ros.samples import Sample
 from driver_tl_ros.signals import catalog
 from driver_tl_ros.signals.conversion import Converter
@@ -28,8 +22,6 @@ from driver_tl_ros.signals.roles import REQUIRED, Assignment, Choice, assign
 
 SILENCE = 2.0  # s of wall time without a message before a topic is named
 SEARCH_PERIODS = (0.1, 1.0)  # s between looks at the graph: while a role has no topic, and after
-# rosbags decodes these several times faster than rclpy, and they are the same in every release.
-QUICK = (catalog.JOINT_STATE, catalog.ODOMETRY, catalog.MARKERS)
 
 
 class Feed:
@@ -53,7 +45,6 @@ class Feed:
         self._node, self._roles, self._on_sample, self._joined = node, roles, on_sample, joined
         self._inputs = standard_inputs(node.settings) if node.options.played else node.settings
         self.converter = Converter(self.assignment, self._inputs)
-        self._subscriptions: dict[str, Any] = {}
         self._troubles: dict[str, str] = {}  # by role
         self._heard: dict[str, float] = {}  # by topic, on the wall clock
         # When input is due: from now on, but under a player only once that has begun.
@@ -63,10 +54,9 @@ class Feed:
         self._now = (
             (lambda: clock.now().nanoseconds / 1e9) if node.settings.use_sim_time else time.time
         )
-        # Best effort matches every publisher, and can hold up none of the car's own.
-        self._qos = QoSProfile(depth=BURST, reliability=ReliabilityPolicy.BEST_EFFORT)
-        if lossless and node.options.played:
-            self._qos.reliability = ReliabilityPolicy.RELIABLE
+        reliable = lossless and node.options.played
+        self._subscriptions = Subscriptions(node, reliable)
+        if reliable:
             sign_for_marks(node)
         self.search()
 
@@ -151,30 +141,17 @@ class Feed:
         return chosen if self._joined or "imu" in chosen else {}
 
     def _subscribe(self, found: Assignment) -> None:
-        node, inputs = self._node, self._inputs
+        inputs = self._inputs
         if found.names.get("navigation") == topics.JOINED_ODOMETRY:
             inputs = replace(inputs, navigation=standard_inputs(inputs).navigation)
-        self.converter = Converter(found, inputs)
-        self.assignment = found
-        for topic in [topic for topic in self._subscriptions if topic not in found.topics]:
-            node.destroy_subscription(self._subscriptions.pop(topic))
-        for topic, msgtype in found.topics.items():
-            kind = message_class(msgtype, topic)
-            decode = (
-                decoder(topic, Topic(msgtype))
-                if msgtype in QUICK
-                else partial(deserialize_message, message_type=kind)
-            )
-            receive = partial(self._receive, topic, self.converter.prefilter(topic), decode)
-            existing = self._subscriptions.get(topic)
-            if existing and existing.msg_type is kind:
-                existing.callback = receive
-                continue
-            if existing:
-                node.destroy_subscription(existing)
-            self._subscriptions[topic] = node.create_subscription(
-                kind, topic, receive, self._qos, raw=True
-            )
+        self.converter, self.assignment = Converter(found, inputs), found
+        wanted = self.converter.prefilter
+        self._subscriptions.change_to(
+            {
+                (name, kind): partial(self._receive, name, wanted(name), live_decoder(kind, name))
+                for name, kind in found.topics.items()
+            }
+        )
 
     def _receive(
         self,
@@ -199,14 +176,3 @@ class Feed:
 
 def _routes(assignment: Assignment) -> dict[str, tuple[str, str]]:
     return {role: choice[:2] for role, choice in assignment.chosen.items()}
-
-
-def message_class(msgtype: str, topic: str) -> Any:
-    module, _, name = msgtype.replace("/", ".").rpartition(".")
-    try:
-        return getattr(importlib.import_module(module), name)
-    except (ImportError, AttributeError):
-        package = msgtype.partition("/")[0]
-        raise MissingPackageError(
-            f"{topic} is {msgtype}: install and source the package {package}"
-        ) from None

@@ -18,8 +18,8 @@ from driver_tl_ros.bags.standard import TOPICS, encode
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.nodes import topics
 from driver_tl_ros.nodes.base import BaseNode, send, stamp
-from driver_tl_ros.nodes.feed import message_class
 from driver_tl_ros.nodes.pacing import Pacer
+from driver_tl_ros.nodes.subscriptions import message_class
 from driver_tl_ros.nodes.waiting import BURST
 from driver_tl_ros.samples import Sample
 

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import json
 import math
 import time
 from argparse import Namespace
 from array import array
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -15,13 +13,13 @@ from builtin_interfaces.msg import Duration
 from rcl_interfaces.msg import SetParametersResult
 from rclpy.parameter import Parameter
 from sensor_msgs.msg import JointState
-from std_srvs.srv import SetBool, Trigger
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.nodes import steering_health, topics
-from driver_tl_ros.nodes.base import BaseNode, Health, send, stamp
+from driver_tl_ros.nodes.base import Health, send, stamp
 from driver_tl_ros.nodes.feed import Feed
+from driver_tl_ros.nodes.learning import LearningNode
 from driver_tl_ros.nodes.settings import as_text
 from driver_tl_ros.process_worker import ProcessWorker
 from driver_tl_ros.report.log import Recorder
@@ -37,17 +35,20 @@ REFIT_TIMEOUT = 20.0  # s; a refit takes about a tenth of one
 RETRY_PERIOD = 10.0  # s between attempts to save an earlier driver's profile
 
 
-class SteeringNode(BaseNode):
+class SteeringNode(LearningNode):
     def __init__(self, options: Namespace) -> None:
         super().__init__("steering", options, changeable=("driver",))
-        self._choices = options.session / topics.STEERING_CHOICES if options.session else None
-        self._resume()
+        # A respawned node must not learn this driver as the one who was named at launch.
+        driver = self.choices.get("driver", self.settings.driver)
+        self.settings = replace(self.settings, driver=driver)
+        self.set_parameters([Parameter("driver", value=driver)])
         self._worker = ProcessWorker("driver_tl_ros.steering.refit", 10, REFIT_TIMEOUT, REFIT_DELAY)
         drivers = Drivers(self.settings, self._worker, self.in_car)
         self._recorder = Recorder() if options.record else None
         self._pipeline = SteeringPipeline(
             self.settings, drivers, self._publish, self._note_lane_change
         )
+        self.pause(self.choices.get("paused", not self.settings.learning.enabled))
         self._published_at = self._retried_at = -math.inf
 
         self._next = self.create_publisher(JointState, topics.NEXT, self.output_qos)
@@ -58,8 +59,6 @@ class SteeringNode(BaseNode):
             joint_names=[topics.JOINT, f"{topics.JOINT}_lower", f"{topics.JOINT}_upper"],
             points=[JointTrajectoryPoint(time_from_start=_duration(each)) for each in HORIZONS],
         )
-        self.create_service(SetBool, "~/pause", self._pause)
-        self.create_service(Trigger, "~/reset", self._reset)
         self.add_on_set_parameters_callback(self._set_driver)
         self._roles = [role for role in ROLES if role != "objects" or drivers.needs_objects]
         self._feed = Feed(self, self._roles, self._add)
@@ -81,6 +80,12 @@ class SteeringNode(BaseNode):
             steering_health.prediction(self._pipeline, self._feed.assignment.names, inputs, idle),
             steering_health.learning(self._pipeline),
         ]
+
+    def pause(self, paused: bool) -> None:
+        self._pipeline.learning = not paused
+
+    def reset(self) -> None:
+        self._pipeline.reset()
 
     def close(self) -> None:
         if problem := self._pipeline.close():
@@ -127,36 +132,8 @@ class SteeringNode(BaseNode):
                 self._pipeline.switch_driver(name)
             except (UserError, OSError) as error:
                 return SetParametersResult(successful=False, reason=str(error))
-            self._remember()
+            self.remember(driver=name)
         return SetParametersResult(successful=True)
-
-    def _pause(self, request: Any, response: Any) -> Any:
-        self._pipeline.learning = not request.data
-        self._remember()
-        response.success, response.message = True, "paused" if request.data else "learning"
-        return response
-
-    def _reset(self, request: Any, response: Any) -> Any:
-        try:
-            self._pipeline.reset()
-            response.success, response.message = True, "started afresh from the source model"
-        except OSError as error:
-            response.message = f"the stored profile cannot be set aside: {error}"
-        return response
-
-    def _remember(self) -> None:
-        """A respawned node must not learn this driver as the one who was named at launch."""
-        if self._choices:
-            text = json.dumps([self._pipeline.drivers.name, self._pipeline.learning])
-            with suppress(OSError), self._choices.open("r+") as file:
-                file.write(text.ljust(topics.CHOICES_BYTES))
-
-    def _resume(self) -> None:
-        if self._choices and (text := self._choices.read_text().strip()):
-            driver, enabled = json.loads(text)
-            learning = replace(self.settings.learning, enabled=enabled)
-            self.settings = replace(self.settings, driver=driver, learning=learning)
-            self.set_parameters([Parameter("driver", value=driver)])
 
 
 def _duration(seconds: float) -> Duration:

@@ -13,7 +13,7 @@ DIAGNOSTICS = "/diagnostics"
 JOINT = "steering_wheel"
 
 # In the folder that the nodes of one run share:
-STEERING_CHOICES = "steering.json"  # the driver and the pause, for a node that is respawned
-CHOICES_BYTES = 1024  # that file is rewritten in place, so that a full disk does not matter
+CHOICES = {"steering": "steering.json", "trajectory": "trajectory.json"}  # for a respawned node
+CHOICES_BYTES = 1024  # those files are rewritten in place, so that a full disk does not matter
 STEERING_LOG = "steering.npz"
 TRAFFIC_LOG = "traffic.json"

@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import json
 from argparse import Namespace
-from typing import Any
 
 from sensor_msgs.msg import PointCloud2
-from std_srvs.srv import SetBool, Trigger
 
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.nodes import topics
 from driver_tl_ros.nodes.base import ERROR, OK, WARN, BaseNode, Health, send
 from driver_tl_ros.nodes.cloud import to_cloud
 from driver_tl_ros.nodes.feed import Feed
+from driver_tl_ros.nodes.learning import LearningNode
 from driver_tl_ros.process_worker import ProcessWorker
 from driver_tl_ros.report.traffic import traffic_facts
 from driver_tl_ros.samples import Sample
@@ -26,7 +25,7 @@ from driver_tl_ros.trajectory.futures import Futures
 UPDATE_TIMEOUT = 180.0  # s; an update takes a few of CPU time, but gets only what is left over
 
 
-class TrajectoryNode(BaseNode):
+class TrajectoryNode(LearningNode):
     def __init__(self, options: Namespace) -> None:
         super().__init__("trajectory", options)
         self._worker = ProcessWorker("driver_tl_ros.trajectory.training", 19, UPDATE_TIMEOUT)
@@ -40,8 +39,7 @@ class TrajectoryNode(BaseNode):
         self._scenes = SceneBuilder()
         self._published = False
         self._publisher = self.create_publisher(PointCloud2, topics.TRAJECTORIES, 10)
-        self.create_service(SetBool, "~/pause", self._pause)
-        self.create_service(Trigger, "~/reset", self._reset)
+        self.pause(self.choices.get("paused", False))
         self._feed = Feed(self, ("navigation", "objects"), self._add)
         self.ready()
 
@@ -66,10 +64,16 @@ class TrajectoryNode(BaseNode):
         state = "paused" if status.paused else "learning" if status.learning else "watching"
         text = f"{status.predictor} speaks; {state}"
         if not self._published:
-            text = "waiting for objects and navigation"
+            text = "waiting for objects and navigation" + "; paused" * status.paused
         objects = self._feed.health("objects", self._scenes.fault(self._feed.assignment.names))
         level, text = (WARN, f"{status.problem}; {text}") if status.problem else (OK, text)
         return [*filter(None, [objects]), Health("trajectories", level, text, values)]
+
+    def pause(self, paused: bool) -> None:
+        self._forecaster.pause(paused)
+
+    def reset(self) -> None:
+        self._forecaster.reset()
 
     def close(self) -> None:
         self._worker.close()
@@ -86,16 +90,6 @@ class TrajectoryNode(BaseNode):
     def _publish(self, futures: Futures) -> None:
         send(self._publisher, to_cloud(futures, self._feed.world_frame))
         self._published = self.quiet = True
-
-    def _pause(self, request: Any, response: Any) -> Any:
-        self._forecaster.pause(request.data)
-        response.success, response.message = True, "paused" if request.data else "learning"
-        return response
-
-    def _reset(self, request: Any, response: Any) -> Any:
-        self._forecaster.reset()
-        response.success, response.message = True, "started afresh from the starting weights"
-        return response
 
 
 class Unavailable(BaseNode):

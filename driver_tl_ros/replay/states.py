@@ -59,7 +59,7 @@ def read_lesson(path: Path, parameters: Parameters, drivers: int) -> Lesson:
         buffer = profile.read(path)
         return Lesson(sample(buffer.rows, drivers), len(buffer.manoeuvres), False)
     recording = Recording(path, parameters)
-    detector = LaneChangeDetector(parameters.vehicle.wheelbase, parameters.steering.ratio)
+    detector = LaneChangeDetector()
     rows = collect(bag_states(recording, parameters), detector.update)
     if not len(rows):
         raise UserError(f"{path} holds no two seconds in which the driver steers on the move")

@@ -35,29 +35,17 @@ class Converter:
 
     def __init__(self, assignment: Assignment, inputs: Inputs) -> None:
         self.handlers: dict[str, Handler] = {}
-        self.dropped = 0  # messages
         self.steering_unit = ""  # what `steering.unit` comes to for this topic, as `tyre_rad`
         self._inputs = inputs
-        self._chosen: dict[str, Choice] = {}
+        self._chosen = assignment.chosen
         self._drops: dict[tuple[str, str], Drops] = {}  # by role and cause
         self._can_ids: dict[str, set[int]] = {}
         self._navigation: OdometrySource | Joiner | None = None
         self._objects: ObjectsSource | None = None
-        self.extend(assignment)
-
-    def extend(self, assignment: Assignment) -> None:
-        """Take on the roles that have found a topic since. Those that have one keep it.
-
-        A topic that gains a second role gets a new handler, so look it up for each message.
-        """
         for role, choice in assignment.chosen.items():
-            rival = "navigation" if role in PARTS else "imu" if role == "navigation" else role
-            if role in self._chosen or rival in self._chosen:
-                continue
             handler = self._guard(role, self._source(role, choice))
             other = self.handlers.get(choice.topic)
             self.handlers[choice.topic] = _both(other, handler) if other else handler
-            self._chosen[role] = choice
 
     def prefilter(self, topic: str, ros1: bool = False) -> Callable[[bytes], bool] | None:
         """For a CAN topic, a test of whether a serialized frame is worth decoding."""
@@ -114,7 +102,7 @@ class Converter:
             self._navigation = self._navigation or Joiner(inputs.navigation)
             return getattr(self._navigation, role)
         if role == "objects":
-            self._objects = ObjectsSource(choice.msgtype, inputs.objects, lambda: self._navigation)
+            self._objects = ObjectsSource(choice.msgtype, inputs.objects, self._navigation)
             return self._objects.convert
         settings, can = getattr(inputs, role), None
         if settings.signals:
@@ -143,7 +131,6 @@ class Converter:
         before = self._drops.get((role, error.cause))
         count = before.messages + 1 if before else 1
         self._drops[role, error.cause] = Drops(count, receive_time, text)
-        self.dropped += 1
 
 
 def _both(first: Handler, second: Handler) -> Handler:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -26,10 +25,7 @@ MAX_SIZE = 100.0  # m
 
 class ObjectsSource:
     def __init__(
-        self,
-        msgtype: str,
-        settings: ObjectsInput,
-        navigation: Callable[[], OdometrySource | Joiner | None],  # live, it may appear later
+        self, msgtype: str, settings: ObjectsInput, navigation: OdometrySource | Joiner | None
     ) -> None:
         self._settings = settings
         self._navigation = navigation
@@ -58,7 +54,7 @@ class ObjectsSource:
     def _in_world(self, frame: str) -> bool:
         if self._settings.frame != "auto":
             return self._settings.frame == "world"
-        navigation = self._navigation()
+        navigation = self._navigation
         world = (navigation.world_frame or "").strip("/") if navigation else ""
         if world and frame == world:
             return True
@@ -75,7 +71,7 @@ class ObjectsSource:
     def _table(self, rows: list[Row], frame: str, reach: float) -> tuple[tuple[Any, ...], Any]:
         """The ids, and (n, 5): x forward or east, y to its left, yaw, length and width."""
         nan, optical = math.nan, "optical" in frame
-        navigation = self._navigation()
+        navigation = self._navigation
         # REP 105 has base_link upright; any other body frame is as the Odometry shows it.
         mirrored = (
             navigation is not None

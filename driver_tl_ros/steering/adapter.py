@@ -47,6 +47,7 @@ class Adapter:
         self._seen = NO_ROWS.key
         self._waiting: deque[Rows] = deque(maxlen=MAX_WAITING)
         self._waiting_rows = 0
+        self._eager = False  # a lane change is waiting that deserves a refit of its own
         self._due = len(self.buffer.rows) > 0
         self._unsaved = False
         self._failed_at = -math.inf
@@ -62,8 +63,7 @@ class Adapter:
         if len(rows) and not np.isin(known, rows.key).any():
             self.predictor.learn_manoeuvre(outcomes)
             self._hold(rows.as_manoeuvre())
-            if len(self.buffer.manoeuvres) < EAGER_MANOEUVRES:
-                self._waiting_rows += GROWTH[1]
+            self._eager = len(self.buffer.manoeuvres) < EAGER_MANOEUVRES
 
     def step(self, now: float, trusted: bool) -> None:
         """Take a finished refit, and start one if it is due. Untrusted samples are kept out."""
@@ -73,7 +73,7 @@ class Adapter:
                 return
             self._finish(now, outcome)
         enough = min(max(len(self.buffer.rows) // 2, GROWTH[0]), GROWTH[1])
-        if trusted and self._waiting_rows >= enough and self.admit():
+        if trusted and (self._eager or self._waiting_rows >= enough) and self.admit():
             self._due = True
         if self._due and not within(now, self._failed_at, RETRY):
             profile = self.profile if self._unsaved else None
@@ -94,7 +94,7 @@ class Adapter:
 
     def discard_waiting(self) -> None:
         self._waiting.clear()
-        self._waiting_rows = 0
+        self._waiting_rows, self._eager = 0, False
 
     def save(self) -> str:
         """Save now, not in the worker. Returns why that failed, if it did."""

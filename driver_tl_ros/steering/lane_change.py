@@ -34,7 +34,7 @@ class LaneChangeDetector:
     The car's geometry does not enter: the heading says where it went, whatever the wheel did.
     """
 
-    def __init__(self, wheelbase: float, ratio: float) -> None:
+    def __init__(self) -> None:
         self._habit = OvertakingHabit()
         self._restart()
 

@@ -56,9 +56,7 @@ class SteeringPipeline:
         self.last: Prediction | None = None
         self._on_prediction = on_prediction
         self._on_lane_change = on_lane_change
-        self.detect = LaneChangeDetector(
-            parameters.vehicle.wheelbase, parameters.steering.ratio
-        ).update
+        self.detect = LaneChangeDetector().update
         self._labeller = Labeller()
         self._recent: deque[Outcomes] = deque(maxlen=RECENT_BATCHES)
 

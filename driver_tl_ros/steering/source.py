@@ -16,7 +16,9 @@ from driver_tl_ros.steering.features import COLUMN
 from driver_tl_ros.steering.rows import NO_ROWS, Rows, in_proportion, joined
 
 ROW_BUDGET = 8000  # source rows in a refit, however many drivers there are
-MIN_DRIVER_ROWS = 1000  # kept of each driver, however many there are
+STYLE_ROWS = 1000  # of each driver at the least, to which their style is fitted
+STORED_ROWS = 24_000  # of all drivers together, so that the car's memory does not grow with them
+MAX_DRIVERS = 2000
 MANOEUVRE_SHARE = 0.35  # of them, where there are more of both kinds than fit
 MIN_ROWS = 30
 OBJECTS_GAIN = 0.97  # the reference vehicle is an input only if it cuts held-out error to this
@@ -59,8 +61,12 @@ class SourceModel:
 
 
 def sample(rows: Rows, drivers: int) -> Rows:
-    """What is kept of one of `drivers` drivers. Rare kinds of driving get over their share."""
-    count = max(ROW_BUDGET // drivers, MIN_DRIVER_ROWS)
+    """What training needs of one of `drivers` drivers."""
+    return _varied(rows, max(ROW_BUDGET // drivers, STYLE_ROWS))
+
+
+def _varied(rows: Rows, count: int) -> Rows:
+    """At most `count` of the rows. Rare kinds of driving get over their share."""
     ordinary = rows[~rows.manoeuvre]
     manoeuvres = rows[rows.manoeuvre].thinned(
         max(int(count * MANOEUVRE_SHARE), count - len(ordinary))
@@ -73,7 +79,8 @@ def sample(rows: Rows, drivers: int) -> Rows:
 
 
 def train(drivers: Mapping[str, Rows], simulated: bool = False) -> SourceModel:
-    parts = [sample(rows, len(drivers)) for rows in drivers.values()]
+    samples = [sample(rows, len(drivers)) for rows in drivers.values()]
+    parts = [_varied(rows, STORED_ROWS // len(drivers)) for rows in samples]
     rows = joined(parts)
     if len(rows) < MIN_ROWS:
         raise UserError("too little driving for a source model: it takes at least 15 s on the move")
@@ -87,7 +94,7 @@ def train(drivers: Mapping[str, Rows], simulated: bool = False) -> SourceModel:
         np.repeat(np.arange(len(parts)), [len(part) for part in parts]),
         tuple(drivers),
         fit.model,
-        np.array([_style(fit.model, part) for part in parts]),
+        np.array([_style(fit.model, each) for each in samples]),
         simulated,
     )
 

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from driver_tl_ros.archive import Format
-from driver_tl_ros.errors import UserError
 from driver_tl_ros.samples import Array
 from driver_tl_ros.steering import gp, inputs, transfer
 from driver_tl_ros.steering.features import STEPS, UNITS
@@ -36,19 +35,6 @@ def save(source: SourceModel, path: Path) -> None:
         "styles": source.styles.astype(np.float32),
     }
     FORMAT.write(path, header, arrays)
-
-
-def check_destination(path: Path) -> None:
-    """Only an earlier source model may be replaced: a slip must not cost a bag or a profile."""
-    if path.is_dir():
-        raise UserError(f"--out {path} is a folder: name a file")
-    if path.exists() and path.stat().st_size:
-        try:
-            load(path)
-        except UserError:
-            raise UserError(
-                f"--out {path} exists and is not a source model: name another file"
-            ) from None
 
 
 def load(path: str | Path = "") -> SourceModel:

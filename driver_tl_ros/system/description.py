@@ -18,7 +18,9 @@ from driver_tl_ros.errors import UserError
 from driver_tl_ros.nodes import topics
 from driver_tl_ros.parameters import Parameters
 from driver_tl_ros.parameters.loading import to_text
-from driver_tl_ros.signals.can import CanSignals
+from driver_tl_ros.signals.catalog import DEFAULTS
+from driver_tl_ros.signals.conversion import Converter
+from driver_tl_ros.signals.roles import Assignment, Choice
 from driver_tl_ros.steering.drivers import Drivers
 from driver_tl_ros.system.isolation import isolate
 from driver_tl_ros.workers import InlineWorker
@@ -87,7 +89,8 @@ def describe(
     (session / "parameters.yaml").write_text(
         to_text(parameters, {"use_sim_time": ""}), encoding="utf-8"
     )
-    (session / topics.STEERING_CHOICES).write_text(" " * topics.CHOICES_BYTES)
+    for name in topics.CHOICES.values():
+        (session / name).write_text(" " * topics.CHOICES_BYTES)
 
     node = [sys.executable, "-m", "driver_tl_ros.nodes"]
     options = ["--session", str(session)] + ["--played"] * bool(bag) + ["--record"] * record
@@ -106,9 +109,8 @@ def describe(
 
 def _check(parameters: Parameters) -> list[str]:
     """Opens what the nodes will. Returns what was set aside on the way."""
-    for role in ("steering", "automation", "lane_offset", "indicator"):
-        if (stream := getattr(parameters, role)).signals:
-            CanSignals(role, stream.dbc or parameters.steering.dbc, stream.signals)
+    defaults = {role: Choice(*default, "") for role, default in DEFAULTS.items()}
+    Converter(Assignment(defaults), parameters)
     if parameters.trajectory.enabled and parameters.trajectory.model:
         from driver_tl_ros.trajectory.knowledge import starting_knowledge
 

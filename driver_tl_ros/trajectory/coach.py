@@ -100,11 +100,13 @@ class Coach:
 
     def reset(self) -> None:
         self._worker.cancel()
-        self.knowledge, self.running = self._start, None
-        self._unsaved, self._save_from = self._state_path is not None, 0
+        self.running = None
+        if self._state_path is not None:
+            state_file(self._state_path).retire()
+        self.knowledge, self._unsaved = self._start, False
         self.scores.clear()
         self._begin()
-        self.note("reset", "all that was learnt is forgotten")
+        self.note("reset", "all that was learnt is set aside")
 
     def close(self) -> None:
         if self._unsaved:

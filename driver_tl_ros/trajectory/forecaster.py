@@ -90,7 +90,7 @@ class Forecaster:
         self._coach.paused = paused
 
     def reset(self) -> None:
-        """Back to the starting weights and an empty memory, on disk as well."""
+        """Back to the starting weights and an empty memory. What is stored is set aside."""
         self._coach.reset()
         self._referee = Referee()
         self._guesses.clear()

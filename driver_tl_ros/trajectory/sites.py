@@ -37,7 +37,7 @@ class Site:
     def of(cls, name: str, recordings: Sequence[Path], fleet: Fleet) -> Site:
         """Checks every table now, so that a bad one is found before any time goes into training."""
         tables = tuple(path for path in recordings if _is_table(path))
-        counts, problems = _each(_count_rows, tables, "Checking", fleet) if tables else ([], [])
+        counts, problems = _each(_count_rows, tables, "Checking", fleet)
         if problems:
             raise UserError("; ".join(problems))
         return cls(name, tables, tuple(p for p in recordings if not _is_table(p)), sum(counts))

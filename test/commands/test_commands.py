@@ -139,10 +139,10 @@ def test_a_dask_cluster_gives_the_same_results(run, bags, tmp_path):
 def test_the_urban_experiment_takes_a_folder_of_bags_for_each_driver(run, tmp_path):
     write_bag(tmp_path / "ann" / "monday", demo(0, 130))
     write_bag(tmp_path / "bo" / "monday", demo(300, 473))
-    assert (
-        run("experiment", "urban", "ann", "bo", "--seeds", "1", "--jobs", "1", "--out", "out")[0]
-        == 0
-    )
+    write_bag(tmp_path / "cy" / "monday", demo(0, 20))
+    options = "--seeds", "1", "--jobs", "1", "--out", "out"
+    assert run("experiment", "urban", "ann", "bo", "cy", *options)[0] == 0
+    assert "cy has" in (tmp_path / "out/left_out.csv").read_text()
     with (tmp_path / "out/one_source_driver.csv").open() as file:
         mse = {row[1]: float(row[2]) for row in csv.reader(file) if row[0] == "0.1 s"}
     assert len(mse) == 7 and mse["default"] < mse["hold last value"]

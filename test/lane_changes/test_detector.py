@@ -61,7 +61,7 @@ def bag_states(path):
     bend=st.floats(-0.6, 0.6),
 )
 def test_a_planted_change_is_reported_once_and_soon(at, direction, speed, duration, bend):
-    detector = LaneChangeDetector(2.7, 15.0)
+    detector = LaneChangeDetector()
     states = drive(direction * shift(at, duration=duration), speed, bend)
     ((now, change),) = [(s.time, found) for s in states if (found := detector.update(s))]
     assert change.direction == direction
@@ -117,7 +117,7 @@ def test_a_jump_in_time_forgets_the_manoeuvre_under_way():
 
 
 def test_memory_does_not_grow():
-    detector, sizes = LaneChangeDetector(2.7, 15.0), []
+    detector, sizes = LaneChangeDetector(), []
     for lap in range(12):
         for state in drive(shift(15) - shift(35)):
             detector.update(state._replace(time=state.time + 60 * lap, continuous=True))

@@ -15,7 +15,7 @@ from driver_tl_ros.bags.standard import TOPICS, encode
 from driver_tl_ros.errors import MissingPackageError
 from driver_tl_ros.nodes import topics
 from driver_tl_ros.nodes.base import stamp
-from driver_tl_ros.nodes.feed import message_class
+from driver_tl_ros.nodes.subscriptions import message_class
 from driver_tl_ros.samples import Navigation, Steering
 
 FROZEN = "learning.enabled:=false"  # so that what came before a jump does not matter

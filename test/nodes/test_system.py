@@ -11,6 +11,7 @@ from endings import assert_ctrl_c_is_quiet
 from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
 from sensor_msgs.msg import JointState, PointCloud2
+from std_srvs.srv import SetBool
 from visualization_msgs.msg import Marker, MarkerArray
 
 from benchmarks.rig import named, seconds
@@ -96,13 +97,15 @@ def test_a_replay_keeps_out_of_the_default_domain(rig, tmp_path):
     assert "ROS_DOMAIN_ID=87 ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST ros2 topic echo" in rig.output
 
 
-def test_dead_nodes_return_with_the_present_driver_and_ctrl_c_is_quiet(rig):
+def test_dead_nodes_return_with_the_present_choices_and_ctrl_c_is_quiet(rig):
     pytest.importorskip("torch")
     run = rig.command("run", "--driver", "ann", "--no-rviz")
     rig.wait(lambda: "trajectories" in rig.statuses)
     rig.connect(Steering, Navigation)
     bo = [Parameter("driver", value="bo").to_parameter_msg()]
     rig.call("/driver_tl/steering/set_parameters", SetParameters, parameters=bo)
+
+    assert rig.call("/driver_tl/trajectory/pause", SetBool, data=True).success
 
     named(run, "trajectory")[0].kill()
     rig.drive(demo(0, 5))
@@ -113,6 +116,7 @@ def test_dead_nodes_return_with_the_present_driver_and_ctrl_c_is_quiet(rig):
     rig.statuses.clear()
     rig.wait(lambda: {"trajectories", "steering learning"} <= rig.statuses.keys())
     assert rig.value("steering learning", "driver") == "bo"
+    assert rig.says("trajectories", "paused")
 
     assert_ctrl_c_is_quiet(rig, run)
 
@@ -175,6 +179,11 @@ def test_without_torch_steering_runs_and_one_line_says_what_to_install(rig, tmp_
     assert run.returncode == 0
     assert rig.output.count("pip install torch") == 1
     assert len(rig.heard[topics.NEXT]) > 30
+
+
+def test_a_setting_that_would_end_a_node_is_one_line_before_any_starts(rig):
+    assert rig.command("run", "-p", "steering.field:=a..b").wait(30) == 1
+    assert rig.output.startswith("driver-tl: steering.field must be a path")
 
 
 def test_a_real_lap_is_answered(rig, real_data):

@@ -126,7 +126,7 @@ def test_a_speed_that_contradicts_the_track_is_reported(speed):
 )
 def test_bad_odometry_is_dropped(fields):
     samples, converter = convert([odometry(**fields), odometry(100.1)])
-    assert (len(samples), converter.dropped) == (1, 1)
+    assert len(samples) == 1 and ": 1 dropped" in converter.problems()
 
 
 @pytest.mark.parametrize("order", list(itertools.permutations([fix, imu, twist])))

@@ -1,10 +1,8 @@
 import pytest
-from vehicle_messages import joint, odometry
 
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.parameters.loading import load
 from driver_tl_ros.signals.catalog import JOINT_STATE, MARKERS, ODOMETRY, PARTS
-from driver_tl_ros.signals.conversion import Converter
 from driver_tl_ros.signals.roles import assign
 
 THREE = {f"/{part}": kinds[0] for part, kinds in PARTS.items()}
@@ -59,11 +57,3 @@ def test_odometry_comes_before_three_topics_unless_those_are_named():
 def test_a_named_topic_of_an_unknown_type_asks_for_its_field():
     with pytest.raises(UserError, match=r"steering\.field"):
         chosen({"/wheel": "my_msgs/msg/Wheel"}, "steering.topic:=/wheel")
-
-
-def test_a_converter_grows_with_the_graph():
-    inputs, topics = load(), {"/joints": JOINT_STATE}
-    converter = Converter(assign(topics, inputs), inputs)
-    converter.extend(assign({**topics, "/odom": ODOMETRY}, inputs))
-    assert len(converter.handlers["/joints"](joint(0.1), 0.0)) == 1
-    assert len(converter.handlers["/odom"](odometry(), 0.0)) == 1

@@ -77,8 +77,8 @@ def test_foreign_frames_are_ignored_and_short_ones_counted(dbc):
     ignored = [{"is_rtr": True}, {"is_error": True}, {"is_extended": True}]
     frames = [can_frame(0x11F, "9C FF 00 00 00", **flags) for flags in ignored]
     samples, converter = convert([*frames, can_frame(1, "00"), can_frame(0x11F, "9C")], dbc, BYD)
-    assert (samples, converter.dropped) == ([], 1)
-    assert "too short" in converter.problems()
+    assert not samples
+    assert ": 1 dropped: the frame is too short" in converter.problems()
 
 
 def test_signals_of_two_messages_are_summed_once_both_have_come(dbc):

@@ -8,6 +8,7 @@ from driver_tl_ros.samples import Automation, Navigation, Steering
 from driver_tl_ros.steering import refit, transfer
 from driver_tl_ros.steering.buffer import BUCKET_ROWS, MANOEUVRE_ROWS, Buffer
 from driver_tl_ros.steering.rows import Rows
+from driver_tl_ros.steering.source import STORED_ROWS, train
 from driver_tl_ros.workers import InlineWorker
 
 
@@ -165,6 +166,14 @@ def test_the_buffer_is_bounded_and_one_kind_of_driving_does_not_evict_another(mi
     merged = town.merged(Buffer(motorway)).rows
     assert len(merged) == (~town.rows.manoeuvre).sum() + BUCKET_ROWS + MANOEUVRE_ROWS
     assert merged.key[-1] == count - 1
+
+
+def test_a_large_fleet_is_stored_within_bounds_and_its_drivers_are_still_told_apart(minute):
+    built_in = minute.pipeline.drivers.source
+    own = [built_in.rows[built_in.driver == n] for n in range(8)]
+    fleet = train({f"{n % 8}-{n}": own[n % 8] for n in range(64)})
+    assert len(fleet.rows) <= STORED_ROWS
+    assert [fleet.drivers[fleet.suitability(rows).argmax()][0] for rows in own] == list("01234567")
 
 
 def test_the_source_driver_who_suits_the_target_weighs_most(minute):

@@ -186,7 +186,7 @@ def test_a_full_disk_is_reported_and_the_save_is_made_up_for(tmp_path, monkeypat
     assert knowledge.read(tmp_path / "state.npz").scenarios
 
 
-def test_reset_also_forgets_the_update_under_way_and_the_disk(tmp_path):
+def test_reset_drops_the_update_under_way_and_sets_the_stored_state_aside(tmp_path):
     forecaster, second = make(tmp_path / "state.npz"), 0
     while not forecaster.status().learning:
         drive(forecaster, 1, second := second + 1)
@@ -194,7 +194,8 @@ def test_reset_also_forgets_the_update_under_way_and_the_disk(tmp_path):
     drive(forecaster, 5, second + 1)
     forecaster.close()
     assert forecaster.status().stored_windows == 0
-    assert knowledge.read(tmp_path / "state.npz").scenarios == ()
+    assert make(tmp_path / "state.npz").status().stored_windows == 0
+    assert knowledge.read(next(tmp_path.glob("state.npz.reset-*"))).scenarios
 
 
 def test_damaged_state_is_set_aside(tmp_path):

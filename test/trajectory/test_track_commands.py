@@ -33,6 +33,14 @@ def test_every_row_from_a_tracks_20th_is_predicted_from_the_past_alone(tmp_path)
     assert cut.equals(whole.loc[cut.index])
 
 
+def test_learning_overwrites_nothing_but_a_model(tmp_path):
+    tracks = traffic.write_csv(tmp_path / "tracks.csv", traffic.frames(traffic.ring, 12))
+    (tmp_path / "notes").write_text("mine")
+    with pytest.raises(UserError, match="is not a trajectory model"):
+        learn_tracks([tracks], tmp_path / "notes")
+    assert (tmp_path / "notes").read_text() == "mine"
+
+
 def test_ids_stay_text(tmp_path):
     rows = "".join(f'"=a,%d",{n},{n},0\n' for n in range(20))
     (tmp_path / "odd.csv").write_text("track_id,frame_id,x,y\n" + rows)
