@@ -79,9 +79,9 @@ class Bag:
             inner = next((p.parent for p in self.path.glob("*/metadata.yaml")), None)
             hint = f"; name one bag, such as {inner}" if inner else ""
             raise UserError(f"{self.path} is not a bag: it has no .mcap, .db3 or .bag file{hint}")
-        series = {_series(name) for name in listed if name in present}
-        paths = [path for path in paths if not series or _series(path.name) in series]
-        if not series and len({_series(path.name) for path in paths}) > 1:
+        recordings = {series(name) for name in listed if name in present}
+        paths = [path for path in paths if not recordings or series(path.name) in recordings]
+        if not recordings and len({series(path.name) for path in paths}) > 1:
             names = ", ".join(path.name for path in paths[:5])
             raise UserError(f"{self.path} holds several recordings ({names}); name one of them")
         return paths
@@ -124,7 +124,7 @@ class Bag:
         return target
 
 
-def _series(name: str) -> str:
+def series(name: str) -> str:
     """What the files of one split recording share: their name, less the number and ROS 1's date."""
     stem = FILE_NAME.sub(r"\1", name)
     return re.sub(r"(_?\d{4}(-\d\d){5})?_\d+$", "", stem)

@@ -6,18 +6,14 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from driver_tl_ros.bags.bag import FILE_NAME
+from driver_tl_ros.bags.bag import FILE_NAME, series
+
+DEPTH = 4  # of folders, as in car/driver/day/bag
 
 
 def bags_in(path: Path) -> list[Path]:
-    """The path itself if it is a bag, or else the bag folders and ROS 1 files directly within."""
-    if not path.is_dir() or (path / "metadata.yaml").exists():
-        return [path]
-    entries = sorted(path.iterdir())
-    folders = [entry for entry in entries if entry.is_dir() and _files(entry)]
-    # Files named drive_0, drive_1 and so on are the parts of one split recording.
-    series = {FILE_NAME.sub(r"\1", file.name).rstrip("0123456789") for file in _files(path)}
-    return (folders + _files(path) if folders or len(series) > 1 else []) or [path]
+    """The bags in a folder and its subfolders, or else the path itself."""
+    return (_bags(path, DEPTH) if path.is_dir() else []) or [path]
 
 
 def distinct_names(paths: Sequence[Path]) -> list[str]:
@@ -29,5 +25,12 @@ def distinct_names(paths: Sequence[Path]) -> list[str]:
     return [f"{number}_{name}" for number, name in enumerate(names, 1)]
 
 
-def _files(folder: Path) -> list[Path]:
-    return [path for path in sorted(folder.iterdir()) if FILE_NAME.fullmatch(path.name)]
+def _bags(folder: Path, depth: int) -> list[Path]:
+    if (folder / "metadata.yaml").exists():
+        return [folder]
+    entries = sorted(entry for entry in folder.iterdir() if not entry.name.startswith("."))
+    below = [bag for each in entries if depth and each.is_dir() for bag in _bags(each, depth - 1)]
+    files = [each for each in entries if FILE_NAME.fullmatch(each.name) and each.is_file()]
+    # Files named drive_0, drive_1 and so on are the parts of one split recording.
+    recordings = {series(file.name) for file in files}
+    return below + ([folder] if len(recordings) == 1 and not below else files)

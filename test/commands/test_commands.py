@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from drives import START, demo, published, scaled
 
+from driver_tl_ros.bags.finding import bags_in
 from driver_tl_ros.bags.standard import write_bag
 from driver_tl_ros.cli.main import main
 from driver_tl_ros.samples import Navigation
@@ -118,6 +119,14 @@ def test_one_bad_bag_costs_none_of_the_others(run, bags, tmp_path):
         "train-source", bags / "good", bags / "mirrored", "--out", "model", "--jobs", "1"
     )
     assert "1 of 3 bags failed" in message and source_file.load("model").drivers == ("good",)
+
+
+def test_bags_are_found_in_nested_folders(tmp_path):
+    found = ["ann/may/a", "ann/split", "bo/one.bag", "bo/two.mcap"]
+    for name in ("ann/may/a/metadata.yaml", "ann/split/s_0.db3", "ann/split/s_1.db3", *found[2:]):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    assert bags_in(tmp_path) == [tmp_path / name for name in found]
 
 
 def test_a_dask_cluster_gives_the_same_results(run, bags, tmp_path):
