@@ -6,14 +6,12 @@ simulated demo's at 100 Hz, lap after lap, with 140 lane changes an hour.
 
 from __future__ import annotations
 
-import os
-import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.laps import at_100_hz
+from benchmarks.timing import cost
 from driver_tl_ros.bags.standard import write_bag
 from driver_tl_ros.report.tables import Table
 from driver_tl_ros.samples import Sample
@@ -25,15 +23,6 @@ with AnyReader([pathlib.Path(sys.argv[1])]) as reader:
     for connection, _, data in reader.messages():
         reader.deserialize(data, connection.msgtype)
 """
-
-
-def cost(*arguments: str | Path) -> tuple[float, float]:
-    """CPU seconds and peak megabytes."""
-    process = subprocess.Popen([sys.executable, *arguments], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise RuntimeError(f"{arguments} failed")
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1e3
 
 
 def samples(minutes: int) -> Iterator[Sample]:

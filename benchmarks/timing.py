@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import os
+import subprocess
+import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -17,3 +21,12 @@ def fastest(work: Callable[..., T], repeats: int) -> tuple[float, T]:
         result = work()
         times.append(time.process_time() - start)
     return min(times), result
+
+
+def cost(*arguments: str | Path) -> tuple[float, float]:
+    """CPU seconds and peak megabytes of Python with these arguments."""
+    process = subprocess.Popen([sys.executable, *arguments], stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise RuntimeError(f"{arguments} failed")
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1e3

@@ -103,5 +103,4 @@ def _figure(runs: Runs, method: str, path: Path) -> None:
         axes.plot(["start", *SEQUENCE], errors, marker="o", label=name)
     axes.set(xlabel="After learning", ylabel="ADE on the test recordings (m)", ylim=(0, None))
     axes.legend(title="Tested on", ncol=5, loc="lower left")
-    path.parent.mkdir(parents=True, exist_ok=True)
     figure.savefig(path, dpi=150)

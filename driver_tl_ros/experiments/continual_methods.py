@@ -91,5 +91,4 @@ def _figure(rows: Sequence[Sequence[Cell]], path: Path) -> None:
     for axes, (column, label) in zip(figure.subplots(1, 2, sharey=True), panels, strict=True):
         axes.barh(names, [row[1 + COLUMNS.index(column)] for row in rows])
         axes.set_xlabel(label)
-    path.parent.mkdir(parents=True, exist_ok=True)
     figure.savefig(path, dpi=150)

@@ -17,7 +17,7 @@ import numpy as np
 from driver_tl_ros.experiments import baselines
 from driver_tl_ros.experiments.drives import Drive
 from driver_tl_ros.parameters import Parameters
-from driver_tl_ros.report.log import STEPS
+from driver_tl_ros.report.log import REPORTED_STEPS
 from driver_tl_ros.samples import Array, LaneChange, State
 from driver_tl_ros.steering import paper, source, transfer
 from driver_tl_ros.steering.band import Band, Z
@@ -214,12 +214,12 @@ def _running_band(band: Band, said: Array, y: Array) -> Array:
 def _score(
     name: str, count: int, samples: int, change: Array, std: Array | None, test: Rows
 ) -> Result:
-    error = (change - test.y)[:, STEPS]
-    power = ((test.y[:, STEPS] + test.x[:, ANGLE, None]) ** 2).mean(axis=0)
+    error = (change - test.y)[:, REPORTED_STEPS]
+    power = ((test.y[:, REPORTED_STEPS] + test.x[:, ANGLE, None]) ** 2).mean(axis=0)
     mse = (error**2).mean(axis=0)
-    coverage = (
-        np.full(3, np.nan) if std is None else (np.abs(error) <= Z * std[:, STEPS]).mean(axis=0)
-    )
+    coverage = np.full(3, np.nan)
+    if std is not None:
+        coverage = (np.abs(error) <= Z * std[:, REPORTED_STEPS]).mean(axis=0)
     return Result(
         name, count, samples, np.degrees(np.degrees(mse)), 10 * np.log10(power / mse), coverage
     )

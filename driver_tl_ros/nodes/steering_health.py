@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from driver_tl_ros.nodes.base import ERROR, OK, WARN, Health
-from driver_tl_ros.report.log import REPORTED, STEPS
+from driver_tl_ros.report.log import REPORTED, REPORTED_STEPS
 from driver_tl_ros.steering.pipeline import SteeringPipeline, speaker_name
 
 MAX_IDLE = 2.0  # s of wall time without a prediction
@@ -19,7 +19,7 @@ def prediction(
     """`idle` is the wall time since the last prediction, or else since input was due."""
     values: dict[str, Any] = {"lane changes seen": pipeline.lane_changes}
     errors, holds = pipeline.recent_errors()
-    for horizon, step in zip(REPORTED, STEPS, strict=True):
+    for horizon, step in zip(REPORTED, REPORTED_STEPS, strict=True):
         if last := pipeline.last:
             values[f"speaks at {horizon} s"] = speaker_name(int(last.speaker[step]), last.refits)
         values[f"RMS error at {horizon} s (deg)"] = math.degrees(errors[step])

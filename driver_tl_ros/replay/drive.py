@@ -18,7 +18,6 @@ from driver_tl_ros.signals.roles import ROLES
 from driver_tl_ros.signals.scenes import SceneBuilder
 from driver_tl_ros.steering.drivers import Drivers
 from driver_tl_ros.steering.pipeline import REFIT_DELAY, SteeringPipeline
-from driver_tl_ros.trajectory.forecaster import Forecaster
 from driver_tl_ros.workers import InlineWorker
 
 UPDATE_DELAY = 10.0  # s of data time before new trajectory weights take effect
@@ -35,6 +34,8 @@ def replay(bag: Path, out: Path, parameters: Parameters) -> dict[str, Any]:
     pipeline.expect_unit(recording.converter.steering_unit)
     forecaster = None
     if parameters.trajectory.enabled and "objects" in recording.assignment.chosen:
+        from driver_tl_ros.trajectory.forecaster import Forecaster
+
         try:
             forecaster = Forecaster(parameters.trajectory, InlineWorker(UPDATE_DELAY), None)
         except MissingPackageError as error:

@@ -15,7 +15,7 @@ from driver_tl_ros.steering.features import HORIZONS
 from driver_tl_ros.steering.pipeline import Prediction, SteeringPipeline
 
 REPORTED = (0.1, 0.5, 1.0)  # s
-STEPS = [HORIZONS.index(horizon) for horizon in REPORTED]
+REPORTED_STEPS = [HORIZONS.index(horizon) for horizon in REPORTED]
 _FORMAT = Format("steering log", 1)  # hands a live run to its report; not kept
 
 
@@ -59,7 +59,7 @@ class Recorder:
     def add(self, prediction: Prediction) -> None:
         self._values.extend((prediction.state.time, prediction.state.angle, prediction.refits))
         for values in (prediction.mean, prediction.std, prediction.speaker, prediction.source):
-            self._values.extend([values[step] for step in STEPS])
+            self._values.extend([values[step] for step in REPORTED_STEPS])
 
     def finish(self, pipeline: SteeringPipeline) -> SteeringLog:
         adapter, source = pipeline.adapter, pipeline.drivers.source

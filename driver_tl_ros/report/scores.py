@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from driver_tl_ros.report.log import REPORTED, STEPS, SteeringLog
+from driver_tl_ros.report.log import REPORTED, REPORTED_STEPS, SteeringLog
 from driver_tl_ros.report.tables import Table
 from driver_tl_ros.samples import Array
 from driver_tl_ros.steering.band import Z
@@ -16,7 +16,7 @@ PREDICTORS = {"predicted": "Predicted", "source": "Unadapted source", "hold": "H
 
 def outcomes(log: SteeringLog) -> Array:
     """(states, horizons) the angle that came; NaN where a gap or the end hid it."""
-    later = np.minimum(np.arange(len(log.time))[:, None] + STEPS + 1, len(log.time) - 1)
+    later = np.minimum(np.arange(len(log.time))[:, None] + REPORTED_STEPS + 1, len(log.time) - 1)
     on_time = np.abs(log.time[later] - log.time[:, None] - REPORTED) < 0.01
     return np.where(on_time, log.angle[later], np.nan)
 

@@ -38,8 +38,7 @@ class Buffer:
         kinds = kinds_of(rows)
         keep = np.zeros(len(rows), bool)
         for kind in np.unique(kinds):
-            keep[
-                np.flatnonzero(kinds == kind)[-(BUCKET_ROWS if kind >= 0 else MANOEUVRE_ROWS) :]
-            ] = True
+            room = BUCKET_ROWS if kind >= 0 else MANOEUVRE_ROWS
+            keep[np.flatnonzero(kinds == kind)[-room:]] = True
         new = other.manoeuvres[~np.isin(other.manoeuvres, self.manoeuvres)]
         return Buffer(rows[keep], np.concatenate([self.manoeuvres, new])[-REMEMBERED_MANOEUVRES:])

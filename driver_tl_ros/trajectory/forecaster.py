@@ -10,10 +10,11 @@ from typing import NamedTuple
 from driver_tl_ros.parameters.trajectory import Trajectory
 from driver_tl_ros.samples import Scene
 from driver_tl_ros.trajectory.availability import require_torch
-from driver_tl_ros.trajectory.calibration import Mixture, widened
+from driver_tl_ros.trajectory.calibration import widened
 from driver_tl_ros.trajectory.coach import Coach
 from driver_tl_ros.trajectory.futures import MODEL, Futures
 from driver_tl_ros.trajectory.lesson import Lesson
+from driver_tl_ros.trajectory.mixture import Mixture
 from driver_tl_ros.trajectory.motion import Motion, estimate_motion
 from driver_tl_ros.trajectory.network import predict
 from driver_tl_ros.trajectory.observer import Observer, View

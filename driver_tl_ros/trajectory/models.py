@@ -1,4 +1,4 @@
-"""What the training loop asks of a model, and the default model in that form."""
+"""What the training loop asks of a model."""
 
 from __future__ import annotations
 

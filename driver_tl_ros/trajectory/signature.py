@@ -32,9 +32,8 @@ _SIZES = np.array(
 )
 _STARTS = np.cumsum(_SIZES) - _SIZES
 BINS = int(_SIZES.sum())
-WEIGHTS = np.repeat(
-    [1.0, 0.3, 1.0, 1.5], _SIZES
-)  # speed also changes with the hour, at any one place
+# Speed counts least, as it also changes with the hour at any one place.
+WEIGHTS = np.repeat([1.0, 0.3, 1.0, 1.5], _SIZES)
 SHRINKAGE = 3.0  # units of evidence
 
 

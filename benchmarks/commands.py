@@ -1,0 +1,78 @@
+"""Every offline command on a short and a long drive, and how soon each node is up.
+
+Run `python -m benchmarks.commands`. The drives are laps of the simulated demo drive.
+"""
+
+from __future__ import annotations
+
+import os
+import tempfile
+import time
+from itertools import takewhile
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from benchmarks.laps import demo_samples, endless
+from benchmarks.rig import Rig
+from benchmarks.timing import cost
+from driver_tl_ros.bags.standard import write_bag
+from driver_tl_ros.nodes import topics
+from driver_tl_ros.parameters import Parameters
+from driver_tl_ros.replay.scenes import bag_scenes
+from driver_tl_ros.report.tables import Table
+
+MINUTES = (1, 30)
+COMMANDS = (
+    "--help",
+    "inspect bag --out car.yaml",
+    "replay bag --out out --driver ann -p trajectory.enabled:=false",
+    "replay bag --out out",
+    "drivers list",
+    "train-source bag --out source.npz",
+    "learn-tracks tracks.csv --out model.npz",
+    "predict-tracks model.npz tracks.csv --out futures.csv",
+)
+NODES = ("steering", "trajectory", "overlay", "navigation")
+
+
+def write_inputs(minutes: int) -> None:
+    """`bag` and `tracks.csv`, in the working folder."""
+    end = demo_samples()[0].time + 60 * minutes
+    samples = takewhile(lambda sample: sample.time < end, endless(objects=True))
+    write_bag(Path("bag"), samples)
+    rows = [
+        (key, frame, *position)
+        for frame, scene in enumerate(bag_scenes(Path("bag"), Parameters()))
+        for key, position in zip(scene.objects.ids, scene.objects.positions.round(3), strict=True)
+    ]
+    pd.DataFrame(rows, columns=["track_id", "frame_id", "x", "y"]).to_csv("tracks.csv", index=False)
+
+
+def start_up(name: str) -> float:
+    """Wall seconds until the node has subscribed to its inputs."""
+    with Rig() as rig:
+        started = time.monotonic()
+        rig.start_node(name, "use_sim_time:=true")
+        rig.wait(lambda: rig.node.count_publishers(topics.DIAGNOSTICS))
+        return time.monotonic() - started
+
+
+def main() -> None:
+    nodes: list[list[Any]] = [[name, min(start_up(name) for _ in range(5))] for name in NODES]
+    Table("nodes", "Start-up, best of five", ["Node", "s"], nodes).show()
+    rows: list[list[Any]] = [[command] for command in COMMANDS]
+    for minutes in MINUTES:
+        with tempfile.TemporaryDirectory() as folder:
+            os.chdir(folder)
+            os.environ["XDG_STATE_HOME"] = folder
+            write_inputs(minutes)
+            for row in rows:
+                row.append(cost("-m", "driver_tl_ros", *row[0].split())[0])
+    columns = [f"{minutes} min, CPU s" for minutes in MINUTES]
+    Table("commands", "Commands, start-up included", ["Command", *columns], rows).show()
+
+
+if __name__ == "__main__":
+    main()
