@@ -28,8 +28,8 @@ from driver_tl_ros.samples import Array
 
 # Metres in the ego frame, placed for the view of config/overlay.rviz: forward is up.
 LEFT, TOP, WIDTH = 52.0, 54.0, 42.0
-WHEEL = np.array([40.0, LEFT])
-RADIUS = 8.0
+WHEEL = np.array([42.0, LEFT])
+RADIUS = 7.5
 HEIGHT = 6.0  # above the traffic
 TEXT_TOP, TEXT_SIZE, LINE_STEP, COLUMNS = 23.5, 2.1, 2.9, 40
 MAX_LINES = 20

@@ -60,6 +60,7 @@ def drive(log: SteeringLog) -> Figure:
     axes.set(ylabel="Steering wheel, degrees", xlim=(0, time[-1] + 1), xticks=[])
 
     parts = np.array_split(np.arange(len(time)), min(len(time), 120))
+    parts.append(parts[-1][-1:])  # the last step needs an end
     speaks = log.speaker[:, SHOWN, None] == np.arange(len(CANDIDATES))
     starts, shares = [time[part[0]] for part in parts], [speaks[part].mean(0) for part in parts]
     colours = [COLOURS[name] for name in CANDIDATES]
