@@ -129,7 +129,7 @@ def _traffic(traffic: Status | None) -> list[tuple[str, Colour]]:
 
 
 def _figure(text: str) -> str:
-    return "?" if math.isnan(float(text)) else f"{float(text):.2f}"
+    return "?" if math.isnan(float(text)) else text
 
 
 def _rays(angles: Array, inner: float, outer: float) -> Array:
