@@ -2,7 +2,8 @@
 
 Run `python -m benchmarks.latency [SECONDS]`. Inputs come at 100 Hz in real time, after a minute of
 fast driving that lets the driver be learnt. A time runs from just before the input is published to
-the moment that the answer is written to DDS, by the answer's source timestamp.
+the moment that the answer is written to DDS, by the answer's source timestamp. The echo node
+answers every input, so only its last 40 s are kept.
 """
 
 from __future__ import annotations
