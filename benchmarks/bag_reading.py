@@ -7,13 +7,14 @@ from __future__ import annotations
 
 import math
 import tempfile
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from rosbags.highlevel import AnyReader
 
+from benchmarks.timing import fastest
 from driver_tl_ros.bags.reading import Recording
 from driver_tl_ros.bags.standard import write_bag
 from driver_tl_ros.parameters import Parameters
@@ -45,19 +46,14 @@ def convert(path: Path) -> None:
         pass
 
 
-def cpu_seconds(job: Callable[[Path], None], path: Path) -> float:
-    start = time.process_time()
-    job(path)
-    return time.process_time() - start
-
-
 def main() -> None:
     rows = []
     with tempfile.TemporaryDirectory() as folder:
         for storage in ("mcap", "sqlite3"):
             path = Path(folder, storage)
             write_bag(path, drive(), storage)
-            runs = [[cpu_seconds(job, path) for job in (decode, convert)] for _ in range(REPEATS)]
+            jobs = partial(decode, path), partial(convert, path)
+            runs = [[fastest(job, 1)[0] for job in jobs] for _ in range(REPEATS)]  # taking turns
             peer, ours = np.min(runs, axis=0).tolist()
             rows.append((storage, peer, ours, ours / peer))
     columns = ("storage", "rosbags decodes, CPU s", "bag to samples, CPU s", "ratio")

@@ -11,9 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from driver_tl_ros.bags.reading import Recording
+from benchmarks.laps import demo_samples
 from driver_tl_ros.experiments.drives import aligned
-from driver_tl_ros.parameters import Parameters
 from driver_tl_ros.report.tables import Cell, Table
 from driver_tl_ros.signals.aligner import Aligner
 from driver_tl_ros.steering.lane_change import LaneChangeDetector
@@ -34,7 +33,7 @@ def microseconds(make: Callable[[], Callable[[Any], object]], items: Sequence[An
 
 
 def main() -> None:
-    samples = [sample for _, sample in Recording("demo", Parameters()).samples()]
+    samples = demo_samples()
     states = aligned(samples)
     costs = {
         "aligner": microseconds(lambda: Aligner().add, samples),

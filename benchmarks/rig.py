@@ -65,6 +65,11 @@ class Rig(ExitStack):
         heard = self.heard[topics.NEXT]
         return seconds(heard[-1].header.stamp) if heard else 0.0
 
+    def next_angles(self) -> dict[int, float]:
+        """Each next angle heard, by the tick that it was predicted from."""
+        heard = self.heard[topics.NEXT]
+        return {round(seconds(each.header.stamp) * 10) - 1: each.position[0] for each in heard}
+
     def start(self, *command: str) -> psutil.Popen:
         process = psutil.Popen(
             command,

@@ -75,18 +75,6 @@ class Format:
         except Exception as error:  # zipfile, zlib, json and numpy each have their own kinds
             raise DamagedFileError(f"{path} is damaged, or not a {self.name}: {error!r}") from error
 
-    def check_destination(self, path: Path) -> None:
-        """Only a file of this format may be replaced: a slip must not cost a bag or a profile."""
-        if path.is_dir():
-            raise UserError(f"--out {path} is a folder: name a file")
-        if path.exists() and path.stat().st_size:
-            try:
-                self.read(path, lambda header, arrays: None)
-            except UserError:
-                raise UserError(
-                    f"--out {path} exists and is not a {self.name}: name another file"
-                ) from None
-
     def _check(self, path: Path, header: Mapping[str, Any]) -> None:
         if header["format"] != self.name:
             raise UserError(f"{path} holds a {header['format']!r}, not a {self.name}")

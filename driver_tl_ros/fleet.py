@@ -75,14 +75,13 @@ class Fleet:
         if self.cluster:
             with _client(self.cluster) as client:
                 yield client.get_executor(pure=False)
-            return
-        jobs = self.jobs or len(os.sched_getaffinity(0))
-        if self.jobs == 1:
-            executor: Executor = ThreadPoolExecutor(1)
+        elif self.jobs == 1:
+            with ThreadPoolExecutor(1) as executor:
+                yield executor
         else:
-            executor = ProcessPoolExecutor(min(jobs, count), multiprocessing.get_context("spawn"))
-        with executor:
-            yield executor
+            jobs = min(self.jobs or len(os.sched_getaffinity(0)), count)
+            with ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn")) as pool:
+                yield pool
 
 
 def split(outcomes: Sequence[R | UserError]) -> tuple[list[R], list[UserError]]:

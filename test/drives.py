@@ -1,12 +1,10 @@
 """Pieces of the demo drive, and the offline core run on them."""
 
 import csv
-from functools import cache
 
 import numpy as np
 
-from driver_tl_ros.bags.reading import Recording
-from driver_tl_ros.parameters import Parameters
+from benchmarks.laps import demo_samples
 from driver_tl_ros.parameters.loading import load
 from driver_tl_ros.samples import Objects, Steering
 from driver_tl_ros.steering.drivers import Drivers
@@ -16,14 +14,9 @@ from driver_tl_ros.workers import InlineWorker
 START = 1_700_000_000.0
 
 
-@cache
-def _demo():
-    return [sample for _, sample in Recording("demo", Parameters()).samples()]
-
-
 def demo(first, last, objects=False):
     """The samples between two times, in seconds into the drive."""
-    chosen = (each for each in _demo() if first <= each.time - START < last)
+    chosen = (each for each in demo_samples() if first <= each.time - START < last)
     return [each for each in chosen if objects or not isinstance(each, Objects)]
 
 

@@ -1,11 +1,11 @@
 """Trajectory learning and prediction on files."""
 
-import os
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from driver_tl_ros.cli.destinations import check_replaceable, check_writable
 from driver_tl_ros.cli.options import Overrides, ParamsFile
 from driver_tl_ros.errors import UserError
 
@@ -29,8 +29,8 @@ def learn_tracks(
     parameters = load(params_file, overrides)
     start = knowledge = starting_knowledge(parameters.trajectory)
     sites = [find_site(folder, Fleet()) for folder in folders]
-    _check_output(out, [path for site in sites for path in site.tables + site.bags])
-    FORMAT.check_destination(out)
+    check_writable(out, [path for site in sites for path in site.tables + site.bags])
+    check_replaceable(out, FORMAT)
     require_device(parameters.trajectory.device)
 
     from driver_tl_ros.trajectory.site_learning import learn_site
@@ -72,17 +72,7 @@ def predict_tracks(
 
     load(params_file, overrides)
     weights, table = read(model).weights, read_tracks(tracks)
-    _check_output(out, [model, tracks])
+    check_writable(out, [model, tracks])
     with out.open("w", encoding="utf-8", newline="") as file, threadpool_limits(1):
         count = write_forecasts(forecast_table(weights, table), file)
     typer.echo(f"Wrote {count} futures to {out}", err=True)
-
-
-def _check_output(out: Path, inputs: list[Path]) -> None:
-    if out.is_dir():
-        raise UserError(f"--out {out} is a folder: name a file")
-    if out.exists() and any(map(out.samefile, inputs)):
-        raise UserError(f"--out {out} is also an input: name another file")
-    out.parent.mkdir(parents=True, exist_ok=True)
-    if not os.access(out if out.exists() else out.parent, os.W_OK):
-        raise UserError(f"--out {out} cannot be written")

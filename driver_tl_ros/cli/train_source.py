@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+from driver_tl_ros.cli.destinations import check_replaceable
 from driver_tl_ros.cli.options import Cluster, Jobs, Overrides, ParamsFile
 from driver_tl_ros.errors import UserError
 
@@ -46,7 +47,7 @@ def train_source(
             f"a source model takes up to {source.MAX_DRIVERS} drivers, not {len(given)}: "
             "name one folder of bags for each"
         )
-    source_file.FORMAT.check_destination(out)
+    check_replaceable(out, source_file.FORMAT)
     names = distinct_names([path.parent if path.name == profile.FILE else path for path in given])
     tasks = [(name, bag) for name, path in zip(names, given, strict=True) for bag in bags_in(path)]
     fleet = Fleet(jobs, cluster)

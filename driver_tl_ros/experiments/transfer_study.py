@@ -8,7 +8,6 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from driver_tl_ros.errors import UserError
@@ -21,6 +20,7 @@ from driver_tl_ros.report.tables import Table
 
 COUNTS = (2, 5, 10, 20)  # manoeuvres adapted on
 MIN_TESTED = 4
+MIN_MANOEUVRES = COUNTS[0] + MIN_TESTED  # of each driver
 MAX_SOURCES = 8  # of one target, so that a fleet's cases grow only as its drivers do
 
 
@@ -59,7 +59,7 @@ def run_urban(
     data: list[Path], out: Path, parameters: Parameters, seeds: int, fleet: Fleet
 ) -> list[Table]:
     folders = _needed(data, "each driver's bags")
-    drives, problems = recorded.load(folders, COUNTS[0] + MIN_TESTED, parameters, fleet)
+    drives, problems = recorded.load(folders, MIN_MANOEUVRES, parameters, fleet)
     note = (
         "Lane changes are model-labelled, by the detector. Seeds after the first shuffle the bags."
     )
@@ -84,7 +84,8 @@ def study(
         counts = _counts(drivers)
         sources, tasks = [driver.as_source() for driver in drivers], []
         for index, driver in enumerate(drivers):
-            chosen = sorted(np.roll(np.arange(len(drivers)), -index)[1 : 1 + MAX_SOURCES])
+            following = [*range(index + 1, len(drivers)), *range(index)]
+            chosen = sorted(following[:MAX_SOURCES])
             others, target = [sources[each] for each in chosen], driver.until(max(counts))
             tasks += [([other], target) for other in others]
             tasks += [(others, target)] * (len(others) > 1)
@@ -137,7 +138,7 @@ def _counts(drivers: Sequence[protocol.Driver]) -> list[int]:
     if not counts:
         raise UserError(
             f"{fewest.name} has {len(fewest.manoeuvres)} lane changes, and each driver needs "
-            f"{COUNTS[0] + MIN_TESTED}"
+            f"{MIN_MANOEUVRES}"
         )
     return counts
 

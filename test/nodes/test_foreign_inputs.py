@@ -27,10 +27,7 @@ DBC = (
 def assert_as_offline(rig, samples, tolerance, *overrides):
     offline = Core(*overrides).feed(samples).by_tick()
     rig.wait(lambda: rig.predicted_until > samples[-1].time - 0.2, 10)
-    live = {
-        round(seconds(each.header.stamp) * 10) - 1: each.position[0]
-        for each in rig.heard[topics.NEXT]
-    }
+    live = rig.next_angles()
     ticks = sorted(live.keys() & offline.keys())
     assert len(ticks) >= 0.95 * len(offline)
     assert [live[t] for t in ticks] == pytest.approx(

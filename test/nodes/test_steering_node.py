@@ -52,10 +52,7 @@ def test_it_predicts_as_offline_does_and_adopts_a_refit(rig):
     node = started(rig, "use_sim_time:=true")
     end = drive_until(rig, lambda: adopted(rig), 0)
     offline = Core().feed(demo(0, end)).by_tick()
-    live = {
-        round(seconds(each.header.stamp) * 10) - 1: each.position[0]
-        for each in rig.heard[topics.NEXT]
-    }
+    live = rig.next_angles()
     assert len(live.keys() & offline.keys()) >= 0.98 * len(offline)
     unadapted = [tick for tick in live if offline[tick].refits == 0]
     assert len(unadapted) > 100

@@ -41,10 +41,7 @@ def played(rig, bag, rate, *overrides):
     rig.wait(lambda: run.poll() is not None, 120)
     rig.spin(0.3)
     assert run.returncode == 0, rig.output
-    return {
-        round(seconds(each.header.stamp) * 10) - 1: each.position[0]
-        for each in rig.heard[topics.NEXT]
-    }
+    return rig.next_angles()
 
 
 def test_the_demo_learns_and_agrees_with_offline(rig, tmp_path, private_state):
