@@ -15,9 +15,9 @@ import numpy as np
 from rosbags.highlevel import AnyReader
 
 from benchmarks.timing import fastest
-from driver_tl_ros.bags.reading import Recording
-from driver_tl_ros.bags.standard import write_bag
 from driver_tl_ros.parameters import Parameters
+from driver_tl_ros.recordings.bags.standard import write_bag
+from driver_tl_ros.recordings.reading import Recording
 from driver_tl_ros.report.tables import Table
 from driver_tl_ros.samples import Navigation, Objects, Sample, Steering
 

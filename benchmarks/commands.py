@@ -17,11 +17,11 @@ import pandas as pd
 from benchmarks.laps import demo_samples, endless
 from benchmarks.rig import Rig
 from benchmarks.timing import cost
-from driver_tl_ros.bags.standard import write_bag
-from driver_tl_ros.nodes import topics
+from driver_tl_ros.offline.scenes import bag_scenes
 from driver_tl_ros.parameters import Parameters
-from driver_tl_ros.replay.scenes import bag_scenes
+from driver_tl_ros.recordings.bags.standard import write_bag
 from driver_tl_ros.report.tables import Table
+from driver_tl_ros.system import topics
 
 MINUTES = (1, 30)
 COMMANDS = (

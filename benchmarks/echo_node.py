@@ -7,8 +7,8 @@ from rclpy.executors import ExternalShutdownException
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import JointState
 
-from driver_tl_ros.nodes import topics
-from driver_tl_ros.signals.catalog import DEFAULTS
+from driver_tl_ros.signals.messages.catalog import DEFAULTS
+from driver_tl_ros.system import topics
 
 if __name__ == "__main__":
     rclpy.init()

@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 
 from benchmarks.laps import demo_samples
-from driver_tl_ros.experiments.drives import aligned
+from driver_tl_ros.experiments.steering.drives import aligned
 from driver_tl_ros.report.tables import Cell, Table
-from driver_tl_ros.signals.aligner import Aligner
-from driver_tl_ros.steering.lane_change import LaneChangeDetector
+from driver_tl_ros.signals.alignment.aligner import Aligner
+from driver_tl_ros.steering.lane_changes.detector import LaneChangeDetector
 
 REPEATS = 5
 

@@ -9,8 +9,8 @@ from itertools import count, islice
 
 import numpy as np
 
-from driver_tl_ros.bags.reading import Recording
 from driver_tl_ros.parameters import Parameters
+from driver_tl_ros.recordings.reading import Recording
 from driver_tl_ros.samples import Navigation, Objects, Sample, Steering
 
 PER_SECOND = 75  # steering and navigation samples

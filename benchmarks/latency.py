@@ -24,12 +24,12 @@ from sensor_msgs.msg import JointState, PointCloud2
 
 from benchmarks.laps import at_100_hz
 from benchmarks.rig import Rig, named, seconds
-from driver_tl_ros.bags.standard import TOPICS, encode
-from driver_tl_ros.nodes import topics
 from driver_tl_ros.nodes.base import stamp
 from driver_tl_ros.nodes.subscriptions import message_class
+from driver_tl_ros.recordings.bags.standard import TOPICS, encode
 from driver_tl_ros.report.tables import Table
 from driver_tl_ros.samples import Navigation, Objects, Steering
+from driver_tl_ros.system import topics
 
 WARM_UP = 60  # s of the drive
 CAN_FRAMES = 40  # in each hundredth of a second
@@ -39,7 +39,7 @@ REFITTING = "from benchmarks.latency import refit_forever; refit_forever()"
 
 def refit_forever() -> None:
     """What the steering worker does, without a pause, at its priority."""
-    from driver_tl_ros.steering import source_file
+    from driver_tl_ros.steering.storage import source_file
 
     os.nice(10)
     model = source_file.load()

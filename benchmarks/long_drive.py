@@ -20,9 +20,9 @@ from sensor_msgs.msg import JointState
 from benchmarks.laps import PER_SECOND, endless
 from benchmarks.latency import answers
 from benchmarks.rig import LEARNING, WORKER, Rig, named
-from driver_tl_ros.nodes import topics
 from driver_tl_ros.report.tables import Table
 from driver_tl_ros.samples import Navigation, Objects, Sample, Steering
+from driver_tl_ros.system import topics
 
 REAL_TIME = 30  # s of each hour
 COLUMNS = ["Hour", "Ticks", "Steering, MB", "Its worker", "Trajectory, MB", "Its worker"]

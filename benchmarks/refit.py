@@ -19,14 +19,15 @@ from sklearn.gaussian_process.kernels import RBF
 from threadpoolctl import threadpool_limits
 
 from benchmarks.timing import fastest
-from driver_tl_ros.experiments import simulated
-from driver_tl_ros.experiments.protocol import Driver
+from driver_tl_ros.experiments.steering import simulated
+from driver_tl_ros.experiments.steering.protocol import Driver
 from driver_tl_ros.report.tables import Table
 from driver_tl_ros.samples import Array
-from driver_tl_ros.steering import gp, iwms, paper, source_file, transfer, ulsif
-from driver_tl_ros.steering.features import ANGLE
-from driver_tl_ros.steering.predictors import Blended
-from driver_tl_ros.steering.rows import Rows, folds_of, joined
+from driver_tl_ros.steering.data.features import ANGLE
+from driver_tl_ros.steering.data.rows import Rows, folds_of, joined
+from driver_tl_ros.steering.iwgpr import gp, iwms, paper, transfer, ulsif
+from driver_tl_ros.steering.iwgpr.methods import Blended
+from driver_tl_ros.steering.storage import source_file
 
 SOURCES, TARGETS, STEP = 2000, 250, 4  # the angle 0.5 s ahead
 Predict = Callable[[Array], tuple[Array, Array]]

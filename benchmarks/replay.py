@@ -12,7 +12,7 @@ from pathlib import Path
 
 from benchmarks.laps import at_100_hz
 from benchmarks.timing import cost
-from driver_tl_ros.bags.standard import write_bag
+from driver_tl_ros.recordings.bags.standard import write_bag
 from driver_tl_ros.report.tables import Table
 from driver_tl_ros.samples import Sample
 

@@ -20,15 +20,15 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import JointState
 
-from driver_tl_ros.bags.standard import TOPICS, encode
-from driver_tl_ros.nodes import topics
 from driver_tl_ros.nodes.subscriptions import message_class
+from driver_tl_ros.recordings.bags.standard import TOPICS, encode
 from driver_tl_ros.samples import Sample
+from driver_tl_ros.system import topics
 
 DOMAIN = 61
 PATIENCE = 60.0  # s
 LEARNING = "steering learning"
-WORKER = "driver_tl_ros.process_worker"
+WORKER = "driver_tl_ros.learning.process_worker"
 
 
 def seconds(stamp: Any) -> float:

@@ -11,14 +11,14 @@ import time
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from driver_tl_ros.learning.workers import InlineWorker
 from driver_tl_ros.parameters.trajectory import Trajectory
 from driver_tl_ros.report.tables import Cell, Table
 from driver_tl_ros.samples import PERIOD, Navigation, Objects, Scene
-from driver_tl_ros.trajectory.forecaster import Forecaster
-from driver_tl_ros.trajectory.recordings import Framer, labelled_windows
-from driver_tl_ros.trajectory.stgcnn import SocialStgcnn
-from driver_tl_ros.trajectory.windows import as_pairs
-from driver_tl_ros.workers import InlineWorker
+from driver_tl_ros.trajectory.model.stgcnn import SocialStgcnn
+from driver_tl_ros.trajectory.predictor import Forecaster
+from driver_tl_ros.trajectory.tracking.recordings import Framer, labelled_windows
+from driver_tl_ros.trajectory.tracking.windows import as_pairs
 
 TICKS, TIMED = 2500, 500
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Hashable
+from enum import IntEnum
 from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
@@ -33,6 +34,16 @@ class Navigation(NamedTuple):
     yaw_rate: float
 
 
+class ObjectClass(IntEnum):
+    UNSTATED = 0  # the sensor does not classify
+    CAR = 1
+    TRUCK = 2  # also a bus or a trailer
+    MOTORCYCLE = 3
+    CYCLIST = 4
+    PEDESTRIAN = 5
+    CLUTTER = 6  # the sensor classifies, and found no road user: a post, debris, Autoware's UNKNOWN
+
+
 class Objects(NamedTuple):
     """Everything that perception saw at one moment. No objects means an empty road."""
 
@@ -42,6 +53,10 @@ class Objects(NamedTuple):
     positions: Array  # (n, 2)
     yaws: Array  # (n,), NaN where unknown
     sizes: Array  # (n, 2) length and width, NaN where unknown
+    # (n, 2) as reported, on the axes of `positions`, NaN where unknown. In the ego frame, some
+    # sensors report it over the ground and others relative to the car.
+    velocities: Array | None = None
+    classes: Array | None = None  # (n,) of ObjectClass; None where the sensor gives none
 
 
 class Automation(NamedTuple):
@@ -59,7 +74,16 @@ class Indicator(NamedTuple):
     direction: int  # +1 left, -1 right, 0 off
 
 
-Sample = Steering | Navigation | Objects | Automation | LaneOffset | Indicator
+class RoadLine(NamedTuple):
+    """The line to follow, from a map, a planner or a lane camera. No points means none is known."""
+
+    time: float
+    in_world: bool  # False: in the ego frame
+    points: Array  # (n, 2), in driving order
+    camera: bool = False  # seen by a lane camera, and so noisier and shorter than a map's
+
+
+Sample = Steering | Navigation | Objects | Automation | LaneOffset | Indicator | RoadLine
 
 
 class State(NamedTuple):
@@ -78,6 +102,7 @@ class State(NamedTuple):
     automated: bool = False
     lane_offset: float = math.nan
     indicator: int | None = None  # None when the car reports none
+    road: RoadLine | None = None  # the latest, in the frame in which it came
 
 
 class Scene(NamedTuple):

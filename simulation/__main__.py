@@ -12,7 +12,7 @@ import numpy as np
 import typer
 from rich.progress import track
 
-from driver_tl_ros.experiments import simulated
+from driver_tl_ros.experiments.steering import simulated
 from simulation import drives, sites
 
 ROOT = Path(__file__).parents[1]
@@ -49,7 +49,7 @@ def _traffic(build: Path, data: Path) -> None:
 
 
 def _trajectory(build: Path, data: Path) -> None:
-    from driver_tl_ros.trajectory import starting_weights
+    from driver_tl_ros.offline.tracks import starting_weights
 
     folders = sorted((build / "traffic").iterdir())
     starting_weights.build_starting_weights(folders, data / "traffic.npz")

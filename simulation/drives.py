@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from driver_tl_ros.bags.standard import write_bag
-from driver_tl_ros.experiments import drives as experiments
+from driver_tl_ros.experiments.steering import drives as experiments
+from driver_tl_ros.recordings.bags.standard import write_bag
 from driver_tl_ros.samples import LaneChange, Sample
 from simulation.car import Model
 from simulation.closed_loop import Motion, drive

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from driver_tl_ros.samples import PERIOD, Array, Navigation, Objects, Sample, Steering
-from driver_tl_ros.signals.poses import to_ego, wrapped
+from driver_tl_ros.signals.alignment.poses import to_ego, wrapped
 from simulation.car import STEP
 from simulation.closed_loop import Motion
 from simulation.noise import drift

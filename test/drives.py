@@ -5,11 +5,11 @@ import csv
 import numpy as np
 
 from benchmarks.laps import demo_samples
+from driver_tl_ros.learning.workers import InlineWorker
 from driver_tl_ros.parameters.loading import load
 from driver_tl_ros.samples import Objects, Steering
 from driver_tl_ros.steering.drivers import Drivers
-from driver_tl_ros.steering.pipeline import REFIT_DELAY, SteeringPipeline
-from driver_tl_ros.workers import InlineWorker
+from driver_tl_ros.steering.predictor import REFIT_DELAY, SteeringPipeline
 
 START = 1_700_000_000.0
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from driver_tl_ros.samples import Navigation, Objects, Scene
-from driver_tl_ros.trajectory.recordings import Frame, labelled_windows
-from driver_tl_ros.trajectory.windows import as_pairs
+from driver_tl_ros.trajectory.tracking.recordings import Frame, labelled_windows
+from driver_tl_ros.trajectory.tracking.windows import as_pairs
 
 
 def road(age, number):

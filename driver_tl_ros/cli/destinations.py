@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from driver_tl_ros.errors import UserError
 
 if TYPE_CHECKING:
-    from driver_tl_ros.archive import Format
+    from driver_tl_ros.learning.archive import Format
 
 
 def check_writable(out: Path, inputs: list[Path]) -> None:

@@ -8,7 +8,7 @@ import typer
 from driver_tl_ros.errors import UserError
 
 if TYPE_CHECKING:
-    from driver_tl_ros.steering.profile import Profile
+    from driver_tl_ros.steering.storage.profile import Profile
 
 app = typer.Typer(help="List, show and forget stored driver profiles.", no_args_is_help=True)
 Name = Annotated[str, typer.Argument(metavar="NAME")]
@@ -19,7 +19,7 @@ COLUMNS = ("Driver", "Lane changes learnt", "Samples", "Saved")
 def list_drivers() -> None:
     """Every stored driver."""
     from driver_tl_ros.report.tables import Table
-    from driver_tl_ros.steering import profile
+    from driver_tl_ros.steering.storage import profile
 
     rows = [_facts(each) for each in profile.stored()]
     if rows:
@@ -31,7 +31,7 @@ def list_drivers() -> None:
 @app.command()
 def show(name: Name) -> None:
     """One driver's profile, and its files."""
-    from driver_tl_ros.steering import profile
+    from driver_tl_ros.steering.storage import profile
 
     found = profile.find(name)
     for column, value in zip(COLUMNS, _facts(found), strict=True):
@@ -43,14 +43,14 @@ def show(name: Name) -> None:
 @app.command()
 def forget(name: Name) -> None:
     """Delete a driver's profile for good, with its earlier copies."""
-    from driver_tl_ros.steering import profile
+    from driver_tl_ros.steering.storage import profile
 
     profile.find(name).forget()
     typer.echo(f"Forgot {name}")
 
 
 def _facts(profile: "Profile") -> list[Any]:
-    from driver_tl_ros.steering.profile import read
+    from driver_tl_ros.steering.storage.profile import read
 
     try:
         buffer = read(profile.file.path)

@@ -18,19 +18,29 @@ class Experiment(NamedTuple):
 
 
 EXPERIMENTS = {
-    "toy": Experiment("toy", "run", 2, "IWGPR's toy problem, with the density ratio"),
-    "simulated": Experiment("transfer_study", "run_simulated", 2, "built-in simulated drivers"),
-    "uah": Experiment("transfer_study", "run_uah", 2, "DATA is UAH-DriveSet"),
-    "delft": Experiment("transfer_study", "run_delft", 2, "DATA is the Delft obstacle study"),
-    "urban": Experiment("transfer_study", "run_urban", 2, "each DATA is one driver's bags"),
-    "lane-changes": Experiment("lane_changes", "run", 1, "the detector; DATA is UAH-DriveSet"),
-    "dgsm": Experiment("continual_paper", "run", 1, "D-GSM's Table 2; DATA is INTERACTION"),
-    "trajectories": Experiment("continual", "run", 1, "the default model on INTERACTION and NGSIM"),
+    "toy": Experiment("steering.toy", "run", 2, "IWGPR's toy problem, with the density ratio"),
+    "simulated": Experiment(
+        "steering.transfer_study", "run_simulated", 2, "built-in simulated drivers"
+    ),
+    "uah": Experiment("steering.transfer_study", "run_uah", 2, "DATA is UAH-DriveSet"),
+    "delft": Experiment(
+        "steering.transfer_study", "run_delft", 2, "DATA is the Delft obstacle study"
+    ),
+    "urban": Experiment(
+        "steering.transfer_study", "run_urban", 2, "each DATA is one driver's bags"
+    ),
+    "lane-changes": Experiment(
+        "steering.lane_changes", "run", 1, "the detector; DATA is UAH-DriveSet"
+    ),
+    "dgsm": Experiment("trajectory.paper", "run", 1, "D-GSM's Table 2; DATA is INTERACTION"),
+    "trajectories": Experiment(
+        "trajectory.continual", "run", 1, "the default model on INTERACTION and NGSIM"
+    ),
     "trajectory-methods": Experiment(
-        "continual_methods", "run", 1, "forgetting, order, time and memory"
+        "trajectory.methods", "run", 1, "forgetting, order, time and memory"
     ),
     "scenario-changes": Experiment(
-        "continual_changes", "run", 1, "the sites as one unlabelled stream"
+        "trajectory.changes", "run", 1, "the sites as one unlabelled stream"
     ),
 }
 
@@ -56,7 +66,7 @@ def experiment(
     cluster: Cluster = "",
 ) -> None:
     """Run one of the papers' experiments, and write its tables and figures."""
-    from driver_tl_ros.fleet import Fleet
+    from driver_tl_ros.offline.fleet import Fleet
     from driver_tl_ros.parameters.loading import load
 
     if name not in EXPERIMENTS:

@@ -13,7 +13,7 @@ from driver_tl_ros.cli.options import Overrides, ParamsFile
 from driver_tl_ros.errors import UserError
 
 if TYPE_CHECKING:
-    from driver_tl_ros.bags.inspection import Inspection
+    from driver_tl_ros.recordings.inspection import Inspection
 
 
 def inspect(
@@ -26,9 +26,9 @@ def inspect(
     overrides: Overrides = None,
 ) -> None:
     """Show a bag's topics, rates and clocks, check its steering, and write a parameter file."""
-    from driver_tl_ros.bags.bag import Bag
-    from driver_tl_ros.bags.inspection import Inspection
     from driver_tl_ros.parameters.loading import load, to_text
+    from driver_tl_ros.recordings.bags.bag import Bag
+    from driver_tl_ros.recordings.inspection import Inspection
 
     parameters = load(params_file, overrides)
     inspection = Inspection(Bag(bag), parameters)
@@ -45,7 +45,7 @@ def inspect(
 
 
 def _show(inspection: Inspection) -> None:
-    from driver_tl_ros.bags.timing import GAP
+    from driver_tl_ros.recordings.timing import GAP
     from driver_tl_ros.report.tables import Table
 
     bag = inspection.bag

@@ -58,9 +58,9 @@ def demo(
     overrides: Overrides = None,
 ) -> None:
     """Play the built-in simulated drive through the real nodes, and score what they published."""
-    from driver_tl_ros.nodes import topics
     from driver_tl_ros.report import files
     from driver_tl_ros.report.log import SteeringLog
+    from driver_tl_ros.system import topics
     from driver_tl_ros.system.description import describe
     from driver_tl_ros.system.supervisor import require_ros, supervise
 

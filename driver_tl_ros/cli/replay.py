@@ -26,10 +26,10 @@ def replay(
     cluster: Cluster = "",
 ) -> None:
     """Run the predictors on bags without ROS, and write the predictions and a report."""
-    from driver_tl_ros.bags.finding import bags_in, distinct_names
-    from driver_tl_ros.fleet import Fleet, split
+    from driver_tl_ros.offline.fleet import Fleet, split
+    from driver_tl_ros.recordings.finding import bags_in, distinct_names
     from driver_tl_ros.report.tables import Table
-    from driver_tl_ros.steering import source_file
+    from driver_tl_ros.steering.storage import source_file
 
     parameters = chosen(params_file, overrides, source, driver)
     if parameters.driver and cluster:
@@ -76,9 +76,9 @@ def show(summary: dict[str, Any], out: Path) -> None:
 
 
 def _replay(task: tuple[Path, Path], parameters: Parameters) -> dict[str, Any]:
-    from driver_tl_ros.replay import drive
+    from driver_tl_ros.offline.replay import replay
 
-    return drive.replay(*task, parameters)
+    return replay(*task, parameters)
 
 
 def _cells(outcome: dict[str, Any] | UserError) -> list[Any]:

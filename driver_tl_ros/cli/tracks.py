@@ -20,11 +20,11 @@ def learn_tracks(
     overrides: Overrides = None,
 ) -> None:
     """Learn scenarios one after another, without forgetting the earlier ones."""
-    from driver_tl_ros.fleet import Fleet
+    from driver_tl_ros.offline.fleet import Fleet
+    from driver_tl_ros.offline.tracks.sites import find_site
     from driver_tl_ros.parameters.loading import load
     from driver_tl_ros.trajectory.availability import require_device
-    from driver_tl_ros.trajectory.knowledge import FORMAT, starting_knowledge, write
-    from driver_tl_ros.trajectory.sites import find_site
+    from driver_tl_ros.trajectory.dgsm.knowledge import FORMAT, starting_knowledge, write
 
     parameters = load(params_file, overrides)
     start = knowledge = starting_knowledge(parameters.trajectory)
@@ -33,7 +33,7 @@ def learn_tracks(
     check_replaceable(out, FORMAT)
     require_device(parameters.trajectory.device)
 
-    from driver_tl_ros.trajectory.site_learning import learn_site
+    from driver_tl_ros.trajectory.dgsm.site_learning import learn_site
 
     left_out = []
     for count, site in enumerate(sites, 1):
@@ -65,10 +65,10 @@ def predict_tracks(
     """Write the most likely next 4 s for every frame from a track's 20th on."""
     from threadpoolctl import threadpool_limits
 
+    from driver_tl_ros.offline.tracks.table_forecast import forecast_table, write_forecasts
+    from driver_tl_ros.offline.tracks.track_files import read_tracks
     from driver_tl_ros.parameters.loading import load
-    from driver_tl_ros.trajectory.knowledge import read
-    from driver_tl_ros.trajectory.table_forecast import forecast_table, write_forecasts
-    from driver_tl_ros.trajectory.track_files import read_tracks
+    from driver_tl_ros.trajectory.dgsm.knowledge import read
 
     load(params_file, overrides)
     weights, table = read(model).weights, read_tracks(tracks)

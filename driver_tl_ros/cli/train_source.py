@@ -29,13 +29,14 @@ def train_source(
     cluster: Cluster = "",
 ) -> None:
     """Make a source model, from which new drivers start."""
-    from driver_tl_ros.bags.finding import bags_in, distinct_names
-    from driver_tl_ros.fleet import Fleet, split
+    from driver_tl_ros.offline.fleet import Fleet, split
+    from driver_tl_ros.offline.states import read_lesson
     from driver_tl_ros.parameters.loading import load
-    from driver_tl_ros.replay.states import read_lesson
+    from driver_tl_ros.recordings.finding import bags_in, distinct_names
     from driver_tl_ros.report.tables import Table
-    from driver_tl_ros.steering import profile, source, source_file
-    from driver_tl_ros.steering.rows import joined
+    from driver_tl_ros.steering.data.rows import joined
+    from driver_tl_ros.steering.iwgpr import source
+    from driver_tl_ros.steering.storage import profile, source_file
 
     parameters = load(params_file, overrides)
     stored = [profile.find(name).file.path for name in profiles or ()]

@@ -16,9 +16,10 @@ from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
 from rclpy.qos import QoSProfile
 
-from driver_tl_ros.nodes import settings, topics
+from driver_tl_ros.nodes import settings
 from driver_tl_ros.nodes.waiting import Inbox, any_request
 from driver_tl_ros.report.tables import cell_text
+from driver_tl_ros.system import topics
 
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 CHORES_PERIOD = 0.08  # s between looks at services and at the graph

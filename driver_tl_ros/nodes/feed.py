@@ -9,16 +9,16 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from driver_tl_ros.bags.standard import standard_inputs
 from driver_tl_ros.errors import UserError
-from driver_tl_ros.nodes import topics
 from driver_tl_ros.nodes.base import ERROR, OK, WARN, BaseNode, Health
 from driver_tl_ros.nodes.pacing import sign_for_marks
 from driver_tl_ros.nodes.subscriptions import Subscriptions, live_decoder, message_class
+from driver_tl_ros.recordings.bags.standard import standard_inputs
 from driver_tl_ros.samples import Sample
-from driver_tl_ros.signals import catalog
 from driver_tl_ros.signals.conversion import Converter
+from driver_tl_ros.signals.messages import catalog
 from driver_tl_ros.signals.roles import REQUIRED, Assignment, Choice, assign
+from driver_tl_ros.system import topics
 
 SILENCE = 2.0  # s of wall time without a message before a topic is named
 SEARCH_PERIODS = (0.1, 1.0)  # s between looks at the graph: while a role has no topic, and after

@@ -9,8 +9,8 @@ from typing import Any
 
 from std_srvs.srv import SetBool, Trigger
 
-from driver_tl_ros.nodes import topics
 from driver_tl_ros.nodes.base import BaseNode
+from driver_tl_ros.system import topics
 
 
 class LearningNode(BaseNode):

@@ -10,8 +10,8 @@ from geometry_msgs.msg import Point, Vector3
 from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker, MarkerArray
 
-from driver_tl_ros.bags.standard import BODY_FRAME
 from driver_tl_ros.overlay.shapes import Shape
+from driver_tl_ros.recordings.bags.standard import BODY_FRAME
 
 LIFETIME = Duration(sec=1)  # so that a dead node leaves nothing on the screen
 

@@ -9,13 +9,13 @@ from typing import Any
 
 from nav_msgs.msg import Odometry
 
-from driver_tl_ros.bags.standard import encode
-from driver_tl_ros.nodes import topics
 from driver_tl_ros.nodes.base import BaseNode, Health, send
 from driver_tl_ros.nodes.feed import Feed
+from driver_tl_ros.recordings.bags.standard import encode
 from driver_tl_ros.samples import Sample
-from driver_tl_ros.signals import catalog
-from driver_tl_ros.signals.joiner import WORLD_FRAME
+from driver_tl_ros.signals.messages import catalog
+from driver_tl_ros.signals.navigation.joiner import WORLD_FRAME
+from driver_tl_ros.system import topics
 
 SLOP = 0.02  # s between the stamps of one measurement
 PAIRED = ("twist", "imu")

@@ -15,15 +15,15 @@ from sensor_msgs.msg import JointState, PointCloud2
 from trajectory_msgs.msg import JointTrajectory
 from visualization_msgs.msg import MarkerArray
 
-from driver_tl_ros.nodes import topics
 from driver_tl_ros.nodes.base import OK, BaseNode, send
 from driver_tl_ros.nodes.cloud import from_cloud
 from driver_tl_ros.nodes.feed import Feed
 from driver_tl_ros.nodes.markers import Canvas
 from driver_tl_ros.overlay import panel, road
 from driver_tl_ros.samples import Navigation, Sample
-from driver_tl_ros.signals.poses import to_ego
-from driver_tl_ros.signals.scenes import SceneBuilder
+from driver_tl_ros.signals.alignment.poses import to_ego
+from driver_tl_ros.signals.alignment.scenes import SceneBuilder
+from driver_tl_ros.system import topics
 
 MAX_AGE = 1.0  # s of wall time for which a prediction or an object stays drawn
 MAX_STATUS_AGE = 3.0

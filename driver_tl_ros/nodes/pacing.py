@@ -9,8 +9,8 @@ from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from std_msgs.msg import Header, Int32
 
-from driver_tl_ros.nodes import topics
 from driver_tl_ros.nodes.waiting import Inbox
+from driver_tl_ros.system import topics
 
 # What is under way must fit a socket's buffer, of which Linux grants some 400 kB.
 MARK_BYTES = 48_000

@@ -13,15 +13,15 @@ from rich.console import Console
 from rich.progress import Progress
 from rosgraph_msgs.msg import Clock
 
-from driver_tl_ros.bags.reading import Recording
-from driver_tl_ros.bags.standard import TOPICS, encode
 from driver_tl_ros.errors import UserError
-from driver_tl_ros.nodes import topics
 from driver_tl_ros.nodes.base import BaseNode, send, stamp
 from driver_tl_ros.nodes.pacing import Pacer
 from driver_tl_ros.nodes.subscriptions import message_class
 from driver_tl_ros.nodes.waiting import BURST
+from driver_tl_ros.recordings.bags.standard import TOPICS, encode
+from driver_tl_ros.recordings.reading import Recording
 from driver_tl_ros.samples import Sample
+from driver_tl_ros.system import topics
 
 CLOCK_PERIOD = 0.02  # s of wall time
 PATIENCE = 60.0  # s for the other nodes to start

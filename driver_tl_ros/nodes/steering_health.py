@@ -8,7 +8,7 @@ from typing import Any
 
 from driver_tl_ros.nodes.base import ERROR, OK, WARN, Health
 from driver_tl_ros.report.log import REPORTED, REPORTED_STEPS
-from driver_tl_ros.steering.pipeline import SteeringPipeline, speaker_name
+from driver_tl_ros.steering.predictor import SteeringPipeline, speaker_name
 
 MAX_IDLE = 2.0  # s of wall time without a prediction
 

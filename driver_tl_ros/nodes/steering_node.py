@@ -16,19 +16,20 @@ from sensor_msgs.msg import JointState
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from driver_tl_ros.errors import UserError
-from driver_tl_ros.nodes import steering_health, topics
+from driver_tl_ros.learning.process_worker import ProcessWorker
+from driver_tl_ros.nodes import steering_health
 from driver_tl_ros.nodes.base import Health, send, stamp
 from driver_tl_ros.nodes.feed import Feed
 from driver_tl_ros.nodes.learning import LearningNode
 from driver_tl_ros.nodes.settings import as_text
-from driver_tl_ros.process_worker import ProcessWorker
 from driver_tl_ros.report.log import Recorder
 from driver_tl_ros.samples import LaneChange, Sample
 from driver_tl_ros.signals.roles import ROLES
-from driver_tl_ros.steering.band import Z
+from driver_tl_ros.steering.data.features import HORIZONS
 from driver_tl_ros.steering.drivers import Drivers
-from driver_tl_ros.steering.features import HORIZONS
-from driver_tl_ros.steering.pipeline import REFIT_DELAY, Prediction, SteeringPipeline
+from driver_tl_ros.steering.iwgpr.band import Z
+from driver_tl_ros.steering.predictor import REFIT_DELAY, Prediction, SteeringPipeline
+from driver_tl_ros.system import topics
 
 MAX_AGE = 0.5  # s that a state may lag the newest input; an older one's future is already past
 REFIT_TIMEOUT = 20.0  # s; a refit takes about a tenth of one

@@ -11,11 +11,11 @@ from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.serialization import deserialize_message
 
-from driver_tl_ros.bags.decoding import Decoder, decoder
-from driver_tl_ros.bags.storage import Topic
 from driver_tl_ros.errors import MissingPackageError
 from driver_tl_ros.nodes.waiting import BURST
-from driver_tl_ros.signals import catalog
+from driver_tl_ros.recordings.bags.decoding import Decoder, decoder
+from driver_tl_ros.recordings.bags.storage import Topic
+from driver_tl_ros.signals.messages import catalog
 
 # rosbags decodes these several times faster than rclpy, and they are the same in every release.
 QUICK = (catalog.JOINT_STATE, catalog.ODOMETRY, catalog.MARKERS)

@@ -8,19 +8,19 @@ from argparse import Namespace
 from sensor_msgs.msg import PointCloud2
 
 from driver_tl_ros.errors import UserError
-from driver_tl_ros.nodes import topics
+from driver_tl_ros.learning.process_worker import ProcessWorker
+from driver_tl_ros.learning.state_file import state_folder
 from driver_tl_ros.nodes.base import ERROR, OK, WARN, BaseNode, Health, send
 from driver_tl_ros.nodes.cloud import to_cloud
 from driver_tl_ros.nodes.feed import Feed
 from driver_tl_ros.nodes.learning import LearningNode
-from driver_tl_ros.process_worker import ProcessWorker
 from driver_tl_ros.report.traffic import traffic_facts
 from driver_tl_ros.samples import Sample
-from driver_tl_ros.signals.scenes import SceneBuilder
-from driver_tl_ros.state_file import state_folder
+from driver_tl_ros.signals.alignment.scenes import SceneBuilder
+from driver_tl_ros.system import topics
 from driver_tl_ros.trajectory.availability import require_torch
-from driver_tl_ros.trajectory.forecaster import Forecaster
 from driver_tl_ros.trajectory.futures import Futures
+from driver_tl_ros.trajectory.predictor import Forecaster
 
 UPDATE_TIMEOUT = 180.0  # s; an update takes a few of CPU time, but gets only what is left over
 
@@ -28,7 +28,7 @@ UPDATE_TIMEOUT = 180.0  # s; an update takes a few of CPU time, but gets only wh
 class TrajectoryNode(LearningNode):
     def __init__(self, options: Namespace) -> None:
         super().__init__("trajectory", options)
-        self._worker = ProcessWorker("driver_tl_ros.trajectory.training", 19, UPDATE_TIMEOUT)
+        self._worker = ProcessWorker("driver_tl_ros.trajectory.dgsm.training", 19, UPDATE_TIMEOUT)
         path = state_folder() / "trajectory.npz" if self.in_car else None
         try:
             self._forecaster = Forecaster(self.settings.trajectory, self._worker, path)

@@ -11,7 +11,7 @@ import numpy as np
 from driver_tl_ros.overlay import shapes
 from driver_tl_ros.overlay.shapes import AMBER, BLUE, BOX, GREY, SEGMENTS, WHITE, Shape, faded
 from driver_tl_ros.samples import PERIOD, Array, Navigation, Objects
-from driver_tl_ros.signals.poses import rotation
+from driver_tl_ros.signals.alignment.poses import rotation
 
 CAR = (4.6, 1.9, 1.5)  # m; also for an object of unknown size
 HELD_STEPS = 10  # the path goes on for this many ticks at the last predicted angle

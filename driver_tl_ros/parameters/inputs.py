@@ -1,37 +1,12 @@
 """Which topics to read, and how to interpret them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from driver_tl_ros.parameters.perception import LaneOffsetInput, ObjectsInput, RoadInput
 from driver_tl_ros.parameters.schema import setting
+from driver_tl_ros.parameters.streams import Signal, Stream
 
 UNITS = ("auto", "rad", "deg", "wheel_rad", "wheel_deg", "tyre_rad", "tyre_deg")
-
-
-@dataclass(frozen=True)
-class Stream:
-    topic: str = setting(
-        "", "Topic to read. Empty: the default topic, or the only one that fits. `none`: no topic."
-    )
-    stamp: str = setting(
-        "header",
-        "Which time a message has: its own stamp, or when it arrived. A type without a stamp "
-        "always takes the second.",
-        choices=("header", "receive"),
-    )
-    time_offset: float = setting(0.0, "Seconds added to every stamp.", limits=(-4e9, 4e9))
-
-
-@dataclass(frozen=True)
-class Signal(Stream):
-    """A stream of one number, which may lie in any message or in CAN frames."""
-
-    field: str = setting("", "Path of the value in any message type, such as `axes[0].angle`.")
-    signals: tuple[str, ...] = setting((), "CAN signals, each as `MESSAGE.SIGNAL`; summed.")
-    dbc: str = setting("", "DBC file of the CAN signals. Empty: the one in `steering.dbc`.")
-
-    @property
-    def named(self) -> bool:
-        return self.topic.lower() != "none" and bool(self.topic or self.field or self.signals)
 
 
 @dataclass(frozen=True)
@@ -70,37 +45,9 @@ class NavigationInput(Stream):
 
 
 @dataclass(frozen=True)
-class ObjectsInput(Stream):
-    frame: str = setting(
-        "auto",
-        "Whether positions are relative to the car or in the navigation's world. `auto`: by "
-        "`frame_id`.",
-        choices=("auto", "ego", "world"),
-    )
-    mount_x: float = setting(
-        0.0, "Metres by which the sensor is ahead of the navigation's point.", limits=(-30.0, 30.0)
-    )
-    mount_y: float = setting(
-        0.0, "Metres by which the sensor is left of the navigation's point.", limits=(-30.0, 30.0)
-    )
-    mount_yaw: float = setting(
-        0.0, "Radians by which the sensor is turned to the left.", limits=(-6.2832, 6.2832)
-    )
-
-
-@dataclass(frozen=True)
 class AutomationInput(Signal):
     values: tuple[str, ...] = setting(
         (), "The values that mean a machine is steering. Empty: any but zero."
-    )
-
-
-@dataclass(frozen=True)
-class LaneOffsetInput(Signal):
-    scale: float = setting(
-        1.0,
-        "Metres to the left of the lane's centre per unit of the signal; negative to mirror it.",
-        limits=(-1e3, 1e3),
     )
 
 
@@ -122,10 +69,11 @@ class Vehicle:
 class Inputs:
     steering: SteeringInput = SteeringInput()
     navigation: NavigationInput = NavigationInput()
-    objects: ObjectsInput = ObjectsInput()
+    objects: ObjectsInput = field(default_factory=ObjectsInput)
     automation: AutomationInput = AutomationInput()
-    lane_offset: LaneOffsetInput = LaneOffsetInput()
+    lane_offset: LaneOffsetInput = field(default_factory=LaneOffsetInput)
     indicator: IndicatorInput = IndicatorInput()
+    road: RoadInput = field(default_factory=RoadInput)
     vehicle: Vehicle = Vehicle()
     definitions: str = setting(
         "", "Folder to search for `.msg` files, for a bag that lacks them, as Humble's `.db3` does."

@@ -19,7 +19,7 @@ from driver_tl_ros.parameters import Parameters
 from driver_tl_ros.parameters.files import Text, read_file, read_value
 from driver_tl_ros.parameters.schema import Rule, walk
 
-PATHS = ("dbc", "definitions", "source", "model")  # the last part of the names that hold a path
+PATHS = ("dbc", "definitions", "source", "model", "roads")  # how the names of paths end
 TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.ASCII | re.IGNORECASE)
 KINDS = {

@@ -12,7 +12,7 @@ from driver_tl_ros.parameters.loading import to_values
 from driver_tl_ros.report.log import REPORTED, SteeringLog
 from driver_tl_ros.report.page import render
 from driver_tl_ros.report.scores import scores
-from driver_tl_ros.steering.pipeline import speaker_name
+from driver_tl_ros.steering.predictor import speaker_name
 
 REPORT = "report.html"
 

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from driver_tl_ros.archive import Format
+from driver_tl_ros.learning.archive import Format
 from driver_tl_ros.samples import Array, LaneChange
-from driver_tl_ros.steering.features import HORIZONS
-from driver_tl_ros.steering.pipeline import Prediction, SteeringPipeline
+from driver_tl_ros.steering.data.features import HORIZONS
+from driver_tl_ros.steering.predictor import Prediction, SteeringPipeline
 
 REPORTED = (0.1, 0.5, 1.0)  # s
 REPORTED_STEPS = [HORIZONS.index(horizon) for horizon in REPORTED]

@@ -9,7 +9,7 @@ import numpy as np
 from driver_tl_ros.report.log import REPORTED, REPORTED_STEPS, SteeringLog
 from driver_tl_ros.report.tables import Table
 from driver_tl_ros.samples import Array
-from driver_tl_ros.steering.band import Z
+from driver_tl_ros.steering.iwgpr.band import Z
 
 PREDICTORS = {"predicted": "Predicted", "source": "Unadapted source", "hold": "Hold last value"}
 

@@ -11,8 +11,8 @@ from driver_tl_ros.report.canvas import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, 
 from driver_tl_ros.report.log import REPORTED, SteeringLog
 from driver_tl_ros.report.scores import PREDICTORS, errors, outcomes
 from driver_tl_ros.samples import PERIOD, RATE, Array
-from driver_tl_ros.steering.band import Z
-from driver_tl_ros.steering.blend import CANDIDATES
+from driver_tl_ros.steering.iwgpr.band import Z
+from driver_tl_ros.steering.iwgpr.blend import CANDIDATES
 
 COLOURS = {
     "predicted": BLUE,

@@ -8,15 +8,15 @@ from typing import Any, NamedTuple
 
 from driver_tl_ros.parameters.inputs import Inputs
 from driver_tl_ros.samples import Sample
-from driver_tl_ros.signals import auxiliary
-from driver_tl_ros.signals.can import CanSignals, frame_filter
-from driver_tl_ros.signals.catalog import PARTS
-from driver_tl_ros.signals.joiner import Joiner
-from driver_tl_ros.signals.messages import Handler, Rejected
-from driver_tl_ros.signals.objects import ObjectsSource
-from driver_tl_ros.signals.odometry import OdometrySource
+from driver_tl_ros.signals.messages import auxiliary
+from driver_tl_ros.signals.messages.can import CanSignals, frame_filter
+from driver_tl_ros.signals.messages.catalog import PARTS
+from driver_tl_ros.signals.messages.fields import Handler, Rejected
+from driver_tl_ros.signals.messages.steering import SteeringSource
+from driver_tl_ros.signals.navigation.joiner import Joiner
+from driver_tl_ros.signals.navigation.odometry import OdometrySource
+from driver_tl_ros.signals.objects.source import ObjectsSource
 from driver_tl_ros.signals.roles import Assignment, Choice, topic_setting
-from driver_tl_ros.signals.steering import SteeringSource
 
 MAX_TEXT = 400  # characters on one cause
 
@@ -67,7 +67,7 @@ class Converter:
             for (part, _), drops in sorted(self._drops.items(), key=lambda item: -item[1].messages)
             if drops.last >= since and role in (None, part, "navigation" if part in PARTS else part)
         ]
-        skew = self._navigation.motion.course.problem() if self._navigation else ""
+        skew = self._navigation.motion.problem() if self._navigation else ""
         if skew and role in (None, "navigation"):
             choice = self._chosen.get("navigation") or self._chosen["imu"]
             lines.append(f"{choice.topic}: {skew}")
@@ -75,20 +75,8 @@ class Converter:
 
     def findings(self) -> list[str]:
         """What the data has shown about its conventions, and what was done about it."""
-        lines = []
-        if self._navigation:
-            motion, rate = self._navigation.motion, self._navigation.motion.yaw_rate
-            lines += [
-                f"navigation: {text}"
-                for found, text in (
-                    (motion.upside_down, "the body axes are forward-right-down, as OxTS has them"),
-                    (motion.world_velocity, "the velocity is in the world frame"),
-                    (rate.from_heading, "the yaw rate is differenced from the heading"),
-                    (abs(rate.factor) < 1, "the yaw rate is in degrees a second"),
-                    (rate.factor < 0, "the yaw rate is mirrored against the heading"),
-                )
-                if found
-            ]
+        found = self._navigation.motion.findings() if self._navigation else []
+        lines = [f"navigation: {text}" for text in found]
         if self._objects and self._objects.invalid:
             lines.append(f"objects: {self._objects.invalid} with an absurd position were left out")
         return lines

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.parameters.inputs import Inputs
-from driver_tl_ros.signals import catalog
+from driver_tl_ros.signals.messages import catalog
 
 ROLES = tuple(catalog.DEFAULTS)
 REQUIRED = ("steering", "navigation")

@@ -7,16 +7,16 @@ from collections import deque
 
 import numpy as np
 
+from driver_tl_ros.learning.workers import Outcome, Worker, within
 from driver_tl_ros.parameters.learning import Learning
 from driver_tl_ros.samples import Array
 from driver_tl_ros.steering import refit
-from driver_tl_ros.steering.buffer import Buffer
-from driver_tl_ros.steering.outcomes import Outcomes
-from driver_tl_ros.steering.predictors import Blended, Predictor, Published
-from driver_tl_ros.steering.profile import Profile
-from driver_tl_ros.steering.rows import NO_ROWS, Rows, joined
-from driver_tl_ros.steering.source import SourceModel
-from driver_tl_ros.workers import Outcome, Worker, within
+from driver_tl_ros.steering.data.buffer import Buffer
+from driver_tl_ros.steering.data.outcomes import Outcomes
+from driver_tl_ros.steering.data.rows import NO_ROWS, Rows, joined
+from driver_tl_ros.steering.iwgpr.methods import Blended, Predictor, Published
+from driver_tl_ros.steering.iwgpr.source import SourceModel
+from driver_tl_ros.steering.storage.profile import Profile
 
 # Each of the first lane changes is reason enough for a refit. Later, one changes too little.
 EAGER_MANOEUVRES = 25

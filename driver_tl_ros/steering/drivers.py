@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+from driver_tl_ros.learning.workers import Worker
 from driver_tl_ros.parameters import Parameters
-from driver_tl_ros.steering import source_file
 from driver_tl_ros.steering.adapter import Adapter
-from driver_tl_ros.steering.profile import UNNAMED, Profile
-from driver_tl_ros.steering.source import SourceModel
-from driver_tl_ros.workers import Worker
+from driver_tl_ros.steering.iwgpr.source import SourceModel
+from driver_tl_ros.steering.storage import source_file
+from driver_tl_ros.steering.storage.profile import UNNAMED, Profile
 
 
 class Drivers:

@@ -9,11 +9,11 @@ import numpy as np
 
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.samples import Array
-from driver_tl_ros.steering import paper, transfer
-from driver_tl_ros.steering.buffer import Buffer
-from driver_tl_ros.steering.profile import Profile
-from driver_tl_ros.steering.source import SourceModel
-from driver_tl_ros.steering.ulsif import Importance
+from driver_tl_ros.steering.data.buffer import Buffer
+from driver_tl_ros.steering.iwgpr import paper, transfer
+from driver_tl_ros.steering.iwgpr.source import SourceModel
+from driver_tl_ros.steering.iwgpr.ulsif import Importance
+from driver_tl_ros.steering.storage.profile import Profile
 
 
 class Refit(NamedTuple):

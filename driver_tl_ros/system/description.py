@@ -13,17 +13,17 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
-from driver_tl_ros.bags.reading import Recording
 from driver_tl_ros.errors import UserError
-from driver_tl_ros.nodes import topics
+from driver_tl_ros.learning.workers import InlineWorker
 from driver_tl_ros.parameters import Parameters
 from driver_tl_ros.parameters.loading import to_text
-from driver_tl_ros.signals.catalog import DEFAULTS
+from driver_tl_ros.recordings.reading import Recording
 from driver_tl_ros.signals.conversion import Converter
+from driver_tl_ros.signals.messages.catalog import DEFAULTS
 from driver_tl_ros.signals.roles import Assignment, Choice
 from driver_tl_ros.steering.drivers import Drivers
+from driver_tl_ros.system import topics
 from driver_tl_ros.system.isolation import isolate
-from driver_tl_ros.workers import InlineWorker
 
 RVIZ_CONFIG = Path(__file__).parents[1] / "overlay" / "overlay.rviz"
 MAX_RATE = 100.0
@@ -112,7 +112,7 @@ def _check(parameters: Parameters) -> list[str]:
     defaults = {role: Choice(*default, "") for role, default in DEFAULTS.items()}
     Converter(Assignment(defaults), parameters)
     if parameters.trajectory.enabled and parameters.trajectory.model:
-        from driver_tl_ros.trajectory.knowledge import starting_knowledge
+        from driver_tl_ros.trajectory.dgsm.knowledge import starting_knowledge
 
         starting_knowledge(parameters.trajectory)
     return list(Drivers(parameters, InlineWorker(0), in_car=not parameters.use_sim_time).notes)

@@ -11,7 +11,7 @@ import time
 from importlib.util import find_spec
 
 from driver_tl_ros.errors import UserError
-from driver_tl_ros.process_worker import end_with_parent
+from driver_tl_ros.learning.process_worker import end_with_parent
 from driver_tl_ros.system.description import RESPAWN_DELAY, Process, Run
 
 GRACE = 20.0  # s for a node to finish its backlog and save

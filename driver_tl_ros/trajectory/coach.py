@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections import deque
 from pathlib import Path
 
+from driver_tl_ros.learning.workers import Outcome, Worker
 from driver_tl_ros.parameters.trajectory import Trajectory
 from driver_tl_ros.samples import PERIOD
-from driver_tl_ros.trajectory.detector import Detector
-from driver_tl_ros.trajectory.knowledge import starting_knowledge, state_file
-from driver_tl_ros.trajectory.lesson import Lesson, Result, Save
-from driver_tl_ros.trajectory.observer import View
-from driver_tl_ros.trajectory.signature import evidence
+from driver_tl_ros.trajectory.dgsm.knowledge import starting_knowledge, state_file
+from driver_tl_ros.trajectory.dgsm.lesson import Lesson, Result, Save
+from driver_tl_ros.trajectory.scenarios.detector import Detector
+from driver_tl_ros.trajectory.scenarios.signature import evidence
+from driver_tl_ros.trajectory.scenarios.stay import Stay
 from driver_tl_ros.trajectory.status import HISTORY, Event, Score
-from driver_tl_ros.trajectory.stay import Stay
-from driver_tl_ros.workers import Outcome, Worker
+from driver_tl_ros.trajectory.tracking.observer import View
 
 SAVE_RETRY = 300  # ticks
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from driver_tl_ros.samples import Array
-from driver_tl_ros.trajectory.mixture import Mixture, covariances
-from driver_tl_ros.trajectory.observer import View
-from driver_tl_ros.trajectory.windows import FUTURE, HORIZON, as_pairs
+from driver_tl_ros.trajectory.model.mixture import Mixture, covariances
+from driver_tl_ros.trajectory.tracking.observer import View
+from driver_tl_ros.trajectory.tracking.windows import FUTURE, HORIZON, as_pairs
 
 MODEL = "d-gsm"
 CONSTANT_VELOCITY = "constant-velocity"

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from driver_tl_ros.samples import Array
-from driver_tl_ros.trajectory.calibration import LEVEL, covered
 from driver_tl_ros.trajectory.futures import CONSTANT_VELOCITY, MODEL
-from driver_tl_ros.trajectory.mixture import Mixture
-from driver_tl_ros.trajectory.windows import HORIZON, coordinates
+from driver_tl_ros.trajectory.model.calibration import LEVEL, covered
+from driver_tl_ros.trajectory.model.mixture import Mixture
+from driver_tl_ros.trajectory.tracking.windows import HORIZON, coordinates
 
 MEMORY = 50  # scored ticks: about 20 s
 SETTLED = 5  # scored ticks before the first verdict

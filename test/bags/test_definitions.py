@@ -1,9 +1,9 @@
 import pytest
 from vehicle_messages import STORE, message
 
-from driver_tl_ros.bags.decoding import decoder
-from driver_tl_ros.bags.storage import Topic
 from driver_tl_ros.errors import UserError
+from driver_tl_ros.recordings.bags.decoding import decoder
+from driver_tl_ros.recordings.bags.storage import Topic
 
 KIND = "autoware_auto_vehicle_msgs/msg/SteeringReport"
 IDL = """#include "builtin_interfaces/msg/Time.idl"

@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 from drives import START, demo, published, scaled
 
-from driver_tl_ros.bags.finding import bags_in
-from driver_tl_ros.bags.standard import write_bag
 from driver_tl_ros.cli.main import main
+from driver_tl_ros.recordings.bags.standard import write_bag
+from driver_tl_ros.recordings.finding import bags_in
 from driver_tl_ros.samples import Navigation
-from driver_tl_ros.steering import source_file
+from driver_tl_ros.steering.storage import source_file
 
 OUTPUTS = ("steering.csv", "lane_changes.csv", "summary.json", "report.html")
 

@@ -1,5 +1,5 @@
 from driver_tl_ros.errors import UserError
-from driver_tl_ros.fleet import Fleet
+from driver_tl_ros.offline.fleet import Fleet
 
 
 def test_a_job_that_fails_or_kills_its_process_costs_no_other():

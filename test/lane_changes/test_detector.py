@@ -9,12 +9,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import driver_tl_ros
-from driver_tl_ros.bags.reading import Recording
-from driver_tl_ros.experiments.drives import aligned
-from driver_tl_ros.experiments.lane_changes import detect, matches
+from driver_tl_ros.experiments.steering.drives import aligned
+from driver_tl_ros.experiments.steering.lane_changes import detect, matches
 from driver_tl_ros.parameters.inputs import Inputs
+from driver_tl_ros.recordings.reading import Recording
 from driver_tl_ros.samples import PERIOD, LaneChange, State
-from driver_tl_ros.steering.lane_change import LaneChangeDetector
+from driver_tl_ros.steering.lane_changes.detector import LaneChangeDetector
 from driver_tl_ros.steering.lane_changes.overtaking import OvertakingHabit
 
 DATA = Path(driver_tl_ros.__file__).parent / "data"

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from scipy.optimize import linear_sum_assignment
 
 from driver_tl_ros.errors import UserError
-from driver_tl_ros.experiments import lane_changes
-from driver_tl_ros.fleet import Fleet
+from driver_tl_ros.experiments.steering import lane_changes
+from driver_tl_ros.offline.fleet import Fleet
 from driver_tl_ros.parameters.inputs import Inputs
 from driver_tl_ros.samples import LaneChange
 

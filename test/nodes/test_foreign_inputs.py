@@ -11,12 +11,12 @@ from geometry_msgs.msg import TwistStamped
 from sensor_msgs.msg import Imu, NavSatFix
 
 from benchmarks.rig import seconds
-from driver_tl_ros.bags.standard import TOPICS, encode
 from driver_tl_ros.errors import MissingPackageError
-from driver_tl_ros.nodes import topics
 from driver_tl_ros.nodes.base import stamp
 from driver_tl_ros.nodes.subscriptions import message_class
+from driver_tl_ros.recordings.bags.standard import TOPICS, encode
 from driver_tl_ros.samples import Navigation, Steering
+from driver_tl_ros.system import topics
 
 FROZEN = "learning.enabled:=false"  # so that what came before a jump does not matter
 DBC = (

@@ -14,8 +14,8 @@ pytest.importorskip("rclpy", reason="ROS 2 is absent")
 from endings import assert_ctrl_c_is_quiet
 
 from benchmarks.rig import named
-from driver_tl_ros.bags.standard import write_bag
-from driver_tl_ros.nodes import topics
+from driver_tl_ros.recordings.bags.standard import write_bag
+from driver_tl_ros.system import topics
 
 ROOT = Path(__file__).parents[2]
 

@@ -4,7 +4,7 @@ from functools import partial
 
 import pytest
 
-from driver_tl_ros.process_worker import ProcessWorker
+from driver_tl_ros.learning.process_worker import ProcessWorker
 
 
 @pytest.fixture

@@ -14,10 +14,10 @@ from std_srvs.srv import SetBool, Trigger
 from trajectory_msgs.msg import JointTrajectory
 
 from benchmarks.rig import LEARNING, WORKER, alive, named, seconds
-from driver_tl_ros.bags.standard import TOPICS
-from driver_tl_ros.nodes import topics
+from driver_tl_ros.recordings.bags.standard import TOPICS
 from driver_tl_ros.samples import Navigation, Steering
-from driver_tl_ros.steering import profile
+from driver_tl_ros.steering.storage import profile
+from driver_tl_ros.system import topics
 
 
 def started(rig, *parameters):

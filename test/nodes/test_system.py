@@ -15,10 +15,10 @@ from std_srvs.srv import SetBool
 from visualization_msgs.msg import Marker, MarkerArray
 
 from benchmarks.rig import named, seconds
-from driver_tl_ros.bags.standard import write_bag
-from driver_tl_ros.nodes import topics
 from driver_tl_ros.nodes.cloud import from_cloud
+from driver_tl_ros.recordings.bags.standard import write_bag
 from driver_tl_ros.samples import Navigation, Objects, Steering
+from driver_tl_ros.system import topics
 
 RAV4 = {
     "rav4_standard": [],

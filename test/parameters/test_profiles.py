@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 from vehicle_messages import DBC, can_frame, marker, markers, message, odometry, record
 
-from driver_tl_ros.bags.reading import Recording
 from driver_tl_ros.parameters.loading import load
+from driver_tl_ros.recordings.reading import Recording
 from driver_tl_ros.samples import Automation, Indicator, Navigation, Objects, Steering
 
 CONFIG = Path(__file__).parents[2] / "config"

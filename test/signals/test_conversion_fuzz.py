@@ -10,7 +10,7 @@ from rosbags.interfaces import Nodetype
 from vehicle_messages import DBC, STORE, convert, joint, odometry
 
 from driver_tl_ros.samples import LaneOffset, Objects
-from driver_tl_ros.signals import catalog
+from driver_tl_ros.signals.messages import catalog
 
 KNOWN = [*catalog.STEERING, *catalog.OBJECTS, *catalog.AUTOMATION, *catalog.INDICATOR]
 FLOATS = [0.0, 1.0, -1.0, 0.5, 48.1, 1e-320, 1e30, 1e308, -1e308, math.inf, math.nan]
@@ -44,7 +44,7 @@ def check(seed, msgtypes, *overrides):
         if isinstance(sample, Objects):
             assert sample.positions.shape == sample.sizes.shape == (len(sample.ids), 2)
             assert np.isfinite(sample.positions).all()
-            assert not np.isinf(np.column_stack(sample[4:])).any()
+            assert not np.isinf(np.column_stack(sample[4:6])).any()
         elif not isinstance(sample, LaneOffset):
             assert np.isfinite(sample).all()
 

@@ -5,8 +5,8 @@ import pytest
 from scipy.spatial.transform import Rotation
 from vehicle_messages import convert, heading, marker, markers, message, odometry
 
-from driver_tl_ros.signals.object_lists import MAX_OBJECTS
-from driver_tl_ros.signals.poses import to_ego
+from driver_tl_ros.signals.alignment.poses import to_ego
+from driver_tl_ros.signals.objects.lists import MAX_OBJECTS
 
 AT, SIZE, TURNED = (20, 3.5, 0), (4, 2, 1), heading(0.2)
 UUID = [0] * 15 + [7]
@@ -58,7 +58,7 @@ def radar(frame="radar"):
 def test_every_type(item, identity, yaw):
     (objects,), _ = convert([item])
     assert objects[:3] == (100.0, False, (identity,))
-    np.testing.assert_allclose(np.column_stack(objects[3:]), [[20, 3.5, yaw, 4, 2]])
+    np.testing.assert_allclose(np.column_stack(objects[3:6]), [[20, 3.5, yaw, 4, 2]])
 
 
 def test_pedestrians_are_not_vehicles():

@@ -6,11 +6,11 @@ from honest_drives import drive, scaled
 from hypothesis import given
 from hypothesis import strategies as st
 
-from driver_tl_ros.bags.reading import Recording
-from driver_tl_ros.experiments.drives import aligned
+from driver_tl_ros.experiments.steering.drives import aligned
 from driver_tl_ros.parameters.loading import load
+from driver_tl_ros.recordings.reading import Recording
 from driver_tl_ros.samples import State
-from driver_tl_ros.signals.plausibility import SteeringCheck, Verdict
+from driver_tl_ros.signals.checks.plausibility import SteeringCheck, Verdict
 
 DEGREES = math.degrees(1)
 LANE_CHANGE = drive(seconds=22, speed=30, lane_changes=[12])

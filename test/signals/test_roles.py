@@ -2,7 +2,7 @@ import pytest
 
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.parameters.loading import load
-from driver_tl_ros.signals.catalog import JOINT_STATE, MARKERS, ODOMETRY, PARTS
+from driver_tl_ros.signals.messages.catalog import JOINT_STATE, MARKERS, ODOMETRY, PARTS
 from driver_tl_ros.signals.roles import assign
 
 THREE = {f"/{part}": kinds[0] for part, kinds in PARTS.items()}

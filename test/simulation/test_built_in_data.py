@@ -6,8 +6,8 @@ import pytest
 from overlaps import overlaps
 
 import driver_tl_ros
-from driver_tl_ros.bags.reading import Recording
 from driver_tl_ros.parameters.inputs import Inputs
+from driver_tl_ros.recordings.reading import Recording
 from driver_tl_ros.samples import Objects
 
 DATA = Path(driver_tl_ros.__file__).parent / "data"

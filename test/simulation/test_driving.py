@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 pytest.importorskip("vehiclemodels", reason="the simulator's packages are for development only")
 
-from driver_tl_ros.experiments.drives import aligned
+from driver_tl_ros.experiments.steering.drives import aligned
 from driver_tl_ros.samples import PERIOD, Objects, Steering
 from simulation.car import STEP, Car, Model
 from simulation.closed_loop import drive

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from scipy.optimize import minimize
 from scipy.stats import norm
 
-from driver_tl_ros.steering import blend, gp, iwms, paper, ulsif
-from driver_tl_ros.steering.rows import folds_of
+from driver_tl_ros.steering.data.rows import folds_of
+from driver_tl_ros.steering.iwgpr import blend, gp, iwms, paper, ulsif
 
 seeds = st.integers(0, 10**6)
 

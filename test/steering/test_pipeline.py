@@ -4,12 +4,13 @@ import numpy as np
 import pytest
 from drives import START, Core, demo, scaled
 
+from driver_tl_ros.learning.workers import InlineWorker
 from driver_tl_ros.samples import Automation, Navigation, Steering
-from driver_tl_ros.steering import refit, transfer
-from driver_tl_ros.steering.buffer import BUCKET_ROWS, MANOEUVRE_ROWS, Buffer
-from driver_tl_ros.steering.rows import Rows
-from driver_tl_ros.steering.source import STORED_ROWS, train
-from driver_tl_ros.workers import InlineWorker
+from driver_tl_ros.steering import refit
+from driver_tl_ros.steering.data.buffer import BUCKET_ROWS, MANOEUVRE_ROWS, Buffer
+from driver_tl_ros.steering.data.rows import Rows
+from driver_tl_ros.steering.iwgpr import transfer
+from driver_tl_ros.steering.iwgpr.source import STORED_ROWS, train
 
 
 @pytest.fixture(scope="module")

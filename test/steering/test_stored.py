@@ -13,12 +13,12 @@ from drives import Core, demo
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from driver_tl_ros.archive import Format
 from driver_tl_ros.errors import UserError
+from driver_tl_ros.learning.archive import Format
 from driver_tl_ros.samples import Navigation
-from driver_tl_ros.steering import profile, source_file
-from driver_tl_ros.steering.buffer import Buffer
-from driver_tl_ros.steering.profile import Profile
+from driver_tl_ros.steering.data.buffer import Buffer
+from driver_tl_ros.steering.storage import profile, source_file
+from driver_tl_ros.steering.storage.profile import Profile
 
 STORED = Path(__file__).parents[1] / "stored"
 same_folder = settings(

@@ -6,14 +6,14 @@ import traffic_scenes as traffic
 
 pytest.importorskip("torch")
 
+from driver_tl_ros.learning.workers import InlineWorker
+from driver_tl_ros.offline.scenes import bag_scenes
 from driver_tl_ros.parameters import Parameters
 from driver_tl_ros.parameters.trajectory import Trajectory
-from driver_tl_ros.replay.scenes import bag_scenes
-from driver_tl_ros.trajectory.detector import Detector
-from driver_tl_ros.trajectory.forecaster import Forecaster
-from driver_tl_ros.trajectory.knowledge import BUILT_IN
-from driver_tl_ros.trajectory.signature import BINS
-from driver_tl_ros.workers import InlineWorker
+from driver_tl_ros.trajectory.dgsm.knowledge import BUILT_IN
+from driver_tl_ros.trajectory.predictor import Forecaster
+from driver_tl_ros.trajectory.scenarios.detector import Detector
+from driver_tl_ros.trajectory.scenarios.signature import BINS
 
 
 def findings(scenes):

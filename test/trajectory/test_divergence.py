@@ -4,9 +4,9 @@ import traffic_scenes as traffic
 
 pytest.importorskip("torch")
 
-from driver_tl_ros.trajectory import conditions
-from driver_tl_ros.trajectory import divergence as module
-from driver_tl_ros.trajectory.network import random_layers
+from driver_tl_ros.trajectory.dgsm import conditions
+from driver_tl_ros.trajectory.dgsm import divergence as module
+from driver_tl_ros.trajectory.model.network import random_layers
 
 
 def gaussian(mean, scale):

@@ -12,18 +12,19 @@ from hypothesis import strategies as st
 
 pytest.importorskip("torch")
 
-from driver_tl_ros.archive import Format
 from driver_tl_ros.errors import UserError
+from driver_tl_ros.learning.archive import Format
+from driver_tl_ros.learning.workers import InlineWorker
 from driver_tl_ros.parameters.trajectory import Trajectory
-from driver_tl_ros.trajectory import availability, knowledge, lesson
-from driver_tl_ros.trajectory.calibration import widened
-from driver_tl_ros.trajectory.forecaster import Forecaster
-from driver_tl_ros.trajectory.mixture import Mixture
-from driver_tl_ros.trajectory.recordings import Frame
+from driver_tl_ros.trajectory import availability
+from driver_tl_ros.trajectory.dgsm import knowledge, lesson
+from driver_tl_ros.trajectory.model.calibration import widened
+from driver_tl_ros.trajectory.model.mixture import Mixture
+from driver_tl_ros.trajectory.model.scoring import Errors
+from driver_tl_ros.trajectory.predictor import Forecaster
 from driver_tl_ros.trajectory.referee import Guess, Referee
-from driver_tl_ros.trajectory.scoring import Errors
-from driver_tl_ros.trajectory.windows import as_points
-from driver_tl_ros.workers import InlineWorker
+from driver_tl_ros.trajectory.tracking.recordings import Frame
+from driver_tl_ros.trajectory.tracking.windows import as_points
 
 QUICK = Trajectory(update_steps=20)
 
@@ -212,5 +213,5 @@ def test_without_torch_one_line_says_what_to_install(monkeypatch):
 
 
 def test_the_forecasters_own_process_needs_no_torch():
-    code = "import sys, driver_tl_ros.trajectory.forecaster; sys.exit('torch' in sys.modules)"
+    code = "import sys, driver_tl_ros.trajectory.predictor; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

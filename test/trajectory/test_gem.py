@@ -8,7 +8,7 @@ pytest.importorskip("torch")
 
 import torch
 
-from driver_tl_ros.trajectory.gem import Constraints
+from driver_tl_ros.trajectory.dgsm.gem import Constraints
 
 
 def project(past, gradient):

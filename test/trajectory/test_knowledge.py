@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from driver_tl_ros.archive import Format
 from driver_tl_ros.errors import DamagedFileError, UserError
-from driver_tl_ros.trajectory import knowledge
-from driver_tl_ros.trajectory.network import predict
-from driver_tl_ros.trajectory.scoring import window_errors
+from driver_tl_ros.learning.archive import Format
+from driver_tl_ros.trajectory.dgsm import knowledge
+from driver_tl_ros.trajectory.model.network import predict
+from driver_tl_ros.trajectory.model.scoring import window_errors
 
 SAMPLE = Path(__file__).parents[1] / "stored" / "trajectory-1.npz"
 

@@ -12,17 +12,18 @@ import torch
 
 from driver_tl_ros.parameters.schema import walk
 from driver_tl_ros.parameters.trajectory import Trajectory
-from driver_tl_ros.trajectory import knowledge, network
-from driver_tl_ros.trajectory.calibration import calibrated, covered
-from driver_tl_ros.trajectory.default_model import DefaultModel
-from driver_tl_ros.trajectory.learner import learn_scenario
-from driver_tl_ros.trajectory.memory import Scenario, allocate, split, store
-from driver_tl_ros.trajectory.methods import METHODS, Method, Schedule
-from driver_tl_ros.trajectory.scoring import window_errors
-from driver_tl_ros.trajectory.signature import BINS
-from driver_tl_ros.trajectory.stgcnn import SocialStgcnn, graphs
-from driver_tl_ros.trajectory.training import train
-from driver_tl_ros.trajectory.windows import Windows
+from driver_tl_ros.trajectory.dgsm import knowledge
+from driver_tl_ros.trajectory.dgsm.learner import learn_scenario
+from driver_tl_ros.trajectory.dgsm.memory import Scenario, allocate, split, store
+from driver_tl_ros.trajectory.dgsm.methods import METHODS, Method, Schedule
+from driver_tl_ros.trajectory.dgsm.training import train
+from driver_tl_ros.trajectory.model import network
+from driver_tl_ros.trajectory.model.calibration import calibrated, covered
+from driver_tl_ros.trajectory.model.default_model import DefaultModel
+from driver_tl_ros.trajectory.model.scoring import window_errors
+from driver_tl_ros.trajectory.model.stgcnn import SocialStgcnn, graphs
+from driver_tl_ros.trajectory.scenarios.signature import BINS
+from driver_tl_ros.trajectory.tracking.windows import Windows
 
 
 @pytest.fixture(scope="module")

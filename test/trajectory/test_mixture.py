@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from scipy.special import log_softmax
 from scipy.stats import chi2, multivariate_normal
 
-from driver_tl_ros.trajectory.calibration import covered
-from driver_tl_ros.trajectory.mixture import Mixture, covariances
+from driver_tl_ros.trajectory.model.calibration import covered
+from driver_tl_ros.trajectory.model.mixture import Mixture, covariances
 
 
 def random_mixture(rng, count, modes):

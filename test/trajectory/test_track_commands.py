@@ -7,9 +7,9 @@ import traffic_scenes as traffic
 
 from driver_tl_ros.cli.tracks import learn_tracks, predict_tracks
 from driver_tl_ros.errors import UserError
+from driver_tl_ros.offline.tracks.track_files import read_tracks
 from driver_tl_ros.samples import Steering
-from driver_tl_ros.trajectory import knowledge
-from driver_tl_ros.trajectory.track_files import read_tracks
+from driver_tl_ros.trajectory.dgsm import knowledge
 
 CLEAN = "track_id,frame_id,timestamp_ms,x,y\n1,1,100,1.5,2.25\n1,2,200,2.5,2.25\n2,2,200,9.5,-1\n"
 
@@ -119,7 +119,7 @@ def test_every_bad_table_is_named_before_any_training(tmp_path):
 
 def test_a_bad_bag_is_reported_and_the_good_one_is_learnt(tmp_path):
     pytest.importorskip("torch")
-    from driver_tl_ros.bags.standard import write_bag
+    from driver_tl_ros.recordings.bags.standard import write_bag
 
     scenes = [traffic.scene(frame) for frame in traffic.frames(traffic.ring, 15, start=100)]
     samples = [(Steering(each.ego.time, 0.0), each.ego, each.objects) for each in scenes]

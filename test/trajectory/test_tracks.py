@@ -4,10 +4,10 @@ import traffic_scenes as traffic
 from hypothesis import given
 from hypothesis import strategies as st
 
-from driver_tl_ros.trajectory.motion import estimate_motion
-from driver_tl_ros.trajectory.observer import Observer
-from driver_tl_ros.trajectory.recordings import Frame, follow, labelled_windows
-from driver_tl_ros.trajectory.windows import HORIZON, PAST, TRAIL_NOW, Windows
+from driver_tl_ros.trajectory.tracking.motion import estimate_motion
+from driver_tl_ros.trajectory.tracking.observer import Observer
+from driver_tl_ros.trajectory.tracking.recordings import Frame, follow, labelled_windows
+from driver_tl_ros.trajectory.tracking.windows import HORIZON, PAST, TRAIL_NOW, Windows
 
 
 def numbers(frames):

@@ -6,20 +6,18 @@ import traffic_scenes as traffic
 pytest.importorskip("torch")
 
 from driver_tl_ros.errors import UserError
-from driver_tl_ros.experiments import (
-    continual,
-    continual_changes,
-    continual_methods,
-    continual_paper,
-)
-from driver_tl_ros.experiments.continual_data import INTERACTION, find_benchmarks
-from driver_tl_ros.experiments.continual_runs import constant_velocity, score
-from driver_tl_ros.fleet import Fleet
+from driver_tl_ros.experiments.trajectory import changes as continual_changes
+from driver_tl_ros.experiments.trajectory import continual
+from driver_tl_ros.experiments.trajectory import methods as continual_methods
+from driver_tl_ros.experiments.trajectory import paper as continual_paper
+from driver_tl_ros.experiments.trajectory.data import INTERACTION, find_benchmarks
+from driver_tl_ros.experiments.trajectory.runs import constant_velocity, score
+from driver_tl_ros.offline.fleet import Fleet
 from driver_tl_ros.parameters import Parameters
 from driver_tl_ros.parameters.trajectory import Trajectory
-from driver_tl_ros.trajectory import divergence, knowledge
-from driver_tl_ros.trajectory.default_model import DefaultModel
-from driver_tl_ros.trajectory.site_learning import learn_site
+from driver_tl_ros.trajectory.dgsm import divergence, knowledge
+from driver_tl_ros.trajectory.dgsm.site_learning import learn_site
+from driver_tl_ros.trajectory.model.default_model import DefaultModel
 
 QUICK = Parameters(trajectory=Trajectory(site_steps=1, memory=500))
 HERE = Fleet(jobs=1)
@@ -40,7 +38,7 @@ def data(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def quick(monkeypatch):
     monkeypatch.setattr(divergence, "FIT", replace(divergence.FIT, steps=1))
-    monkeypatch.setattr("driver_tl_ros.trajectory.training.CHUNK", 1)
+    monkeypatch.setattr("driver_tl_ros.trajectory.dgsm.training.CHUNK", 1)
 
 
 @pytest.mark.parametrize("experiment", [continual, continual_methods, continual_paper])

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from driver_tl_ros.archive import Format
+from driver_tl_ros.learning.archive import Format
 from driver_tl_ros.samples import PERIOD, Array
 
 FORMAT = Format("lane-change network", 1)

@@ -1,0 +1,59 @@
+"""What every steering data set is turned into: drives, as a car would have sent them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy.integrate import cumulative_trapezoid
+
+from driver_tl_ros.samples import Array, LaneChange, Navigation, Sample, State, Steering
+from driver_tl_ros.signals.alignment.aligner import Aligner
+
+WHEELBASE = 2.7  # m, assumed where a data set names no car
+RATIO = 15.0
+
+
+@dataclass(frozen=True)
+class Drive:
+    driver: str
+    name: str
+    samples: list[Sample]  # in stamp order
+    manoeuvres: list[LaneChange]  # the data set's own labels
+
+    def states(self) -> list[State]:
+        return aligned(self.samples)
+
+
+@dataclass(frozen=True)
+class AlignedDrive(Drive):
+    """A drive kept as its states, which are a tenth of the size of its samples."""
+
+    aligned: list[State] = field(default_factory=list)
+
+    def states(self) -> list[State]:
+        return self.aligned
+
+
+def shuffled(drives: list[Drive], seed: int) -> list[Drive]:
+    """Each driver's drives in a random order. Seed 0 keeps the order in which they were driven."""
+    order = np.random.default_rng(seed).permutation(len(drives)) if seed else range(len(drives))
+    return sorted((drives[index] for index in order), key=lambda drive: drive.driver)
+
+
+def aligned(samples: Iterable[Sample]) -> list[State]:
+    aligner = Aligner()
+    return [state for sample in samples for state in aligner.add(sample)]
+
+
+def dead_reckoned(
+    time: Array, angle: Array, yaw: Array, speed: Array, yaw_rate: Array
+) -> list[Sample]:
+    """Steering and navigation samples, with the position integrated from speed and heading."""
+    x = cumulative_trapezoid(speed * np.cos(yaw), time, initial=0)
+    y = cumulative_trapezoid(speed * np.sin(yaw), time, initial=0)
+    samples: list[Sample] = []
+    for wheel, *pose in np.column_stack([angle, time, x, y, yaw, speed, yaw_rate]).tolist():
+        samples += [Steering(pose[0], wheel), Navigation(*pose)]
+    return samples

@@ -1,0 +1,117 @@
+"""A transfer study's cases as tables and figures. MSEs and their ratios are geometric means."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from matplotlib.figure import Figure
+from scipy.stats import gmean
+
+from driver_tl_ros.experiments.steering.protocol import ABLATION_AT, ABLATIONS, METHODS
+from driver_tl_ros.report.log import REPORTED
+from driver_tl_ros.report.tables import Table
+
+CASE = ["setting", "half", "source", "target", "seed", "manoeuvres", "horizon"]
+HORIZON_COLUMNS = [f"{horizon} s" for horizon in REPORTED]
+
+
+def tables(results: pd.DataFrame, title: str, note: str) -> list[Table]:
+    mse = results.pivot(index=CASE, columns="method", values="mse").reset_index()
+    at = min(ABLATION_AT, results.manoeuvres.max())
+    curves = [
+        _curve(part, title, str(setting), note) for setting, part in results.groupby("setting")
+    ]
+    return [
+        *curves,
+        _ablation(mse[mse.manoeuvres == at], title, at),
+        _summary(results, mse, title, at),
+    ]
+
+
+def draw(results: pd.DataFrame, title: str, out: Path) -> None:
+    for setting, part in results.groupby("setting"):
+        figure = Figure(figsize=(13, 7), layout="constrained")
+        panels = figure.subplots(2, len(REPORTED), sharex=True)
+        for column, horizon in enumerate(REPORTED):
+            for method in METHODS:
+                means = _means(part, method, horizon)
+                width = 2.5 if method == "default" else 1.2
+                panels[0, column].semilogy(
+                    means.samples, means.mse, marker="o", lw=width, label=method
+                )
+                panels[1, column].plot(means.samples, means.sdr, marker="o", lw=width)
+            panels[0, column].set(title=f"{horizon} s ahead", ylabel="MSE, deg²")
+            panels[1, column].set(xlabel="Target samples", ylabel="SDR, dB")
+        panels[0, 0].legend(fontsize=8)
+        figure.suptitle(f"{title}: {setting}")
+        figure.savefig(out / f"{str(setting).replace(' ', '_')}.png", dpi=110)
+
+
+def _means(results: pd.DataFrame, method: str, horizon: float) -> pd.DataFrame:
+    own = results[(results.method == method) & (results.horizon == horizon)]
+    return own.groupby("manoeuvres").agg({"samples": "mean", "mse": gmean, "sdr": "mean"})
+
+
+def _curve(results: pd.DataFrame, title: str, setting: str, note: str) -> Table:
+    sizes = _means(results, METHODS[0], REPORTED[0]).samples
+    columns = [
+        name
+        for n, rows in sizes.items()
+        for name in (f"MSE, {n} ({rows:.0f} samples)", f"SDR, {n}")
+    ]
+    rows = [
+        [
+            f"{horizon} s",
+            method,
+            *_means(results, method, horizon)[["mse", "sdr"]].to_numpy().ravel().tolist(),
+        ]
+        for horizon in REPORTED
+        for method in METHODS
+    ]
+    heading = f"{title}, {setting}: MSE (deg²) and SDR (dB) against the target's manoeuvres"
+    return Table(setting.replace(" ", "_"), heading, ["Horizon", "Method", *columns], rows, note)
+
+
+def _ratio(mse: pd.DataFrame, method: str, rival: str, how: Any = gmean) -> list[float]:
+    return (mse[method] / mse[rival]).groupby(mse.horizon).agg(how).tolist()
+
+
+def _ablation(mse: pd.DataFrame, title: str, at: int) -> Table:
+    rows: list[list[Any]] = [
+        [str(setting), method, *_ratio(part, method, "hold last value")]
+        for setting, part in mse.groupby("setting")
+        for method in ABLATIONS
+    ]
+    heading = (
+        f"{title}: what the importance weights add. MSE over hold-last-value's, {at} manoeuvres"
+    )
+    return Table("ablation", heading, ["Source", "Variant", *HORIZON_COLUMNS], rows)
+
+
+def _summary(results: pd.DataFrame, mse: pd.DataFrame, title: str, at: int) -> Table:
+    rows: list[list[Any]] = []
+    for (setting, half), every in mse.groupby(["setting", "half"]):
+        part = every[every.manoeuvres == at]
+        own = results[
+            (results.setting == setting) & (results.half == half) & (results.manoeuvres == at)
+        ]
+        measures = {
+            f"{method} / hold": _ratio(part, method, "hold last value") for method in METHODS[1:]
+        }
+        for rival in ("published IWGPR", "linear filter", "unadapted source"):
+            measures[f"default / {rival}"] = _ratio(part, "default", rival)
+        ended = every[every.manoeuvres == every.manoeuvres.max()]
+        measures["default / unadapted source, worst case at the end"] = _ratio(
+            ended, "default", "unadapted source", "max"
+        )
+        for method in ("default", "published IWGPR"):
+            measures[f"{method}: 90 % band covers"] = (
+                own[own.method == method].groupby("horizon").coverage.mean().tolist()
+            )
+        rows += [[setting, half, name, *values] for name, values in measures.items()]
+    heading = f"{title}: MSE ratios after {at} manoeuvres"
+    return Table(
+        "summary", heading, ["Source", "Target drivers", "Measure", *HORIZON_COLUMNS], rows
+    )

@@ -1,0 +1,85 @@
+"""The motorway trips of UAH-DriveSet (Romera, Bergasa and Arroyo), in its official layout.
+
+It has no steering sensor: the angle is what a bicycle model needs for the phone's yaw rate.
+"""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import numpy as np
+from scipy.ndimage import median_filter
+from scipy.signal import lfilter
+
+from driver_tl_ros.errors import UserError
+from driver_tl_ros.experiments.steering.drives import RATIO, WHEELBASE, Drive, dead_reckoned
+from driver_tl_ros.samples import PERIOD, RATE, Array, LaneChange, LaneOffset, Objects, Sample
+
+DEVELOPMENT = ("D1", "D2", "D3")
+HALF_MANOEUVRE = 4.0  # s either side of the labelled crossing
+MAX_GAP = 0.5  # s without a yaw reading
+MIN_SPEED = 5.0  # m/s; below it, yaw rate says little about steering
+
+
+def load(folder: Path, lane_offset: bool = False) -> list[Drive]:
+    """Each driver's trips in the order driven. A label's middle is the line crossing."""
+    trips = [path.parent for path in folder.glob("**/*MOTORWAY*/RAW_ACCELEROMETERS.txt")]
+    if not trips:
+        raise UserError(f"{folder} holds no UAH-DriveSet motorway trip (D1/...-MOTORWAY/)")
+    trips.sort(key=lambda trip: (trip.parent.name, trip.name))
+    return [_trip(trip, lane_offset) for trip in trips]
+
+
+def _table(path: Path, columns: tuple[int, ...]) -> Array:
+    """The time and `columns` of the rows whose stamp is later than all before it."""
+    try:
+        table = np.loadtxt(path, usecols=(0, *columns), ndmin=2)
+    except ValueError as error:
+        raise UserError(f"{path}: {error}") from error
+    return table[np.diff(np.maximum.accumulate(table[:, 0]), prepend=-np.inf) > 0]
+
+
+def _without_wrap_errors(imu: Array) -> Array:
+    """Where yaw crosses ±π the phone averaged both sides, which leaves wild readings."""
+    size = np.abs(imu[:, 1])
+    usual = median_filter(size, 9)
+    return imu[(usual < 3.0) | (size > usual - 0.2)]
+
+
+def _trip(folder: Path, lane_offset: bool) -> Drive:
+    imu = _without_wrap_errors(_table(folder / "RAW_ACCELEROMETERS.txt", (-1,)))
+    gps = _table(folder / "RAW_GPS.txt", (1,))
+    first, last = max(imu[0, 0], gps[0, 0]), imu[-1, 0]
+    time = np.arange(np.ceil(first * RATE), np.floor(last * RATE)) / RATE
+    yaw = np.interp(time, imu[:, 0], np.unwrap(imu[:, 1]))
+    speed = gps[np.searchsorted(gps[:, 0], time + 1e-6) - 1, 1] / 3.6
+    yaw_rate = lfilter(np.full(4, 0.25), 1, np.diff(yaw, prepend=yaw[0]) / PERIOD)
+    angle = RATIO * np.arctan(WHEELBASE * yaw_rate / np.maximum(speed, MIN_SPEED))
+
+    after = np.searchsorted(imu[:, 0], time).clip(1)
+    unusable = (imu[after, 0] - imu[after - 1, 0] > MAX_GAP) | (speed < MIN_SPEED)
+    usable = np.repeat(lfilter(np.ones(5), 1, unusable) == 0, 2)  # the average forgets in 4 ticks
+    samples = dead_reckoned(time, angle, yaw, speed, yaw_rate)
+    samples = [sample for sample, keep in zip(samples, usable, strict=True) if keep]
+    samples += _lead_vehicle(folder)
+    if lane_offset:
+        lane = _table(folder / "PROC_LANE_DETECTION.txt", (1, 4)).tolist()
+        samples += [LaneOffset(t, -right if state > 0 else np.nan) for t, right, state in lane]
+    # On equal stamps the optional signals come first, so that the tick's state has them.
+    samples.sort(key=lambda sample: (sample.time, not isinstance(sample, LaneOffset)))
+
+    events = _table(folder / "EVENTS_LIST_LANE_CHANGES.txt", (1,)).tolist()
+    labels = [
+        LaneChange(t - HALF_MANOEUVRE, t + HALF_MANOEUVRE, -int(kind))
+        for t, kind in events
+        if abs(kind) == 1
+    ]
+    return Drive(folder.parent.name, folder.name, samples, labels)
+
+
+def _lead_vehicle(folder: Path) -> list[Sample]:
+    frames: list[Sample] = []
+    for time, distance in _table(folder / "PROC_VEHICLE_DETECTION.txt", (1,)).tolist():
+        ahead = np.array([[distance, 0.0]])[: int(distance > 0)]
+        frames.append(Objects(time, False, (0,) * len(ahead), ahead, ahead[:, 1], ahead * np.nan))
+    return frames

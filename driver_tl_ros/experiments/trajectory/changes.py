@@ -1,0 +1,137 @@
+"""Scenario detection and in-car learning on the test recordings as one unlabelled stream."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from driver_tl_ros.experiments.trajectory.data import NOISE, SEQUENCE, TEST_STRIDE, find_benchmarks
+from driver_tl_ros.experiments.trajectory.runs import constant_velocity
+from driver_tl_ros.learning.workers import InlineWorker
+from driver_tl_ros.offline.fleet import Fleet
+from driver_tl_ros.offline.replay import UPDATE_DELAY
+from driver_tl_ros.offline.tracks.track_files import TrackTable, read_tracks
+from driver_tl_ros.parameters import Parameters
+from driver_tl_ros.report.tables import Cell, Table
+from driver_tl_ros.samples import PERIOD, Navigation, Objects, Scene
+from driver_tl_ros.trajectory.futures import Futures
+from driver_tl_ros.trajectory.predictor import Forecaster
+from driver_tl_ros.trajectory.status import Status
+from driver_tl_ros.trajectory.tracking.windows import FUTURE, PAST, as_pairs, as_points
+
+IN_TIME = 60.0  # s
+Visit = tuple[str, list[TrackTable]]
+
+
+class Played(NamedTuple):
+    bounds: list[float]  # when each visit starts, and the last one ends
+    errors: list[float]  # the ADE on each visit
+    status: Status
+
+
+def run(
+    data: list[Path], out: Path, parameters: Parameters, seeds: int, fleet: Fleet
+) -> list[Table]:
+    sites = find_benchmarks(data, parameters, fleet)
+    tables = {name: [read_tracks(path) for path in sites[name].test_files] for name in SEQUENCE}
+    streams = {"in order": [(name, tables[name]) for name in SEQUENCE]}
+    for seed in range(seeds):
+        rng = np.random.default_rng(seed)
+        streams[f"shuffled, twice each, 10 cm noise (seed {seed})"] = _two_rounds(tables, rng)
+    played = {name: _play(visits, parameters, learn=False) for name, visits in streams.items()}
+    detection = Table(
+        "scenario_changes",
+        "Scenario changes in one unlabelled stream",
+        [
+            *("Stream", "Minutes", "Changes", "Found in 60 s", "Median delay (s)"),
+            *("False alarms", "Returns", "Recognised"),
+        ],
+        [[name, *_detections(streams[name], each)] for name, each in played.items()],
+        "A late detection counts as a false alarm. A return is to other recordings of a site.",
+    )
+    learnt = _play(streams["in order"], parameters, learn=True)
+    steady = [constant_velocity(sites[name].test).ade for name in SEQUENCE]
+    columns = [
+        [*each, np.mean(each)] for each in (steady, played["in order"].errors, learnt.errors)
+    ]
+    learning = Table(
+        "learning_in_the_car",
+        "ADE (m) of what was published at each moment of the stream",
+        ["Site", "Constant velocity", "Starting weights", "Learning as in the car"],
+        [
+            [name, *map(float, row)]
+            for name, *row in zip([*SEQUENCE, "Mean"], *columns, strict=True)
+        ],
+        f"{learnt.status.updates_adopted} adopted, {learnt.status.updates_rejected} refused.",
+    )
+    return [detection, learning]
+
+
+def _two_rounds(tables: Mapping[str, list[TrackTable]], rng: np.random.Generator) -> list[Visit]:
+    first = rng.permutation(SEQUENCE).tolist()
+    second = rng.permutation(SEQUENCE).tolist()
+    if second[0] == first[-1]:
+        second.reverse()
+    return [
+        (name, [table.with_noise(NOISE, rng) for table in tables[name][half::2]])
+        for half, order in enumerate((first, second))
+        for name in order
+    ]
+
+
+def site_scenes(table: TrackTable, start: float, label: object) -> Iterator[Scene]:
+    """A recording as a fixed sensor would publish it."""
+    for frame in table.frames():
+        time, unknown = start + frame.time, np.full((len(frame.ids), 2), np.nan)
+        ids = tuple((label, key) for key in frame.ids)
+        objects = Objects(time, True, ids, as_pairs(frame.points), unknown[:, 0], unknown)
+        yield Scene(objects, Navigation(time, 0, 0, 0, 0, 0))
+
+
+def _play(visits: Sequence[Visit], parameters: Parameters, learn: bool) -> Played:
+    forecaster = Forecaster(parameters.trajectory, InlineWorker(UPDATE_DELAY), None)
+    forecaster.pause(not learn)
+    now, starts, means = 0.0, [], []
+    for _, tables in visits:
+        starts.append(now)
+        errors = []
+        for table in tables:
+            scenes = list(site_scenes(table, now, now))
+            errors += _errors(scenes, map(forecaster.observe, scenes))
+            now = scenes[-1].objects.time + PERIOD
+        means.append(float(np.mean(errors)))
+    return Played([*starts, now], means, forecaster.status())
+
+
+def _errors(scenes: Sequence[Scene], published: Iterable[Futures]) -> list[float]:
+    """The ADE of published futures that have 2 s of track before them and 4 s after."""
+    where = [dict(zip(s.objects.ids, as_points(s.objects.positions), strict=True)) for s in scenes]
+    errors = []
+    for index, futures in enumerate(published):
+        if index % TEST_STRIDE or not PAST - 1 <= index < len(scenes) - FUTURE:
+            continue
+        around = where[index + 1 - PAST : index + 1 + FUTURE]
+        for key, path in zip(where[index], as_points(futures.positions[:, 0]), strict=True):
+            if all(key in each for each in around):
+                errors.append(np.abs(path - [each[key] for each in around[PAST:]]).mean())
+    return errors
+
+
+def _detections(visits: Sequence[Visit], played: Played) -> list[Cell]:
+    (*starts, now), events = played.bounds, played.status.events
+    changes = np.array([event.time for event in events if event.kind == "change"])
+    delays = [(changes[changes >= start] - start).min(initial=np.inf) for start in starts[1:]]
+    found = [delay for delay in delays if delay <= IN_TIME]
+    numbers: dict[str, set[int]] = {}
+    recognised = []
+    for (name, _), start, end in zip(visits, starts, [*starts[1:], now], strict=True):
+        named = [e.scenario for e in events if e.kind in ("new", "known") and start <= e.time < end]
+        if name in numbers:
+            recognised.append(bool(named) and named[0] in numbers[name])
+        numbers.setdefault(name, set()).update(named)
+    median = float(np.median(found)) if found else ""
+    alarms = len(changes) - len(found)
+    return [now / 60, len(delays), len(found), median, alarms, len(recognised), sum(recognised)]

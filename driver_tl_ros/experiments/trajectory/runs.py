@@ -1,0 +1,134 @@
+"""Learning sites in a given order, and scoring the result. Shared beginnings are learnt once."""
+
+from __future__ import annotations
+
+import copy
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from rich.console import Console
+from threadpoolctl import threadpool_limits
+
+from driver_tl_ros.experiments.trajectory.data import Benchmark
+from driver_tl_ros.parameters.trajectory import Trajectory
+from driver_tl_ros.samples import Array
+from driver_tl_ros.trajectory.dgsm.knowledge import starting_knowledge
+from driver_tl_ros.trajectory.dgsm.learner import learn_scenario
+from driver_tl_ros.trajectory.dgsm.memory import Scenario
+from driver_tl_ros.trajectory.dgsm.methods import Schedule, site_schedule
+from driver_tl_ros.trajectory.dgsm.site_learning import site_scenario
+from driver_tl_ros.trajectory.model.calibration import covered
+from driver_tl_ros.trajectory.model.default_model import DefaultModel
+from driver_tl_ros.trajectory.model.models import Model
+from driver_tl_ros.trajectory.tracking.motion import estimate_motion
+from driver_tl_ros.trajectory.tracking.recordings import Labelled
+from driver_tl_ros.trajectory.tracking.windows import Windows
+
+BLOCK = 1000  # windows scored at once
+
+
+class Scores(NamedTuple):
+    ade: float
+    fde: float
+    best_ade: float = np.nan
+    best_fde: float = np.nan
+    coverage: float = np.nan  # % of final positions in the 95 % region
+
+
+class Stage(NamedTuple):
+    """The state after learning one more site."""
+
+    model: Model
+    scenarios: tuple[Scenario, ...] = ()
+    seconds: float = 0.0  # of CPU, for that site
+    allocated: int = 0  # windows of memory, for that site
+
+
+def mean(scores: Iterable[Scores]) -> Scores:
+    return Scores(*np.mean(list(scores), 0).tolist())
+
+
+def pair(ade: float, fde: float) -> str:
+    return "" if np.isnan(ade) else f"{ade:.2f} / {fde:.2f}"
+
+
+def constant_velocity(windows: Windows) -> Scores:
+    errors = np.abs(estimate_motion(windows).constant_velocity() - windows.future)
+    return Scores(errors.mean(), errors[:, -1].mean())
+
+
+def score(model: Model, windows: Windows) -> Scores:
+    rng = np.random.default_rng(0)
+
+    def rows(block: Windows) -> Array:
+        mixture = model.predict(block)
+        single = np.abs(mixture.paths()[:, 0] - block.future)
+        several = np.abs(model.alternatives(block, rng) - block.future[:, None])
+        best = several.mean(2).min(1), several[..., -1].min(1)
+        return np.array(
+            [single.mean(1), single[:, -1], *best, 100 * covered(mixture, block.future)]
+        )
+
+    blocks = [rows(windows[start : start + BLOCK]) for start in range(0, len(windows), BLOCK)]
+    return Scores(*np.concatenate(blocks, 1).mean(1).tolist())
+
+
+class Runs:
+    """The default model under one seed, trained as `learn-tracks` trains it."""
+
+    def __init__(self, sites: Mapping[str, Benchmark], parameters: Trajectory, seed: int) -> None:
+        self.sites = sites
+        self.parameters = replace(parameters, seed=parameters.seed + seed)
+        self._stages: dict[tuple[str, ...], Stage] = {}
+
+    def untrained(self) -> Model:
+        return DefaultModel(starting_knowledge(self.parameters).weights, self.parameters.device)
+
+    def schedule(self, windows: int, parameters: Trajectory) -> Schedule:
+        return site_schedule(windows, parameters)
+
+    def after(self, method: str, order: Sequence[str]) -> Stage:
+        if not order:
+            return Stage(self.untrained())
+        key = (method, *order)
+        if key not in self._stages:
+            before = self.after(method, order[:-1])
+            seen = self.sites[order[-1]].train
+            self._stages[key] = self._learn(before, seen, method, len(order), " ".join(key))
+        return self._stages[key]
+
+    def joint(self, order: Sequence[str]) -> Stage:
+        """All the sites at once, for as many steps as learning them in turn takes."""
+        seen = Labelled.join([self.sites[name].train for name in order])
+        return self._learn(Stage(self.untrained()), seen, "fine-tune", 1, "joint", len(order))
+
+    def final(self, method: str, order: Sequence[str]) -> list[Scores]:
+        return [score(self.after(method, order).model, self.sites[name].test) for name in order]
+
+    def when_learnt(self, method: str, order: Sequence[str]) -> list[Scores]:
+        stages = [self.after(method, order[: count + 1]) for count in range(len(order))]
+        return [score(s.model, self.sites[n].test) for s, n in zip(stages, order, strict=True)]
+
+    def _learn(
+        self, before: Stage, seen: Labelled, method: str, number: int, label: str, sites: int = 1
+    ) -> Stage:
+        Console(stderr=True).print(f"seed {self.parameters.seed}: {label}", highlight=False)
+        parameters = replace(self.parameters, method=method)
+        rng = np.random.default_rng([parameters.seed, number])
+        model = copy.deepcopy(before.model)
+        start = time.process_time()
+        with threadpool_limits(1):
+            current = site_scenario(number, seen, parameters.memory * sites, rng)
+            schedule = self.schedule(len(current.memory) // sites, parameters)
+            schedule = replace(schedule, steps=schedule.steps * sites)
+            learnt = learn_scenario(model, before.scenarios, current, parameters, schedule, rng)
+        seconds = time.process_time() - start
+        return Stage(model, learnt.scenarios, seconds, sum(learnt.allocation.values()))
+
+
+def forgetting(when_learnt: Sequence[Scores], final: Sequence[Scores]) -> float:
+    """How much ADE has grown since each site was learnt, on average over all but the last."""
+    return float(np.mean([b.ade - a.ade for a, b in zip(when_learnt, final, strict=True)][:-1]))

@@ -1,0 +1,1 @@
+"""What both predictors learn with: the background learner, its workers and stored state."""

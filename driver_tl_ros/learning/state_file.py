@@ -1,0 +1,103 @@
+"""Learnt state on disk: private, locked, with a last good copy, and never deleted when damaged."""
+
+from __future__ import annotations
+
+import fcntl
+import itertools
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from driver_tl_ros.errors import DamagedFileError
+from driver_tl_ros.learning.archive import PARTIAL_SUFFIX
+
+T = TypeVar("T")
+
+PRIVATE = 0o600
+
+
+def state_folder() -> Path:
+    return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "driver_tl_ros"
+
+
+class StateFile(Generic[T]):
+    """One stored value. `read(path)` and `write(value, path, mode)` are its format's own."""
+
+    def __init__(
+        self, path: Path, read: Callable[[Path], T], write: Callable[[T, Path, int], None]
+    ) -> None:
+        self.path = path
+        self.notes: list[str] = []  # what could not be read, for the log and the diagnostics
+        self._previous = path.with_name(path.name + ".previous")
+        self._read = read
+        self._write = write
+
+    def load(self) -> T | None:
+        """The newest readable value. A file of a newer version raises, and stays where it is."""
+        try:
+            with self._locked():
+                return self._load()
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except OSError as error:
+            self.notes.append(f"cannot read {self.path}: {error.strerror}")
+            return None
+
+    def update(self, change: Callable[[T | None], T]) -> T:
+        """Store `change(stored value)` while no other process can. Raises OSError if it cannot."""
+        for folder in reversed(self.path.parents):
+            if not folder.is_dir():
+                folder.mkdir(0o700, exist_ok=True)
+        with self._locked():
+            value = change(self._load())
+            for leftover in self.path.parent.glob(f".{self.path.name}.*{PARTIAL_SUFFIX}"):
+                leftover.unlink()
+            fresh = self.path.with_name(f".{self.path.name}.new{PARTIAL_SUFFIX}")
+            self._write(value, fresh, PRIVATE)
+            if self.path.exists():
+                self._previous.unlink(missing_ok=True)
+                os.link(self.path, self._previous)
+            os.replace(fresh, self.path)
+            return value
+
+    def retire(self) -> None:
+        """Start afresh, keeping what is stored under another name. Raises OSError if it cannot."""
+        if self.path.parent.is_dir():
+            with self._locked():
+                for path in (self._previous, self.path):
+                    if path.exists():
+                        path.rename(_unused(path, "reset"))
+
+    def _load(self) -> T | None:
+        for path in (self.path, self._previous):
+            if path.exists():
+                try:
+                    return self._read(path)
+                except DamagedFileError:
+                    self._set_aside(path)
+        return None
+
+    def _set_aside(self, path: Path) -> None:
+        aside = _unused(path, "damaged")
+        try:
+            path.rename(aside)
+            self.notes.append(f"{path} is damaged, and was set aside as {aside.name}")
+        except OSError as error:
+            self.notes.append(f"{path} is damaged, and cannot be set aside: {error.strerror}")
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        # Locking the folder itself also works on a read-only disk, and ends with the process.
+        folder = os.open(self.path.parent, os.O_RDONLY)
+        try:
+            fcntl.flock(folder, fcntl.LOCK_EX)
+            yield
+        finally:
+            os.close(folder)
+
+
+def _unused(path: Path, reason: str) -> Path:
+    names = (path.with_name(f"{path.name}.{reason}-{n}") for n in itertools.count(1))
+    return next(name for name in names if not name.exists())

@@ -1,0 +1,1 @@
+"""The core run on recordings and track files, without ROS."""

@@ -1,0 +1,1 @@
+"""Trajectory learning and prediction on track tables and bags."""

@@ -1,0 +1,1 @@
+"""The file formats of ROS 1 and ROS 2 bags."""

@@ -1,1 +1,0 @@
-"""The core run on a recording, without ROS."""

@@ -1,0 +1,1 @@
+"""The road ahead, and its sources."""

@@ -1,0 +1,1 @@
+"""Samples of different rates, matched by stamp."""

@@ -1,0 +1,161 @@
+"""Samples of different rates in, 10 Hz states out."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from driver_tl_ros.parameters.streams import Signal
+from driver_tl_ros.samples import (
+    PERIOD,
+    RATE,
+    SUBSTEPS,
+    Automation,
+    Indicator,
+    LaneOffset,
+    Navigation,
+    Objects,
+    RoadLine,
+    Sample,
+    State,
+    Steering,
+)
+from driver_tl_ros.signals.alignment.poses import MAX_NAVIGATION_GAP, pose_at, to_ego, wrapped
+from driver_tl_ros.signals.alignment.timeline import TOLERANCE, Timeline, clock_advice
+
+MAX_STEERING_GAP = 0.35  # s
+MAX_SKEW = 1.0  # s between the newest steering and navigation stamps
+SKEW_PATIENCE = 2.0  # s that both streams run on, apart, before their clocks are blamed
+OBJECT_LATENCY = 0.2  # s allowed to perception, so that a state does not depend on arrival order
+MAX_OBJECT_AGE = 0.5  # s beyond that latency; older objects are unknown
+MAX_LANE_AGE = 0.5  # s
+MAX_YAW_STEP = 0.5  # rad in one tick: no car turns like that, so the frame was reset
+_SUBSTEP_AGES = [PERIOD * n / SUBSTEPS for n in reversed(range(SUBSTEPS))]
+
+
+class Aligner:
+    """A tick's state is made as soon as steering and navigation have both reached it.
+
+    Where the user has named an `automation` signal, steering is the driver's only once it says so.
+    """
+
+    def __init__(self, automation: Signal | None = None) -> None:
+        self._automated_at_first = automation is not None and automation.named
+        self._steering: Timeline[Steering] = Timeline(MAX_STEERING_GAP)
+        self._navigation: Timeline[Navigation] = Timeline(MAX_NAVIGATION_GAP)
+        self._objects: Timeline[Objects] = Timeline(10.0, capacity=256)
+        # These may be published only when they change.
+        self._automation: Timeline[Automation] = Timeline(math.inf)
+        self._indicator: Timeline[Indicator] = Timeline(math.inf)
+        self._lane: Timeline[LaneOffset] = Timeline(10.0)
+        self._road: Timeline[RoadLine] = Timeline(math.inf, capacity=256)
+        self._timelines: dict[type, Timeline[Any]] = {
+            Steering: self._steering,
+            Navigation: self._navigation,
+            Objects: self._objects,
+            Automation: self._automation,
+            Indicator: self._indicator,
+            LaneOffset: self._lane,
+            RoadLine: self._road,
+        }
+        self._due = -math.inf  # the next tick's time, less the tolerance
+        self._last: State | None = None
+        self._parted: tuple[float, float] | None = None
+        self.clock_offset = 0.0  # navigation stamps less steering stamps, once that is a fault
+
+    @property
+    def newest(self) -> float:
+        return max(self._steering.newest, self._navigation.newest)
+
+    def fault(self, topics: Mapping[str, str]) -> str:
+        """`topics` names each role's topic."""
+        return clock_advice("navigation", "steering", self.clock_offset, topics)
+
+    def add(self, sample: Sample) -> Sequence[State]:
+        timeline = self._timelines[type(sample)]
+        if timeline.add(sample) and timeline in (self._steering, self._navigation):
+            self._due, self._last, self._parted = -math.inf, None, None
+        steering, navigation = self._steering.newest, self._navigation.newest
+        if not -MAX_SKEW <= navigation - steering <= MAX_SKEW:
+            self._watch_clocks(steering, navigation)
+            return ()
+        if steering < self._due or navigation < self._due:
+            return ()
+        self._parted, self.clock_offset = None, 0.0
+        return self._states_until(min(steering, navigation))
+
+    def _watch_clocks(self, steering: float, navigation: float) -> None:
+        if not math.isfinite(navigation - steering):
+            return
+        if self._parted is None:
+            self._parted = steering, navigation
+        elif min(steering - self._parted[0], navigation - self._parted[1]) > SKEW_PATIENCE:
+            self.clock_offset = navigation - steering
+            self._due = max(self._due, min(steering, navigation))
+
+    def _states_until(self, end: float) -> list[State]:
+        states = []
+        while self._due <= end:
+            tick = math.ceil((self._due if self._last else self._resume(end)) * RATE - 1e-4)
+            time = tick / RATE
+            if time - TOLERANCE > end:
+                self._due = time - TOLERANCE
+                break
+            self._last = self._state(time)
+            if self._last:
+                states.append(self._last)
+            self._due = (tick + 1) / RATE - TOLERANCE
+        return states
+
+    def _resume(self, end: float) -> float:
+        """The earliest time from the next tick on that may lie outside a gap."""
+        time = self._due
+        for timeline in (self._steering, self._navigation):
+            if time <= end and timeline.around(time + TOLERANCE) is None:
+                time = timeline.following(time)
+        return time
+
+    def _angle_at(self, time: float) -> float | None:
+        found = self._steering.around(time)
+        if found is None:
+            return None
+        before, after, share = found
+        return before.angle + share * (after.angle - before.angle)
+
+    def _state(self, time: float) -> State | None:
+        pose = pose_at(self._navigation, time)
+        angles = [self._angle_at(time - age) for age in _SUBSTEP_AGES]
+        angle = angles[-1]
+        if pose is None or angle is None:
+            return None
+        yaw, continuous = pose.yaw, False
+        if self._last:
+            turn = wrapped(pose.yaw - self._last.yaw)
+            yaw, continuous = self._last.yaw + turn, abs(turn) < MAX_YAW_STEP
+        automation = self._automation.latest(time)
+        indicator = self._indicator.latest(time)
+        lane = self._lane.latest(time, MAX_LANE_AGE)
+        return State(
+            time,
+            angle,
+            pose.x,
+            pose.y,
+            yaw,
+            pose.speed,
+            pose.yaw_rate,
+            tuple([angle if each is None else each for each in angles]),
+            continuous,
+            self._objects_at(time),
+            automation.active if automation else self._automated_at_first,
+            lane.offset if lane else math.nan,
+            indicator.direction if indicator else None,
+            self._road.latest(time),
+        )
+
+    def _objects_at(self, time: float) -> Objects | None:
+        objects = self._objects.latest(time - OBJECT_LATENCY, MAX_OBJECT_AGE)
+        if objects is None or not objects.in_world:
+            return objects
+        ego = pose_at(self._navigation, objects.time)
+        return to_ego(objects, ego) if ego else None

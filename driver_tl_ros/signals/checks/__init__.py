@@ -1,0 +1,1 @@
+"""Whether the signals can be believed."""

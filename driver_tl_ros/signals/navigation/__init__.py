@@ -1,0 +1,1 @@
+"""Navigation messages to the car's pose and motion."""

@@ -1,0 +1,1 @@
+"""Perception's messages to objects."""

@@ -1,0 +1,1 @@
+"""Importance-weighted Gaussian process regression."""

@@ -1,0 +1,112 @@
+"""IWGPR as published: the paper's seven inputs, one Gaussian kernel, and the angle itself."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from driver_tl_ros.samples import Array
+from driver_tl_ros.steering.data.features import ANGLE, COLUMN
+from driver_tl_ros.steering.data.rows import Rows, evenly, folds_of, joined
+from driver_tl_ros.steering.iwgpr import gp, iwms, ulsif
+
+_NAMES = (
+    "local_x",
+    "local_y",
+    "local_heading",
+    "angle_0ms_ago",
+    "speed",
+    "reference_x",
+    "reference_y",
+)
+INPUTS = [COLUMN[name] for name in _NAMES]
+GRID = iwms.Grid(
+    widths=(1.0, 2.0, 4.0, 8.0), flattenings=(0.0, 0.25, 0.5, 1.0), noises=(0.03, 0.15, 0.6)
+)
+RANK = 128
+CENTRE_POOL = 2000  # rows among which the centres are spread
+
+
+@dataclass(frozen=True)
+class Scaling:
+    mean: Array
+    scale: Array
+
+    @staticmethod
+    def of(values: Array) -> Scaling:
+        spread = values.std(axis=0)
+        return Scaling(values.mean(axis=0), np.where(spread > 1e-9, spread, 1.0))
+
+    def __call__(self, values: Array) -> Array:
+        return np.asarray((values - self.mean) / self.scale)
+
+
+@dataclass(frozen=True)
+class Regression:
+    """Each output has the candidate that IWMS chose for it."""
+
+    inputs: Scaling
+    outputs: Scaling
+    processes: list[tuple[gp.GaussianProcess, Array]]  # and the outputs that each one serves
+    importance: ulsif.Importance
+
+    def predict(self, x: Array) -> tuple[Array, Array]:
+        """Mean and standard deviation, each (n, outputs)."""
+        inputs = gp.plain(self.inputs(x))
+        mean, variance = np.empty((2, len(x), len(self.outputs.mean)))
+        for process, outputs in self.processes:
+            means, variances = process.predict(inputs)
+            mean[:, outputs] = means[:, outputs]
+            variance[:, outputs] = variances[:, None] + process.noise**2
+        return mean * self.outputs.scale + self.outputs.mean, np.sqrt(variance) * self.outputs.scale
+
+
+def regress(
+    x: Array, y: Array, group: Array, sources: int, grid: iwms.Grid = GRID, rank: int = RANK
+) -> Regression:
+    """Algorithm 1. The first `sources` rows are the source's, and the others the target's.
+
+    Target rows beyond the end of `y` are unlabelled: they shape the weights alone.
+    """
+    labelled = len(y)
+    inputs, outputs = Scaling.of(x[:labelled]), Scaling.of(y)
+    points = inputs(x)
+    if 0 < sources < len(x):
+        importance = ulsif.importance(
+            points[:sources], points[sources:], group[:sources], group[sources:]
+        )
+    else:
+        importance = ulsif.Importance(np.ones(sources), sources, True)
+        grid = grid._replace(flattenings=(0.0,))
+    training = iwms.Training(
+        gp.plain(points[:labelled]),
+        outputs(y),
+        folds_of(group[:labelled], iwms.FOLDS),
+        importance.weights,
+        precision=np.ones(labelled),
+        scoring=np.concatenate([importance.weights, np.ones(labelled - sources)]),
+    )
+    centres = gp.spread_centres(points[evenly(labelled, CENTRE_POOL)], rank)
+    search = iwms.Search(training, grid, centres)
+    best = search.losses.argmin(axis=0)
+    processes = [
+        (search.posterior(search.candidates[each]), best == each) for each in np.unique(best)
+    ]
+    return Regression(inputs, outputs, processes, importance)
+
+
+@dataclass(frozen=True)
+class PaperModel:
+    regression: Regression
+
+    def predict(self, x: Array) -> tuple[Array, Array]:
+        """The angle's change and its standard deviation, each (n, horizons)."""
+        mean, std = self.regression.predict(x[:, INPUTS])
+        return mean - x[:, ANGLE, None], std
+
+
+def fit(source: Rows, target: Rows, grid: iwms.Grid = GRID) -> PaperModel:
+    rows = joined([source, target])
+    angles = rows.y + rows.x[:, ANGLE, None]
+    return PaperModel(regress(rows.x[:, INPUTS], angles, rows.group, len(source), grid))

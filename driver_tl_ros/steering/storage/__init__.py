@@ -1,0 +1,1 @@
+"""Source models and driver profiles as files."""

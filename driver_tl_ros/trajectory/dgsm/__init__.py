@@ -1,0 +1,1 @@
+"""Continual learning with dynamic gradient scenario memory (D-GSM)."""

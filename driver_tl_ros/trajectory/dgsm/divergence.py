@@ -1,0 +1,79 @@
+"""Traffic divergence: conditional KL between one mixture density network per scenario."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+import torch
+from torch.distributions import Categorical, Independent, MixtureSameFamily, Normal
+from torch.nn import functional
+
+from driver_tl_ros.samples import Array
+from driver_tl_ros.trajectory.dgsm.conditions import OUTCOMES, conditions, density_shapes
+from driver_tl_ros.trajectory.dgsm.methods import Method, Schedule
+from driver_tl_ros.trajectory.dgsm.training import train
+from driver_tl_ros.trajectory.model.models import Trainable
+from driver_tl_ros.trajectory.model.network import random_layers
+from driver_tl_ros.trajectory.tracking.windows import Windows
+
+MIN_SCALE = 0.05  # standing vehicles all do the same, and would make the divergence infinite
+FIT = Schedule(steps=250, rate=1e-2, batch=128, decay=0.2)
+CONDITIONS = 256  # of a scenario, over which its divergence is averaged
+DRAWS = 4  # from each condition's mixture
+
+
+class Density(Trainable):
+    """p(y | x) of one scenario."""
+
+    def given(self, x: torch.Tensor) -> MixtureSameFamily:
+        tensors = self.tensors
+        hidden = functional.linear(x, tensors["hidden"], tensors["hidden_bias"]).tanh()
+        output = functional.linear(hidden, tensors["mixture"], tensors["mixture_bias"])
+        logits, means, scales = output.unflatten(1, (-1, 1 + 2 * OUTCOMES)).split(
+            [1, OUTCOMES, OUTCOMES], 2
+        )
+        normals = Normal(means, MIN_SCALE + functional.softplus(scales), validate_args=False)
+        weights = Categorical(logits=logits[..., 0], validate_args=False)
+        return MixtureSameFamily(weights, Independent(normals, 1), validate_args=False)
+
+    def prepare(
+        self, windows: Windows, rehearsed: Array, rng: np.random.Generator
+    ) -> Sequence[Array]:
+        return conditions(windows)
+
+    def loss(self, *batch: torch.Tensor) -> torch.Tensor:
+        return -self.given(batch[0]).log_prob(batch[1]).mean()
+
+
+def fit_density(windows: Windows, rng: np.random.Generator) -> dict[str, Array]:
+    schedule = replace(FIT, steps=min(FIT.steps, 20 + len(windows) // 30))
+    density = Density(random_layers(density_shapes(), rng))
+    train(density, windows, [], Method(), schedule, rng)
+    return density.weights()
+
+
+@torch.no_grad()
+def conditional_kl(
+    p: Density, q: Density, x: Array, rng: np.random.Generator, draws: int = DRAWS
+) -> float:
+    """The mean over `x` of E[log p(y|x) − log q(y|x)], with y drawn from p."""
+    own, other = p.given(torch.as_tensor(x)), q.given(torch.as_tensor(x))
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(rng.integers(2**31))
+        y = own.sample((draws,))
+    return max(0.0, float((own.log_prob(y) - other.log_prob(y)).mean()))
+
+
+def divergence(
+    current: tuple[Mapping[str, Array], Windows],
+    past: tuple[Mapping[str, Array], Windows],
+    forward_weight: float,
+    rng: np.random.Generator,
+) -> float:
+    """Both directions between two scenarios, each given as its density and some of its windows."""
+    p, q = Density(current[0]), Density(past[0])
+    forward = conditional_kl(p, q, conditions(current[1].sample(CONDITIONS, rng))[0], rng)
+    backward = conditional_kl(q, p, conditions(past[1].sample(CONDITIONS, rng))[0], rng)
+    return forward_weight * forward + (1 - forward_weight) * backward

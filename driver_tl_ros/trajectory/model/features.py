@@ -1,0 +1,110 @@
+"""Windows as the network's inputs, each of about unit size."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from driver_tl_ros.samples import PERIOD, Array
+from driver_tl_ros.trajectory.tracking.motion import Motion
+from driver_tl_ros.trajectory.tracking.windows import (
+    HORIZON,
+    NEIGHBOUR_TICKS,
+    PAST,
+    TRAIL_NOW,
+    TRAIL_TICKS,
+    Windows,
+    as_pairs,
+    coordinates,
+)
+
+FADE = 1.5  # s for which an acceleration typically lasts
+_COASTING = FADE * (HORIZON - FADE * (1 - np.exp(-HORIZON / FADE)))
+_NEIGHBOUR_RATES = (1 / (PERIOD * np.diff(NEIGHBOUR_TICKS))).astype(np.float32)
+_TRAIL_RATES = (1 / (PERIOD * np.diff(TRAIL_TICKS))).astype(np.float32)
+
+
+class Features(NamedTuple):
+    """NumPy arrays, or tensors while training."""
+
+    own: Any  # (n, features)
+    neighbours: Any  # (n, NEIGHBOURS, features); the last is 1 where there is one, else 0
+    trails: Any  # (n, TRAILS, features); likewise
+    coasting: Any  # (n, 2, FUTURE) the path that the network corrects
+
+
+def features(windows: Windows, motion: Motion) -> Features:
+    coasting = motion.constant_velocity() + motion.acceleration[:, -1:] * _COASTING
+    velocity = motion.velocity.astype(np.complex64)[:, None, None]
+    return Features(
+        _own(windows, motion),
+        _neighbours(windows, velocity),
+        _trails(windows, velocity),
+        coordinates(coasting).astype(np.float32),
+    )
+
+
+def _own(windows: Windows, motion: Motion) -> Array:
+    velocity, acceleration = motion.velocity[:, None], motion.acceleration
+    speed = np.abs(velocity)
+    jerk = (acceleration[:, 1:] - acceleration[:, :-1]) / PERIOD
+    vectors = [
+        5 * motion.path[:, -1:],
+        velocity / 5,
+        3 * velocity,
+        motion.path[:, [0, 10]] / 8,
+        1.5 * acceleration[:, [0, 3, 6, 9, 11, 13, 15, 16, 17]],
+        jerk[:, [10, 12, 14, 15, 16]],
+        (jerk[:, [14, 16]] - jerk[:, [12, 14]]) * 2,
+        15 * acceleration[:, [9, 17]] / (speed**2 + 2),  # across the course, this is curvature
+    ]
+    scalars = [
+        speed / 8,
+        np.log(motion.noise[:, None] + 2e-4) / 2 + 3,
+        3 - windows.age[:, None] * (3 / PAST),
+        windows.waited[:, None].clip(max=30) / 2,
+    ]
+    return _pack(vectors, scalars)
+
+
+def _neighbours(windows: Windows, own_velocity: Array) -> Array:
+    paths, courses = windows.neighbours, windows.courses[..., None]
+    place = paths[..., -1:]
+    velocities = (paths[..., 1:] - paths[..., :-1]) * _NEIGHBOUR_RATES
+    velocity = velocities[..., -1:]
+    vectors = [
+        place / 10,
+        place * (12 / (np.abs(place) ** 2 + 16)),  # large for those that are close
+        place * courses.conj() / 10,  # where this vehicle is, as the neighbour sees it
+        courses,
+        velocity / 5,
+        (velocity - own_velocity) / 3,
+        (velocities[..., 1:] - velocities[..., :-1]) * 2 * courses.conj(),
+    ]
+    in_lane = 2 / (1 + place.imag**2 / 2)
+    return _pack(vectors, [np.abs(velocity) / 2, in_lane], courses != 0)
+
+
+def _trails(windows: Windows, own_velocity: Array) -> Array:
+    paths, likeness = windows.trails, windows.likeness[..., None]
+    velocities = (paths[..., 1:] - paths[..., :-1]) * _TRAIL_RATES
+    vectors = [
+        paths[..., TRAIL_NOW, None],
+        (velocities[..., :TRAIL_NOW] - own_velocity),
+        (velocities[..., TRAIL_NOW:] - own_velocity) / 2,
+        (velocities[..., 1:3] - velocities[..., :2]) * 2,
+    ]
+    return _pack(vectors, [3 * likeness**2], likeness > 0)
+
+
+def _pack(vectors: list[Array], scalars: list[Array], present: Array | None = None) -> Array:
+    """The parts side by side. Large values are compressed, so that an outlier does little harm."""
+    pairs = as_pairs(np.concatenate(vectors, -1, dtype=np.complex64))
+    flat = pairs.reshape(*pairs.shape[:-2], 2 * pairs.shape[-2])
+    flags = [] if present is None else [present]
+    packed = np.concatenate([flat, *scalars, *flags], -1, dtype=np.float32)
+    packed /= np.sqrt(1 + np.abs(packed) / 2)
+    if present is not None:
+        packed[..., -1:] = present
+    return packed
