@@ -34,6 +34,9 @@ class StateFile(Generic[T]):
         self._read = read
         self._write = write
 
+    def __str__(self) -> str:
+        return str(self.path)
+
     def load(self) -> T | None:
         """The newest readable value. A file of a newer version raises, and stays where it is."""
         try:
@@ -44,6 +47,9 @@ class StateFile(Generic[T]):
         except OSError as error:
             self.notes.append(f"cannot read {self.path}: {error.strerror}")
             return None
+
+    def save(self, value: T) -> None:
+        self.update(lambda _: value)
 
     def update(self, change: Callable[[T | None], T]) -> T:
         """Store `change(stored value)` while no other process can. Raises OSError if it cannot."""

@@ -25,6 +25,9 @@ class Worker(Protocol):
     def cancel(self) -> None:
         """Stop the job under way, if any. Its outcome never comes."""
 
+    def close(self) -> None:
+        """Cancel, and free whatever the worker holds."""
+
 
 def attempt(job: Callable[[], Any]) -> Outcome:
     try:
@@ -62,3 +65,5 @@ class InlineWorker:
 
     def cancel(self) -> None:
         self._outcome = None
+
+    close = cancel
