@@ -11,7 +11,7 @@ import numpy as np
 from scipy.integrate import cumulative_trapezoid
 
 from driver_tl_ros.errors import UserError
-from driver_tl_ros.experiments.steering.drives import RATIO, WHEELBASE, Drive, dead_reckoned
+from driver_tl_ros.experiments.steering.drives import Drive, dead_reckoned, yaw_rate_for
 from driver_tl_ros.samples import Array, LaneChange, Objects, Sample
 
 DEVELOPMENT = ("P1", "P2", "P3", "P4")
@@ -52,7 +52,7 @@ def _driver(path: Path, places: Array, random: np.random.Generator, obstacles: b
             continue
         time = SPACING * (len(labels) + 1) + np.arange(len(degrees)) / SPEED
         angle = np.radians(degrees)
-        yaw_rate = SPEED * np.tan(angle / RATIO) / WHEELBASE
+        yaw_rate = yaw_rate_for(angle, SPEED)
         yaw = cumulative_trapezoid(yaw_rate, time, initial=0)
         samples += dead_reckoned(time, angle, yaw, np.full_like(time, SPEED), yaw_rate)
         if obstacles:

@@ -13,6 +13,7 @@ from driver_tl_ros.signals.alignment.aligner import Aligner
 
 WHEELBASE = 2.7  # m, assumed where a data set names no car
 RATIO = 15.0
+MIN_SPEED = 5.0  # m/s; below it, yaw rate says little about steering
 
 
 @dataclass(frozen=True)
@@ -47,13 +48,34 @@ def aligned(samples: Iterable[Sample]) -> list[State]:
     return [state for sample in samples for state in aligner.add(sample)]
 
 
+def steering_for(yaw_rate: Array, speed: Array) -> Array:
+    """The wheel angle that a bicycle model needs, for data sets that measured none."""
+    return RATIO * np.arctan(WHEELBASE * yaw_rate / np.maximum(speed, MIN_SPEED))
+
+
+def yaw_rate_for(angle: Array, speed: Array | float) -> Array:
+    """The same model the other way, for data sets that measured only the steering."""
+    return speed * np.tan(angle / RATIO) / WHEELBASE
+
+
+def reckoned_positions(time: Array, yaw: Array, speed: Array) -> Array:
+    """(n, 2), integrated from speed and heading."""
+    velocity = speed[:, None] * np.column_stack([np.cos(yaw), np.sin(yaw)])
+    return cumulative_trapezoid(velocity, time, axis=0, initial=0)
+
+
+def driven(
+    time: Array, angle: Array, positions: Array, yaw: Array, speed: Array, yaw_rate: Array
+) -> list[Sample]:
+    """A steering and a navigation sample for each time."""
+    samples: list[Sample] = []
+    for wheel, *pose in np.column_stack([angle, time, positions, yaw, speed, yaw_rate]).tolist():
+        samples += [Steering(pose[0], wheel), Navigation(*pose)]
+    return samples
+
+
 def dead_reckoned(
     time: Array, angle: Array, yaw: Array, speed: Array, yaw_rate: Array
 ) -> list[Sample]:
     """Steering and navigation samples, with the position integrated from speed and heading."""
-    x = cumulative_trapezoid(speed * np.cos(yaw), time, initial=0)
-    y = cumulative_trapezoid(speed * np.sin(yaw), time, initial=0)
-    samples: list[Sample] = []
-    for wheel, *pose in np.column_stack([angle, time, x, y, yaw, speed, yaw_rate]).tolist():
-        samples += [Steering(pose[0], wheel), Navigation(*pose)]
-    return samples
+    return driven(time, angle, reckoned_positions(time, yaw, speed), yaw, speed, yaw_rate)
