@@ -82,7 +82,7 @@ def _gps_poses(time: Array, yaw: Array, speed: Array, fixes: Array) -> tuple[Arr
 
 def _trip(folder: Path, lane_offset: bool, gps: bool) -> Drive:
     imu = _without_wrap_errors(_table(folder / "RAW_ACCELEROMETERS.txt", (-1,)))
-    fixes = _table(folder / "RAW_GPS.txt", (1, 2, 3, 7))  # km/h, latitude, longitude, course
+    fixes = _table(folder / "RAW_GPS.txt", (1, 2, 3, 7) if gps else (1,))  # km/h, fix, course
     first, last = max(imu[0, 0], fixes[0, 0]), imu[-1, 0]
     time = np.arange(np.ceil(first * RATE), np.floor(last * RATE)) / RATE
     yaw = np.interp(time, imu[:, 0], np.unwrap(imu[:, 1]))
