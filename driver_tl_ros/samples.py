@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Hashable
 from enum import IntEnum
+from itertools import compress
 from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
@@ -53,10 +54,24 @@ class Objects(NamedTuple):
     positions: Array  # (n, 2)
     yaws: Array  # (n,), NaN where unknown
     sizes: Array  # (n, 2) length and width, NaN where unknown
-    # (n, 2) as reported, on the axes of `positions`, NaN where unknown. In the ego frame, some
-    # sensors report it over the ground and others relative to the car.
-    velocities: Array | None = None
+    velocities: Array | None = None  # (n, 2) on the axes of `positions`, NaN where unknown
     classes: Array | None = None  # (n,) of ObjectClass; None where the sensor gives none
+    # Velocities are over the ground, unless they are `relative`: the rate at which `positions`
+    # change in the moving, turning ego frame, as a radar has it. Never so in the world frame.
+    relative: bool = False
+
+    def vehicles(self) -> Objects:
+        """Without those that the sensor calls cyclists, pedestrians or clutter."""
+        if self.classes is None or (kept := self.classes < ObjectClass.CYCLIST).all():
+            return self
+        return self._replace(
+            ids=tuple(compress(self.ids, kept)),
+            positions=self.positions[kept],
+            yaws=self.yaws[kept],
+            sizes=self.sizes[kept],
+            velocities=None if self.velocities is None else self.velocities[kept],
+            classes=self.classes[kept],
+        )
 
 
 class Automation(NamedTuple):

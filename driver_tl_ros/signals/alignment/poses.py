@@ -38,14 +38,38 @@ def rotation(yaw: float) -> Array:
 
 
 def to_world(objects: Objects, ego: Navigation) -> Objects:
+    """Velocities come out over the ground."""
     if objects.in_world:
         return objects
-    positions = objects.positions @ rotation(ego.yaw) + (ego.x, ego.y)
-    return objects._replace(in_world=True, positions=positions, yaws=objects.yaws + ego.yaw)
+    turn, velocities = rotation(ego.yaw), objects.velocities
+    if velocities is not None:
+        if objects.relative:
+            velocities = velocities + carried_velocities(objects.positions, ego)
+        velocities = velocities @ turn
+    return objects._replace(
+        in_world=True,
+        positions=objects.positions @ turn + (ego.x, ego.y),
+        yaws=objects.yaws + ego.yaw,
+        velocities=velocities,
+        relative=False,
+    )
 
 
 def to_ego(objects: Objects, ego: Navigation) -> Objects:
+    """Velocities stay over the ground, on the car's axes."""
     if not objects.in_world:
         return objects
-    positions = (objects.positions - (ego.x, ego.y)) @ rotation(-ego.yaw)
-    return objects._replace(in_world=False, positions=positions, yaws=objects.yaws - ego.yaw)
+    turn = rotation(-ego.yaw)
+    return objects._replace(
+        in_world=False,
+        positions=(objects.positions - (ego.x, ego.y)) @ turn,
+        yaws=objects.yaws - ego.yaw,
+        velocities=None if objects.velocities is None else objects.velocities @ turn,
+    )
+
+
+def carried_velocities(positions: Array, ego: Navigation) -> Array:
+    """(n, 2): the velocity over the ground, on the car's axes, of points fixed in the ego frame."""
+    yaw_rate = 0.0 if math.isnan(ego.yaw_rate) else ego.yaw_rate
+    velocities: Array = positions[:, ::-1] * (-yaw_rate, yaw_rate) + (ego.speed, 0.0)
+    return velocities
