@@ -11,12 +11,10 @@ import time
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from driver_tl_ros.learning.workers import InlineWorker
-from driver_tl_ros.parameters.trajectory import Trajectory
 from driver_tl_ros.report.tables import Cell, Table
 from driver_tl_ros.samples import PERIOD, Navigation, Objects, Scene
 from driver_tl_ros.trajectory.model.stgcnn import SocialStgcnn
-from driver_tl_ros.trajectory.predictor import Forecaster
+from driver_tl_ros.trajectory.predictor import TrajectoryPredictor
 from driver_tl_ros.trajectory.tracking.recordings import Framer, labelled_windows
 from driver_tl_ros.trajectory.tracking.windows import as_pairs
 
@@ -37,12 +35,13 @@ def scenes(count: int) -> list[Scene]:
 
 
 def measure(count: int) -> list[Cell]:
-    forecaster, traffic = Forecaster(Trajectory(), InlineWorker(0), None), scenes(count)
-    forecaster.pause(True)  # lessons run in another process in the car
+    predictor, traffic = TrajectoryPredictor(), scenes(count)
+    predictor.pause(True)  # updates run in another process in the car
     times = []
     for scene in traffic:
         start = time.process_time()
-        forecaster.observe(scene)
+        predictor.update(scene.ego)
+        predictor.update(scene.objects)
         times.append(time.process_time() - start)
 
     windows = labelled_windows(map(Framer(count), traffic[:70])).windows[-count:]

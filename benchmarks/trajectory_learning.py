@@ -19,9 +19,9 @@ from driver_tl_ros.experiments.trajectory.data import SEQUENCE, find_benchmarks
 from driver_tl_ros.offline.fleet import Fleet
 from driver_tl_ros.parameters import Parameters
 from driver_tl_ros.report.tables import Cell, Table
-from driver_tl_ros.trajectory.dgsm.knowledge import starting_knowledge
+from driver_tl_ros.trajectory.adaptation.model_file import starting_model
+from driver_tl_ros.trajectory.adaptation.site_learning import learn_site
 from driver_tl_ros.trajectory.dgsm.methods import METHODS, Schedule
-from driver_tl_ros.trajectory.dgsm.site_learning import learn_site
 from driver_tl_ros.trajectory.dgsm.training import train
 from driver_tl_ros.trajectory.model.stgcnn import SocialStgcnn
 
@@ -32,17 +32,17 @@ TIMED_STEPS = 10
 def main(data: Path) -> None:
     sites = find_benchmarks([data], Parameters(), Fleet(jobs=1))
     parameters = Parameters().trajectory
-    known = starting_knowledge(parameters)
+    stored = starting_model(parameters)
     for name in SEQUENCE[:-1]:  # the cost depends on their memory, not on how well they are learnt
-        known, _ = learn_site(known, sites[name].train, replace(parameters, site_steps=1))
+        stored, _ = learn_site(stored, sites[name].train, replace(parameters, site_steps=1))
 
     start = time.process_time()
     seen = sites[SEQUENCE[-1]].train
     reading = time.process_time() - start
-    learn_site(known, seen, parameters)
+    learn_site(stored, seen, parameters)
     ours = time.process_time() - start
 
-    past = [(each.memory, len(each.memory)) for each in known.scenarios]
+    past = [(each.memory, len(each.memory)) for each in stored.scenarios]
     schedule = Schedule(TIMED_STEPS, batch=BATCH, constrained=1.0, refresh=1)
     start = time.process_time()
     train(SocialStgcnn(0), seen.windows, past, METHODS["gsm"], schedule, np.random.default_rng(0))

@@ -20,7 +20,7 @@ def ring(age, number):
 
 
 def slalom(age, number):
-    """Motion that the starting weights have never seen."""
+    """Kinematics that the starting weights have never seen."""
     return 8 * age + 1j * (30 * (number % 6) + 2.5 * np.sin(1.3 * age + number))
 
 
@@ -37,6 +37,12 @@ def scene(frame, ego=0j, speed=0.0):
     points = as_pairs(np.asarray(frame.points, complex))
     objects = Objects(frame.time, True, tuple(frame.ids), points, unknown[:, 0], unknown)
     return Scene(objects, Navigation(frame.time, ego.real, ego.imag, 0, speed, 0), frame.continuous)
+
+
+def play(predictor, scenes):
+    """Every futures that the scenes complete."""
+    samples = (sample for each in scenes for sample in (each.ego, each.objects))
+    return [futures for sample in samples for futures in predictor.update(sample)]
 
 
 def windows(layout, seconds=30):

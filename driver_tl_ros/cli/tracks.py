@@ -23,17 +23,17 @@ def learn_tracks(
     from driver_tl_ros.offline.fleet import Fleet
     from driver_tl_ros.offline.tracks.sites import find_site
     from driver_tl_ros.parameters.loading import load
-    from driver_tl_ros.trajectory.availability import require_device
-    from driver_tl_ros.trajectory.dgsm.knowledge import FORMAT, starting_knowledge, write
+    from driver_tl_ros.trajectory.adaptation.model_file import FORMAT, starting_model, write
+    from driver_tl_ros.trajectory.model.availability import require_device
 
     parameters = load(params_file, overrides)
-    start = knowledge = starting_knowledge(parameters.trajectory)
+    start = learnt = starting_model(parameters.trajectory)
     sites = [find_site(folder, Fleet()) for folder in folders]
     check_writable(out, [path for site in sites for path in site.tables + site.bags])
     check_replaceable(out, FORMAT)
     require_device(parameters.trajectory.device)
 
-    from driver_tl_ros.trajectory.dgsm.site_learning import learn_site
+    from driver_tl_ros.trajectory.adaptation.site_learning import learn_site
 
     left_out = []
     for count, site in enumerate(sites, 1):
@@ -44,11 +44,11 @@ def learn_tracks(
             continue
         left_out += problems
         typer.echo(f"[{count}/{len(sites)}] {site.name}: {len(seen.windows)} windows")
-        knowledge, summary = learn_site(knowledge, seen, parameters.trajectory)
-        write(knowledge, out)
+        learnt, summary = learn_site(learnt, seen, parameters.trajectory)
+        write(learnt, out)
         typer.echo(f"  {summary}")
     if left_out:
-        rest = f". {out} holds all the rest" if knowledge is not start else ""
+        rest = f". {out} holds all the rest" if learnt is not start else ""
         raise UserError("; ".join(left_out) + rest)
     typer.echo(f"Wrote {out}")
 
@@ -68,7 +68,7 @@ def predict_tracks(
     from driver_tl_ros.offline.tracks.table_forecast import forecast_table, write_forecasts
     from driver_tl_ros.offline.tracks.track_files import read_tracks
     from driver_tl_ros.parameters.loading import load
-    from driver_tl_ros.trajectory.dgsm.knowledge import read
+    from driver_tl_ros.trajectory.adaptation.model_file import read
 
     load(params_file, overrides)
     weights, table = read(model).weights, read_tracks(tracks)

@@ -9,18 +9,16 @@ from sensor_msgs.msg import PointCloud2
 
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.learning.process_worker import ProcessWorker
-from driver_tl_ros.learning.state_file import state_folder
 from driver_tl_ros.nodes.base import ERROR, OK, WARN, BaseNode, Health, send
 from driver_tl_ros.nodes.cloud import to_cloud
 from driver_tl_ros.nodes.feed import Feed
 from driver_tl_ros.nodes.learning import LearningNode
 from driver_tl_ros.report.traffic import traffic_facts
 from driver_tl_ros.samples import Sample
-from driver_tl_ros.signals.alignment.scenes import SceneBuilder
 from driver_tl_ros.system import topics
-from driver_tl_ros.trajectory.availability import require_torch
 from driver_tl_ros.trajectory.futures import Futures
-from driver_tl_ros.trajectory.predictor import Forecaster
+from driver_tl_ros.trajectory.model.availability import require_torch
+from driver_tl_ros.trajectory.predictor import TrajectoryPredictor
 
 UPDATE_TIMEOUT = 180.0  # s; an update takes a few of CPU time, but gets only what is left over
 
@@ -28,15 +26,13 @@ UPDATE_TIMEOUT = 180.0  # s; an update takes a few of CPU time, but gets only wh
 class TrajectoryNode(LearningNode):
     def __init__(self, options: Namespace) -> None:
         super().__init__("trajectory", options)
-        self._worker = ProcessWorker("driver_tl_ros.trajectory.dgsm.training", 19, UPDATE_TIMEOUT)
-        path = state_folder() / "trajectory.npz" if self.in_car else None
+        worker = ProcessWorker("driver_tl_ros.trajectory.dgsm.training", 19, UPDATE_TIMEOUT)
         try:
-            self._forecaster = Forecaster(self.settings.trajectory, self._worker, path)
+            self._predictor = TrajectoryPredictor(self.settings, worker=worker, in_car=self.in_car)
         except UserError:
-            self._worker.close()
+            worker.close()
             self.destroy_node()
             raise
-        self._scenes = SceneBuilder()
         self._published = False
         self._publisher = self.create_publisher(PointCloud2, topics.TRAJECTORIES, 10)
         self.pause(self.choices.get("paused", False))
@@ -47,45 +43,53 @@ class TrajectoryNode(LearningNode):
         self._feed.search()
 
     def health(self) -> list[Health]:
-        status = self._forecaster.status()
+        status = self._predictor.status()
         values = {
             "scenario": status.scenario,
             "scenarios known": status.scenarios,
             "scenario changes": status.scenario_changes,
-            "speaks": status.predictor,
+            "predictor": status.predictor,
             "recent ADE (m)": status.model_ade,
             "constant velocity ADE (m)": status.constant_velocity_ade,
-            "updates adopted": status.updates_adopted,
-            "updates rejected": status.updates_rejected,
+            "updates adopted": status.learner.adopted,
+            "updates rejected": status.learner.rejected,
             "windows in memory": status.stored_windows,
             **{f"divergence from scenario {n}": value for n, value in status.divergences.items()},
             **{f"memory share of scenario {n}": value for n, value in status.memory_shares.items()},
         }
-        state = "paused" if status.paused else "learning" if status.learning else "watching"
-        text = f"{status.predictor} speaks; {state}"
+        state = (
+            "paused"
+            if status.learner.paused
+            else "learning"
+            if status.learner.fitting
+            else "watching"
+        )
+        text = f"predicting with {status.predictor}; {state}"
         if not self._published:
-            text = "waiting for objects and navigation" + "; paused" * status.paused
-        objects = self._feed.health("objects", self._scenes.fault(self._feed.assignment.names))
-        level, text = (WARN, f"{status.problem}; {text}") if status.problem else (OK, text)
+            text = "waiting for objects and navigation" + "; paused" * status.learner.paused
+        objects = self._feed.health("objects", self._predictor.fault(self._feed.assignment.names))
+        problems = status.learner.problems + status.learner.notes
+        level, text = WARN if problems else OK, "; ".join([*problems, text])
         return [*filter(None, [objects]), Health("trajectories", level, text, values)]
 
     def pause(self, paused: bool) -> None:
-        self._forecaster.pause(paused)
+        self._predictor.pause(paused)
 
     def reset(self) -> None:
-        self._forecaster.reset()
+        self._predictor.reset()
 
     def close(self) -> None:
-        self._worker.close()
-        self._forecaster.close()
+        try:
+            self._predictor.close()
+        except UserError as error:
+            self.get_logger().error(str(error))
         if self.options.record:
-            facts = traffic_facts(self._forecaster.status())
+            facts = traffic_facts(self._predictor.status())
             (self.options.session / topics.TRAFFIC_LOG).write_text(json.dumps(facts))
 
     def _add(self, sample: Sample) -> None:
         self.quiet = False
-        for scene in self._scenes.add(sample):
-            self._forecaster.observe(scene, self._publish)
+        self._predictor.update(sample, self._publish)
 
     def _publish(self, futures: Futures) -> None:
         send(self._publisher, to_cloud(futures, self._feed.world_frame))

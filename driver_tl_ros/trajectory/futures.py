@@ -1,4 +1,4 @@
-"""The forecaster's output, in the world frame."""
+"""The predictor's output, in the world frame."""
 
 from __future__ import annotations
 

@@ -1,134 +1,155 @@
-"""Scenes in, futures out, learning all the while. It reads no clock, and never imports torch."""
+"""Samples in, futures out, learning all the while. It reads no clock, and never imports torch."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-from pathlib import Path
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from driver_tl_ros.learning.workers import Worker
-from driver_tl_ros.parameters.trajectory import Trajectory
-from driver_tl_ros.samples import Scene
-from driver_tl_ros.trajectory.availability import require_torch
-from driver_tl_ros.trajectory.coach import Coach
-from driver_tl_ros.trajectory.dgsm.lesson import Lesson
+from driver_tl_ros.errors import UserError
+from driver_tl_ros.learning.predictor import OnlinePredictor
+from driver_tl_ros.learning.state_file import state_folder
+from driver_tl_ros.learning.workers import InlineWorker, Worker
+from driver_tl_ros.parameters import Parameters
+from driver_tl_ros.samples import Sample, Scene
+from driver_tl_ros.signals.alignment.scenes import SceneBuilder
+from driver_tl_ros.trajectory.adaptation.learner import TrajectoryLearner
+from driver_tl_ros.trajectory.adaptation.model_file import state_file
 from driver_tl_ros.trajectory.futures import MODEL, Futures
+from driver_tl_ros.trajectory.model.availability import require_torch
 from driver_tl_ros.trajectory.model.calibration import widened
 from driver_tl_ros.trajectory.model.mixture import Mixture
 from driver_tl_ros.trajectory.model.network import predict
-from driver_tl_ros.trajectory.referee import Guess, Referee
-from driver_tl_ros.trajectory.status import Status
-from driver_tl_ros.trajectory.tracking.motion import Motion, estimate_motion
+from driver_tl_ros.trajectory.selection import Candidates, Selector
+from driver_tl_ros.trajectory.status import TrajectoryStatus
+from driver_tl_ros.trajectory.tracking.motion import Kinematics, estimate_motion
 from driver_tl_ros.trajectory.tracking.observer import Observer, View
 from driver_tl_ros.trajectory.tracking.recordings import Framer, follow, instructive
 from driver_tl_ros.trajectory.tracking.windows import FUTURE
 
 STRIDE = 4  # ticks between the windows that are learnt from; closer ones are near copies
+UPDATE_DELAY = 10.0  # s of data time before new weights take effect, outside the car
+STATE_FILE = "trajectory.npz"
 Publish = Callable[[Futures], None]
 
 
 class _Seen(NamedTuple):
     view: View
     mixture: Mixture
-    motion: Motion
+    motion: Kinematics
 
 
-class Forecaster:
-    def __init__(self, parameters: Trajectory, worker: Worker, state_path: Path | None) -> None:
+class TrajectoryPredictor(OnlinePredictor[Futures, TrajectoryStatus]):
+    """Predicts the next 4 s of the surrounding road users from Objects and Navigation samples.
+
+    With no arguments it behaves as `driver-tl replay` does. Only `in_car` loads and stores what
+    is learnt. Training runs in `worker`, by default at once and in this process.
+    """
+
+    def __init__(
+        self,
+        parameters: Parameters | None = None,
+        *,
+        worker: Worker | None = None,
+        in_car: bool = False,
+    ) -> None:
         require_torch()
-        self._coach = Coach(parameters, worker, state_path)
-        self._framer = Framer(parameters.max_vehicles)
+        settings = (parameters or Parameters()).trajectory
+        self._worker = worker or InlineWorker(UPDATE_DELAY)
+        store = state_file(state_folder() / STATE_FILE) if in_car else None
+        self._learner = TrajectoryLearner(settings, self._worker, store)
+        self._scenes = SceneBuilder()
+        self._framer = Framer(settings.max_vehicles)
         self._observer = Observer()
-        self._referee = Referee()
-        self._guesses: dict[int, Guess] = {}  # by tick, until their outcome is known
+        self._selector = Selector()
+        self._guesses: dict[int, Candidates] = {}  # by tick, until their outcome is known
         self._sampled = 0
-        self._futures = Futures.nothing(0.0, MODEL)
 
-    def observe(self, scene: Scene, publish: Publish = lambda _: None) -> Futures:
-        """The futures as of this scene. Between the 10 Hz ticks, the latest ones again.
+    def update(self, sample: Sample, publish: Publish | None = None) -> list[Futures]:
+        found = (self._observe(scene, publish) for scene in self._scenes.add(sample))
+        return [futures for futures in found if futures is not None]
 
-        New ones go to `publish` before anything is learnt from the scene, which adds no delay.
-        """
-        if not math.isfinite(scene.objects.time):
-            return self._futures
-        frame = self._framer(scene)
-        if follow(self._observer, frame):
-            self._futures, seen = self._forecast(len(frame.ids) - frame.with_ego)
-            publish(self._futures)
-            self._coach.collect(frame.time)
-            self._take_labels()
-            if seen and seen.view.tick - self._sampled >= STRIDE:
-                self._sample(seen.view, Guess(seen.mixture, seen.motion.constant_velocity()))
-            self._coach.assign(self._observer.tracks.tick)
-        return self._futures
+    def fault(self, topics: Mapping[str, str]) -> str:
+        """Why objects cannot be matched with the navigation, if so. `topics` are by role."""
+        return self._scenes.fault(topics)
 
-    def status(self) -> Status:
-        coach, latest = self._coach, self._coach.latest
+    def status(self) -> TrajectoryStatus:
+        learner, latest = self._learner, self._learner.latest
         allocation = latest.allocation if latest else {}
-        model_ade, constant_velocity_ade = self._referee.errors
-        return Status(
-            scenario=coach.detector.scenario,
-            scenarios=len(coach.detector.signatures),
-            scenario_changes=coach.changes,
+        model_ade, constant_velocity_ade = self._selector.errors
+        return TrajectoryStatus(
+            scenario=learner.detector.scenario,
+            scenarios=len(learner.detector.signatures),
+            scenario_changes=learner.changes,
             divergences=dict(latest.divergences) if latest else {},
             memory_shares={n: size / sum(allocation.values()) for n, size in allocation.items()},
-            stored_windows=sum(map(len, coach.knowledge.scenarios)),
+            stored_windows=sum(map(len, learner.state.scenarios)),
             model_ade=model_ade,
             constant_velocity_ade=constant_velocity_ade,
-            predictor=self._referee.speaker,
-            updates_adopted=coach.adopted,
-            updates_rejected=coach.rejected,
-            learning=isinstance(coach.running, Lesson),
-            paused=coach.paused,
-            problem=coach.problem,
-            events=tuple(coach.events),
-            scores=tuple(coach.scores),
+            predictor=self._selector.chosen,
+            learner=learner.status(),
+            events=tuple(learner.events),
+            scores=tuple(learner.scores),
         )
 
-    def pause(self, paused: bool) -> None:
-        """While paused, predictions go on, and no traffic is kept or learnt from."""
-        self._coach.paused = paused
+    def pause(self, paused: bool = True) -> None:
+        self._learner.paused = paused
 
     def reset(self) -> None:
-        """Back to the starting weights and an empty memory. What is stored is set aside."""
-        self._coach.reset()
-        self._referee = Referee()
+        self._learner.reset()
+        self._learner.note("reset", "all that was learnt is set aside")
+        self._selector = Selector()
         self._guesses.clear()
 
     def close(self) -> None:
-        """Save whatever the worker has not. Stop the worker first."""
-        self._coach.close()
+        problem = self._learner.close()
+        self._worker.close()
+        if problem:
+            raise UserError(problem)
+
+    def _observe(self, scene: Scene, publish: Publish | None) -> Futures | None:
+        """The futures as of this scene, if it completes a tick."""
+        frame = self._framer(scene)
+        if not (math.isfinite(frame.time) and follow(self._observer, frame)):
+            return None
+        futures, seen = self._forecast(len(frame.ids) - frame.with_ego)
+        if publish:
+            publish(futures)
+        self._take_labels()
+        if seen and seen.view.tick - self._sampled >= STRIDE:
+            self._sample(seen.view, Candidates(seen.mixture, seen.motion.constant_velocity()))
+        self._learner.advance(frame.time, self._observer.tracks.tick)
+        return futures
 
     def _forecast(self, count: int) -> tuple[Futures, _Seen | None]:
-        time, speaker = self._observer.tracks.tick_time, self._referee.speaker
+        time, chosen = self._observer.tracks.tick_time, self._selector.chosen
         if not count:
-            return Futures.nothing(time, speaker), None
+            return Futures.nothing(time, chosen), None
         view = self._observer.view().select(slice(count))
         motion = estimate_motion(view.windows)
-        mixture = predict(self._coach.knowledge.weights, view.windows, motion)
-        mixture = widened(mixture, self._referee.widening)
+        mixture = predict(self._learner.state.weights, view.windows, motion)
+        mixture = widened(mixture, self._selector.widening)
         seen = _Seen(view, mixture, motion)
-        if speaker != MODEL:
-            mixture = self._referee.steady_mixture(motion.constant_velocity())
-        return Futures.of(time, view, mixture, speaker), seen
+        if chosen != MODEL:
+            mixture = self._selector.steady_mixture(motion.constant_velocity())
+        return Futures.of(time, view, mixture, chosen), seen
 
-    def _sample(self, view: View, guess: Guess) -> None:
+    def _sample(self, view: View, guess: Candidates) -> None:
         self._sampled = view.tick
-        self._coach.watch(view, STRIDE, fixed_site=not self._framer.driven)
+        self._learner.watch(view, STRIDE, fixed_site=not self._framer.driven)
         usable = instructive(view.windows)
         self._observer.await_labels(view.select(usable))
         self._guesses = {t: g for t, g in self._guesses.items() if t > view.tick - FUTURE}
         self._guesses[view.tick] = guess.select(usable)
 
     def _take_labels(self) -> None:
-        referee, speaker = self._referee, self._referee.speaker
+        selector, chosen = self._selector, self._selector.chosen
         for view, rows in self._observer.labelled():
             if view.tick in self._guesses:
-                referee.score(self._guesses[view.tick].select(rows), view.windows.future)
-                self._coach.study(view)
-        if referee.speaker != speaker:
+                selector.score(self._guesses[view.tick].select(rows), view.windows.future)
+                self._learner.collect(view)
+        if selector.chosen != chosen:
             errors = "the model errs by {:.2f} m, constant velocity by {:.2f} m"
-            self._coach.note(
-                "speaker", f"{referee.speaker} speaks: {errors.format(*referee.errors)}"
+            self._learner.note(
+                "fallback", f"publishing {selector.chosen}: {errors.format(*selector.errors)}"
             )

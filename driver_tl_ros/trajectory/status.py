@@ -1,32 +1,17 @@
-"""What the forecaster tells diagnostics and the report."""
+"""What the trajectory predictor tells diagnostics and the report."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
-HISTORY = 500  # events and scores kept
-
-
-class Event(NamedTuple):
-    time: float
-    kind: str  # change, new, known, adopted, rejected, speaker, problem or reset
-    text: str
-    scenario: int  # the one it concerns; 0 for none
-
-
-class Score(NamedTuple):
-    """ADE in metres on one scenario's held-out vehicles, around one update."""
-
-    time: float
-    scenario: int
-    before: float  # of the weights in use until then
-    after: float  # of those in use from then on: the same, if the update was rejected
-    constant_velocity: float
+from driver_tl_ros.learning.learner import LearnerStatus
+from driver_tl_ros.trajectory.adaptation.events import TrafficEvent, UpdateScore
 
 
 @dataclass(frozen=True)
-class Status:
+class TrajectoryStatus:
+    """A snapshot of a TrajectoryPredictor."""
+
     scenario: int  # from 1; 0 while the first seconds of one are being watched
     scenarios: int
     scenario_changes: int
@@ -35,11 +20,7 @@ class Status:
     stored_windows: int
     model_ade: float  # metres over about the last 20 s; NaN before the first label
     constant_velocity_ade: float
-    predictor: str  # who speaks
-    updates_adopted: int
-    updates_rejected: int
-    learning: bool  # an update is under way
-    paused: bool
-    problem: str  # the latest; empty again once an update has been learnt and saved
-    events: tuple[Event, ...]
-    scores: tuple[Score, ...]
+    predictor: str  # whose futures are published: the network's or constant velocity's
+    learner: LearnerStatus
+    events: tuple[TrafficEvent, ...]
+    scores: tuple[UpdateScore, ...]

@@ -6,22 +6,19 @@ import traffic_scenes as traffic
 
 pytest.importorskip("torch")
 
-from driver_tl_ros.learning.workers import InlineWorker
 from driver_tl_ros.offline.scenes import bag_scenes
 from driver_tl_ros.parameters import Parameters
-from driver_tl_ros.parameters.trajectory import Trajectory
-from driver_tl_ros.trajectory.dgsm.knowledge import BUILT_IN
-from driver_tl_ros.trajectory.predictor import Forecaster
-from driver_tl_ros.trajectory.scenarios.detector import Detector
+from driver_tl_ros.trajectory.adaptation.model_file import BUILT_IN
+from driver_tl_ros.trajectory.predictor import TrajectoryPredictor
 from driver_tl_ros.trajectory.scenarios.signature import BINS
+from driver_tl_ros.trajectory.scenarios.sites import SiteDetector
 
 
 def findings(scenes):
-    forecaster = Forecaster(Trajectory(), InlineWorker(0), None)
-    forecaster.pause(True)
-    for scene in scenes:
-        forecaster.observe(scene)
-    return [e for e in forecaster.status().events if e.kind in ("change", "new", "known")]
+    predictor = TrajectoryPredictor()
+    predictor.pause(True)
+    traffic.play(predictor, scenes)
+    return [e for e in predictor.status().events if e.kind in ("change", "new", "known")]
 
 
 def test_the_demo_drives_changes_are_found_and_its_street_is_recognised():
@@ -47,7 +44,7 @@ def test_a_fixed_site_is_known_by_its_traffic_and_not_by_its_coordinates():
 
 
 def test_fifty_scenarios_leave_a_bounded_number_of_signatures():
-    detector, found = Detector({}, 16), []
+    detector, found = SiteDetector({}, 16), []
     for second in range(50 * 45):
         counts = np.zeros((4, BINS))
         counts[:, second // 45] = 0.4

@@ -12,8 +12,8 @@ import torch
 
 from driver_tl_ros.parameters.schema import walk
 from driver_tl_ros.parameters.trajectory import Trajectory
-from driver_tl_ros.trajectory.dgsm import knowledge
-from driver_tl_ros.trajectory.dgsm.learner import learn_scenario
+from driver_tl_ros.trajectory.adaptation import model_file
+from driver_tl_ros.trajectory.dgsm.algorithm import learn_scenario
 from driver_tl_ros.trajectory.dgsm.memory import Scenario, allocate, split, store
 from driver_tl_ros.trajectory.dgsm.methods import METHODS, Method, Schedule
 from driver_tl_ros.trajectory.dgsm.training import train
@@ -28,7 +28,7 @@ from driver_tl_ros.trajectory.tracking.windows import Windows
 
 @pytest.fixture(scope="module")
 def start():
-    return knowledge.read(knowledge.BUILT_IN).weights
+    return model_file.read(model_file.BUILT_IN).weights
 
 
 @pytest.fixture(scope="module")

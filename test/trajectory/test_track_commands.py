@@ -9,12 +9,12 @@ from driver_tl_ros.cli.tracks import learn_tracks, predict_tracks
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.offline.tracks.track_files import read_tracks
 from driver_tl_ros.samples import Steering
-from driver_tl_ros.trajectory.dgsm import knowledge
+from driver_tl_ros.trajectory.adaptation import model_file
 
 CLEAN = "track_id,frame_id,timestamp_ms,x,y\n1,1,100,1.5,2.25\n1,2,200,2.5,2.25\n2,2,200,9.5,-1\n"
 
 
-def predicted(path, model=knowledge.BUILT_IN):
+def predicted(path, model=model_file.BUILT_IN):
     predict_tracks(model, path, path.with_suffix(".out"))
     return pd.read_csv(path.with_suffix(".out")).set_index(["track_id", "frame_id", "step"])
 
@@ -90,7 +90,7 @@ def test_a_bad_file_is_refused_with_its_cause(tmp_path, saved, cause):
 def test_an_input_is_never_overwritten(tmp_path):
     (tmp_path / "a.csv").write_text(CLEAN)
     with pytest.raises(UserError, match="also an input"):
-        predict_tracks(knowledge.BUILT_IN, tmp_path / "a.csv", tmp_path / "a.csv")
+        predict_tracks(model_file.BUILT_IN, tmp_path / "a.csv", tmp_path / "a.csv")
     assert (tmp_path / "a.csv").read_text() == CLEAN
 
 
@@ -106,7 +106,7 @@ def test_learning_is_repeatable_and_can_go_on_from_its_own_model(tmp_path):
     resumed = [*quick, f"trajectory.model:={tmp_path / 'one.npz'}"]
     learn_tracks(sites[1:], tmp_path / "two.npz", overrides=resumed)
     assert (tmp_path / "both.npz").read_bytes() == (tmp_path / "two.npz").read_bytes()
-    assert [each.number for each in knowledge.read(tmp_path / "two.npz").scenarios] == [1, 2]
+    assert [each.number for each in model_file.read(tmp_path / "two.npz").scenarios] == [1, 2]
 
 
 def test_every_bad_table_is_named_before_any_training(tmp_path):
@@ -128,5 +128,5 @@ def test_a_bad_bag_is_reported_and_the_good_one_is_learnt(tmp_path):
     paths = [tmp_path / "bad.mcap", tmp_path / "good"]
     with pytest.raises(UserError, match=r"bad\.mcap.*holds all the rest"):
         learn_tracks(paths, tmp_path / "model.npz", overrides=["trajectory.site_steps:=2"])
-    (learnt,) = knowledge.read(tmp_path / "model.npz").scenarios
+    (learnt,) = model_file.read(tmp_path / "model.npz").scenarios
     assert np.abs(learnt.memory.future[:, 9]).mean() == pytest.approx(5.6, abs=0.5)

@@ -15,8 +15,9 @@ from driver_tl_ros.experiments.trajectory.runs import constant_velocity, score
 from driver_tl_ros.offline.fleet import Fleet
 from driver_tl_ros.parameters import Parameters
 from driver_tl_ros.parameters.trajectory import Trajectory
-from driver_tl_ros.trajectory.dgsm import divergence, knowledge
-from driver_tl_ros.trajectory.dgsm.site_learning import learn_site
+from driver_tl_ros.trajectory.adaptation import model_file
+from driver_tl_ros.trajectory.adaptation.site_learning import learn_site
+from driver_tl_ros.trajectory.dgsm import divergence
 from driver_tl_ros.trajectory.model.default_model import DefaultModel
 
 QUICK = Parameters(trajectory=Trajectory(site_steps=1, memory=500))
@@ -70,8 +71,8 @@ def test_missing_sites_are_named(tmp_path):
 
 def test_a_real_freeway_is_predicted_better_than_by_constant_velocity(real_data):
     freeway = find_benchmarks([real_data], QUICK, HERE, needed=())["US101"]
-    known, _ = learn_site(
-        knowledge.read(knowledge.BUILT_IN), freeway.train, Trajectory(site_steps=60)
+    stored, _ = learn_site(
+        model_file.read(model_file.BUILT_IN), freeway.train, Trajectory(site_steps=60)
     )
-    learnt = score(DefaultModel(known.weights), freeway.test)
+    learnt = score(DefaultModel(stored.weights), freeway.test)
     assert learnt.ade < 0.95 * constant_velocity(freeway.test).ade

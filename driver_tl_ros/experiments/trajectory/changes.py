@@ -10,16 +10,14 @@ import numpy as np
 
 from driver_tl_ros.experiments.trajectory.data import NOISE, SEQUENCE, TEST_STRIDE, find_benchmarks
 from driver_tl_ros.experiments.trajectory.runs import constant_velocity
-from driver_tl_ros.learning.workers import InlineWorker
 from driver_tl_ros.offline.fleet import Fleet
-from driver_tl_ros.offline.replay import UPDATE_DELAY
 from driver_tl_ros.offline.tracks.track_files import TrackTable, read_tracks
 from driver_tl_ros.parameters import Parameters
 from driver_tl_ros.report.tables import Cell, Table
-from driver_tl_ros.samples import PERIOD, Navigation, Objects, Scene
+from driver_tl_ros.samples import PERIOD, Navigation, Objects
 from driver_tl_ros.trajectory.futures import Futures
-from driver_tl_ros.trajectory.predictor import Forecaster
-from driver_tl_ros.trajectory.status import Status
+from driver_tl_ros.trajectory.predictor import TrajectoryPredictor
+from driver_tl_ros.trajectory.status import TrajectoryStatus
 from driver_tl_ros.trajectory.tracking.windows import FUTURE, PAST, as_pairs, as_points
 
 IN_TIME = 60.0  # s
@@ -29,7 +27,7 @@ Visit = tuple[str, list[TrackTable]]
 class Played(NamedTuple):
     bounds: list[float]  # when each visit starts, and the last one ends
     errors: list[float]  # the ADE on each visit
-    status: Status
+    status: TrajectoryStatus
 
 
 def run(
@@ -65,7 +63,7 @@ def run(
             [name, *map(float, row)]
             for name, *row in zip([*SEQUENCE, "Mean"], *columns, strict=True)
         ],
-        f"{learnt.status.updates_adopted} adopted, {learnt.status.updates_rejected} refused.",
+        f"{learnt.status.learner.adopted} adopted, {learnt.status.learner.rejected} refused.",
     )
     return [detection, learning]
 
@@ -82,33 +80,37 @@ def _two_rounds(tables: Mapping[str, list[TrackTable]], rng: np.random.Generator
     ]
 
 
-def site_scenes(table: TrackTable, start: float, label: object) -> Iterator[Scene]:
+def site_objects(table: TrackTable, start: float, label: object) -> Iterator[Objects]:
     """A recording as a fixed sensor would publish it."""
     for frame in table.frames():
         time, unknown = start + frame.time, np.full((len(frame.ids), 2), np.nan)
         ids = tuple((label, key) for key in frame.ids)
-        objects = Objects(time, True, ids, as_pairs(frame.points), unknown[:, 0], unknown)
-        yield Scene(objects, Navigation(time, 0, 0, 0, 0, 0))
+        yield Objects(time, True, ids, as_pairs(frame.points), unknown[:, 0], unknown)
 
 
 def _play(visits: Sequence[Visit], parameters: Parameters, learn: bool) -> Played:
-    forecaster = Forecaster(parameters.trajectory, InlineWorker(UPDATE_DELAY), None)
-    forecaster.pause(not learn)
+    predictor = TrajectoryPredictor(parameters)
+    predictor.pause(not learn)
     now, starts, means = 0.0, [], []
     for _, tables in visits:
         starts.append(now)
         errors = []
         for table in tables:
-            scenes = list(site_scenes(table, now, now))
-            errors += _errors(scenes, map(forecaster.observe, scenes))
-            now = scenes[-1].objects.time + PERIOD
+            scenes = list(site_objects(table, now, now))
+            errors += _errors(scenes, (_published(predictor, each) for each in scenes))
+            now = scenes[-1].time + PERIOD
         means.append(float(np.mean(errors)))
-    return Played([*starts, now], means, forecaster.status())
+    return Played([*starts, now], means, predictor.status())
 
 
-def _errors(scenes: Sequence[Scene], published: Iterable[Futures]) -> list[float]:
+def _published(predictor: TrajectoryPredictor, objects: Objects) -> Futures:
+    predictor.update(Navigation(objects.time, 0, 0, 0, 0, 0))
+    return predictor.update(objects)[0]
+
+
+def _errors(scenes: Sequence[Objects], published: Iterable[Futures]) -> list[float]:
     """The ADE of published futures that have 2 s of track before them and 4 s after."""
-    where = [dict(zip(s.objects.ids, as_points(s.objects.positions), strict=True)) for s in scenes]
+    where = [dict(zip(s.ids, as_points(s.positions), strict=True)) for s in scenes]
     errors = []
     for index, futures in enumerate(published):
         if index % TEST_STRIDE or not PAST - 1 <= index < len(scenes) - FUTURE:

@@ -12,7 +12,7 @@ from driver_tl_ros.parameters import Parameters
 from driver_tl_ros.parameters.trajectory import Trajectory
 from driver_tl_ros.report.tables import Cell, Table
 from driver_tl_ros.trajectory.dgsm.methods import Schedule
-from driver_tl_ros.trajectory.model.models import Model
+from driver_tl_ros.trajectory.model.models import TrajectoryModel
 from driver_tl_ros.trajectory.model.stgcnn import SocialStgcnn
 
 SITES = SEQUENCE[:4]
@@ -21,7 +21,7 @@ STEP_COST = 3  # of this model over the default one, roughly
 
 
 class PaperRuns(Runs):
-    def untrained(self) -> Model:
+    def untrained(self) -> TrajectoryModel:
         return SocialStgcnn(self.parameters.seed)
 
     def schedule(self, windows: int, parameters: Trajectory) -> Schedule:

@@ -15,14 +15,14 @@ from threadpoolctl import threadpool_limits
 from driver_tl_ros.experiments.trajectory.data import Benchmark
 from driver_tl_ros.parameters.trajectory import Trajectory
 from driver_tl_ros.samples import Array
-from driver_tl_ros.trajectory.dgsm.knowledge import starting_knowledge
-from driver_tl_ros.trajectory.dgsm.learner import learn_scenario
+from driver_tl_ros.trajectory.adaptation.model_file import starting_model
+from driver_tl_ros.trajectory.adaptation.site_learning import site_scenario
+from driver_tl_ros.trajectory.dgsm.algorithm import learn_scenario
 from driver_tl_ros.trajectory.dgsm.memory import Scenario
 from driver_tl_ros.trajectory.dgsm.methods import Schedule, site_schedule
-from driver_tl_ros.trajectory.dgsm.site_learning import site_scenario
 from driver_tl_ros.trajectory.model.calibration import covered
 from driver_tl_ros.trajectory.model.default_model import DefaultModel
-from driver_tl_ros.trajectory.model.models import Model
+from driver_tl_ros.trajectory.model.models import TrajectoryModel
 from driver_tl_ros.trajectory.tracking.motion import estimate_motion
 from driver_tl_ros.trajectory.tracking.recordings import Labelled
 from driver_tl_ros.trajectory.tracking.windows import Windows
@@ -41,7 +41,7 @@ class Scores(NamedTuple):
 class Stage(NamedTuple):
     """The state after learning one more site."""
 
-    model: Model
+    model: TrajectoryModel
     scenarios: tuple[Scenario, ...] = ()
     seconds: float = 0.0  # of CPU, for that site
     allocated: int = 0  # windows of memory, for that site
@@ -60,7 +60,7 @@ def constant_velocity(windows: Windows) -> Scores:
     return Scores(errors.mean(), errors[:, -1].mean())
 
 
-def score(model: Model, windows: Windows) -> Scores:
+def score(model: TrajectoryModel, windows: Windows) -> Scores:
     rng = np.random.default_rng(0)
 
     def rows(block: Windows) -> Array:
@@ -84,8 +84,8 @@ class Runs:
         self.parameters = replace(parameters, seed=parameters.seed + seed)
         self._stages: dict[tuple[str, ...], Stage] = {}
 
-    def untrained(self) -> Model:
-        return DefaultModel(starting_knowledge(self.parameters).weights, self.parameters.device)
+    def untrained(self) -> TrajectoryModel:
+        return DefaultModel(starting_model(self.parameters).weights, self.parameters.device)
 
     def schedule(self, windows: int, parameters: Trajectory) -> Schedule:
         return site_schedule(windows, parameters)

@@ -16,13 +16,14 @@ from driver_tl_ros.offline.fleet import Fleet, split
 from driver_tl_ros.offline.scenes import bag_scenes
 from driver_tl_ros.offline.tracks.track_files import read_tracks
 from driver_tl_ros.parameters import Parameters
+from driver_tl_ros.recordings.bags.bag import FILE_NAME
+from driver_tl_ros.recordings.finding import bags_in
 from driver_tl_ros.trajectory.tracking.recordings import Framer, Labelled, labelled_windows
 
 T = TypeVar("T")
 
 WINDOWS = 100_000  # of one site; training could not visit many more
 BAG_STRIDE = 3
-BAG_SUFFIXES = (".bag", ".mcap", ".db3", ".zstd")
 MANY = 16  # tables that are worth starting processes for
 
 
@@ -67,7 +68,11 @@ def find_site(path: Path, fleet: Fleet) -> Site:
     if path.is_dir() and not (path / "metadata.yaml").exists():
         # INTERACTION keeps pedestrians beside the vehicles, in files of their own.
         entries = sorted(p for p in path.iterdir() if not p.name.startswith((".", "pedestrian_")))
-        recordings = [entry for entry in entries if _is_table(entry) or _is_bag(entry)]
+        recordings = [entry for entry in entries if _is_table(entry)]
+        bags = bags_in(path)
+        # A folder stands for itself both when it is one split bag and when it holds none.
+        if bags != [path] or any(FILE_NAME.fullmatch(entry.name) for entry in entries):
+            recordings += bags
     if not recordings:
         raise UserError(f"{path} holds no track CSV and no bag: name the folder that does")
     return Site.of(str(path), recordings, fleet)
@@ -75,11 +80,6 @@ def find_site(path: Path, fleet: Fleet) -> Site:
 
 def _is_table(path: Path) -> bool:
     return path.suffix.lower() in (".csv", ".tsv") and path.is_file()
-
-
-def _is_bag(path: Path) -> bool:
-    files = path.iterdir() if path.is_dir() else [path]
-    return any(file.suffix.lower() in BAG_SUFFIXES for file in files)
 
 
 def _count_rows(path: Path) -> int:

@@ -12,7 +12,7 @@ from driver_tl_ros.errors import UserError
 from driver_tl_ros.offline.fleet import Fleet
 from driver_tl_ros.offline.tracks.sites import find_site
 from driver_tl_ros.parameters import Parameters
-from driver_tl_ros.trajectory.dgsm.knowledge import BUILT_IN, Knowledge, write
+from driver_tl_ros.trajectory.adaptation.model_file import BUILT_IN, StoredModel, write
 from driver_tl_ros.trajectory.dgsm.methods import Method, Schedule
 from driver_tl_ros.trajectory.dgsm.training import train
 from driver_tl_ros.trajectory.model.default_model import DefaultModel
@@ -45,4 +45,4 @@ def build_starting_weights(
             rng,
         )
     background = Windows.join([part[: BACKGROUND // len(parts)] for part in parts])
-    write(Knowledge(model.weights(), (), "simulated traffic", background), out)
+    write(StoredModel(model.weights(), (), "simulated traffic", background), out)

@@ -14,7 +14,7 @@ from driver_tl_ros.samples import Array
 from driver_tl_ros.trajectory.dgsm.conditions import OUTCOMES, conditions, density_shapes
 from driver_tl_ros.trajectory.dgsm.methods import Method, Schedule
 from driver_tl_ros.trajectory.dgsm.training import train
-from driver_tl_ros.trajectory.model.models import Trainable
+from driver_tl_ros.trajectory.model.models import TrainableModule
 from driver_tl_ros.trajectory.model.network import random_layers
 from driver_tl_ros.trajectory.tracking.windows import Windows
 
@@ -24,7 +24,7 @@ CONDITIONS = 256  # of a scenario, over which its divergence is averaged
 DRAWS = 4  # from each condition's mixture
 
 
-class Density(Trainable):
+class Density(TrainableModule):
     """p(y | x) of one scenario."""
 
     def given(self, x: torch.Tensor) -> MixtureSameFamily:

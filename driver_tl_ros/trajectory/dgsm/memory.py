@@ -11,7 +11,7 @@ from driver_tl_ros.samples import Array
 from driver_tl_ros.trajectory.tracking.recordings import Labelled
 from driver_tl_ros.trajectory.tracking.windows import Windows
 
-HELD_OUT = 7  # one vehicle in this many is never trained on, and judges the updates
+HELD_OUT = 7  # one vehicle in this many is never trained on, and validates the updates
 
 
 @dataclass(frozen=True)
@@ -30,10 +30,10 @@ class Scenario:
 
     def cut(self, size: int) -> Scenario:
         # A slice would keep the whole of the longer arrays alive, so the rows are copied.
-        judges = min(len(self.held_out), max(size // HELD_OUT, size - len(self.memory)))
-        held_out = self.held_out[np.arange(judges)]
-        memory = self.memory[np.arange(min(len(self.memory), size - judges))]
-        return replace(self, memory=memory, held_out=held_out, attained=self.attained[:judges])
+        validating = min(len(self.held_out), max(size // HELD_OUT, size - len(self.memory)))
+        held_out = self.held_out[np.arange(validating)]
+        memory = self.memory[np.arange(min(len(self.memory), size - validating))]
+        return replace(self, memory=memory, held_out=held_out, attained=self.attained[:validating])
 
 
 def is_held_out(tracks: Array) -> Array:
@@ -41,7 +41,7 @@ def is_held_out(tracks: Array) -> Array:
 
 
 def split(seen: Labelled) -> tuple[Windows, Windows]:
-    """The windows to train on and those to judge by. No vehicle is on both sides."""
+    """The windows to train on and those to validate on. No vehicle is on both sides."""
     held_out = is_held_out(seen.tracks)
     return seen.windows[~held_out], seen.windows[held_out]
 

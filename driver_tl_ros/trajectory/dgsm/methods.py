@@ -29,6 +29,8 @@ METHODS = {
 
 @dataclass(frozen=True)
 class Schedule:
+    """One training run. The defaults were tuned on INTERACTION's training recordings."""
+
     steps: int
     rate: float = 2e-3
     batch: int = 192  # windows of the current scenario in a step

@@ -12,7 +12,7 @@ from torch.nn.utils import parameters_to_vector
 from driver_tl_ros.trajectory.dgsm.gem import Constraints
 from driver_tl_ros.trajectory.dgsm.methods import Method, Schedule
 from driver_tl_ros.trajectory.dgsm.optimiser import Optimiser
-from driver_tl_ros.trajectory.model.models import Trainable
+from driver_tl_ros.trajectory.model.models import TrainableModule
 from driver_tl_ros.trajectory.tracking.windows import Windows
 
 Source = tuple[Windows, int]  # and how many of them
@@ -24,12 +24,13 @@ MAX_NORM = 2.0
 
 
 def train(
-    model: Trainable,
+    model: TrainableModule,
     current: Windows,
     past: Sequence[Source],
     method: Method,
     schedule: Schedule,
     rng: np.random.Generator,
+    optimiser_type: type[Optimiser] = Optimiser,
 ) -> None:
     """Fit `model` to `current`. `past` holds each past scenario's memory and its allocation."""
     parameters = list(model.parameters())
@@ -54,7 +55,7 @@ def train(
     }[method.constraint]
     references = [_batches(model, group, [], rng) for group in groups]
 
-    optimiser = Optimiser(weights, [each.shape for each in parameters])
+    optimiser = optimiser_type(weights, [each.shape for each in parameters])
     model.train()
     for step in range(schedule.steps):
         proposed = gradient(next(batches))
@@ -72,7 +73,7 @@ def train(
 
 
 def _batches(
-    model: Trainable,
+    model: TrainableModule,
     labelled: Sequence[Source],
     rehearsed: Sequence[Source],
     rng: np.random.Generator,

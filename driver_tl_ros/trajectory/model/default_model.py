@@ -14,7 +14,7 @@ from driver_tl_ros.trajectory.model.augment import augment
 from driver_tl_ros.trajectory.model.calibration import calibrated
 from driver_tl_ros.trajectory.model.features import Features, features
 from driver_tl_ros.trajectory.model.mixture import Mixture
-from driver_tl_ros.trajectory.model.models import Model, negative_log_likelihood
+from driver_tl_ros.trajectory.model.models import TrajectoryModel, negative_log_likelihood
 from driver_tl_ros.trajectory.tracking.motion import estimate_motion
 from driver_tl_ros.trajectory.tracking.windows import Windows, coordinates
 
@@ -34,7 +34,7 @@ _TORCH = network.Backend(
 )
 
 
-class DefaultModel(Model):
+class DefaultModel(TrajectoryModel):
     """A rehearsed window's target is what the model said before this scenario, not its label.
 
     A few hundred labels, seen a hundred times each, would be learnt by heart. The former answers

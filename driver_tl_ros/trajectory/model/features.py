@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from driver_tl_ros.samples import PERIOD, Array
-from driver_tl_ros.trajectory.tracking.motion import Motion
+from driver_tl_ros.trajectory.tracking.motion import Kinematics
 from driver_tl_ros.trajectory.tracking.windows import (
     HORIZON,
     NEIGHBOUR_TICKS,
@@ -34,7 +34,7 @@ class Features(NamedTuple):
     coasting: Any  # (n, 2, FUTURE) the path that the network corrects
 
 
-def features(windows: Windows, motion: Motion) -> Features:
+def features(windows: Windows, motion: Kinematics) -> Features:
     coasting = motion.constant_velocity() + motion.acceleration[:, -1:] * _COASTING
     velocity = motion.velocity.astype(np.complex64)[:, None, None]
     return Features(
@@ -45,7 +45,7 @@ def features(windows: Windows, motion: Motion) -> Features:
     )
 
 
-def _own(windows: Windows, motion: Motion) -> Array:
+def _own(windows: Windows, motion: Kinematics) -> Array:
     velocity, acceleration = motion.velocity[:, None], motion.acceleration
     speed = np.abs(velocity)
     jerk = (acceleration[:, 1:] - acceleration[:, :-1]) / PERIOD

@@ -13,7 +13,7 @@ from driver_tl_ros.trajectory.model.mixture import Mixture
 from driver_tl_ros.trajectory.tracking.windows import Windows
 
 
-class Trainable(torch.nn.Module):
+class TrainableModule(torch.nn.Module):
     def __init__(self, weights: network.Weights, device: str = "cpu") -> None:
         super().__init__()
         self.tensors = {
@@ -35,7 +35,7 @@ class Trainable(torch.nn.Module):
         raise NotImplementedError
 
 
-class Model(Trainable):
+class TrajectoryModel(TrainableModule):
     def predict(self, windows: Windows) -> Mixture:
         raise NotImplementedError
 

@@ -10,7 +10,7 @@ import numpy as np
 from driver_tl_ros.samples import Array
 from driver_tl_ros.trajectory.model.features import Features, features
 from driver_tl_ros.trajectory.model.mixture import Mixture
-from driver_tl_ros.trajectory.tracking.motion import Motion, estimate_motion
+from driver_tl_ros.trajectory.tracking.motion import Kinematics, estimate_motion
 from driver_tl_ros.trajectory.tracking.windows import HORIZON, Windows
 
 Weights = Mapping[str, Any]
@@ -144,5 +144,5 @@ def forward(weights: Weights, inputs: Features, backend: Backend = NUMPY) -> Mix
     )
 
 
-def predict(weights: Weights, windows: Windows, motion: Motion | None = None) -> Mixture:
+def predict(weights: Weights, windows: Windows, motion: Kinematics | None = None) -> Mixture:
     return forward(weights, features(windows, motion or estimate_motion(windows)))

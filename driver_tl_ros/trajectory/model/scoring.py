@@ -12,7 +12,7 @@ from driver_tl_ros.trajectory.tracking.motion import estimate_motion
 from driver_tl_ros.trajectory.tracking.windows import Windows
 
 
-class Errors(NamedTuple):
+class HeldOutErrors(NamedTuple):
     """ADE on one scenario's held-out windows."""
 
     before: float
@@ -25,7 +25,7 @@ def window_errors(weights: Weights, windows: Windows) -> Array:
     return np.abs(predict(weights, windows).paths()[:, 0] - windows.future).mean(1)
 
 
-def held_out_errors(before: Weights, after: Weights, windows: Windows) -> Errors:
+def held_out_errors(before: Weights, after: Weights, windows: Windows) -> HeldOutErrors:
     steady = np.abs(estimate_motion(windows).constant_velocity() - windows.future)
     errors = window_errors(before, windows), window_errors(after, windows), steady
-    return Errors(*(float(each.mean()) for each in errors))
+    return HeldOutErrors(*(float(each.mean()) for each in errors))

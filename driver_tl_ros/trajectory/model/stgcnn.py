@@ -14,7 +14,7 @@ from torch import nn
 
 from driver_tl_ros.samples import Array
 from driver_tl_ros.trajectory.model.mixture import Mixture, covariances
-from driver_tl_ros.trajectory.model.models import Model, negative_log_likelihood
+from driver_tl_ros.trajectory.model.models import TrajectoryModel, negative_log_likelihood
 from driver_tl_ros.trajectory.tracking.windows import (
     FUTURE,
     NEIGHBOUR_TICKS,
@@ -50,7 +50,7 @@ def graphs(windows: Windows) -> tuple[Array, Array]:
     return coordinates(steps), adjacency * scale[..., None] * scale[..., None, :]
 
 
-class SocialStgcnn(Model):
+class SocialStgcnn(TrajectoryModel):
     def __init__(self, seed: int) -> None:
         super().__init__({})
         with torch.random.fork_rng(devices=[]):

@@ -24,7 +24,7 @@ _STIFFNESS[:2] = 0  # a straight line at constant speed costs exactly nothing
 _ROUGHNESS = np.linalg.norm(_DIFFERENCES[4][0]) * np.sqrt(np.pi / 2)
 
 
-class Motion(NamedTuple):
+class Kinematics(NamedTuple):
     noise: Array  # (n,) m per axis
     path: Array  # (n, PAST) smoothed
     velocity: Array  # (n,) at the present
@@ -35,7 +35,7 @@ class Motion(NamedTuple):
         return self.path[:, -1:] + self.velocity[:, None] * HORIZON
 
 
-def estimate_motion(windows: Windows) -> Motion:
+def estimate_motion(windows: Windows) -> Kinematics:
     """Whittaker's smoother, as stiff as each window's own roughness calls for."""
     past, age = windows.past.astype(complex), windows.age
     measured = np.arange(PAST - 4) >= PAST - age[:, None]
@@ -44,4 +44,4 @@ def estimate_motion(windows: Windows) -> Motion:
     path = (past @ _SHAPES / (1 + noise[:, None] ** 2 * _STIFFNESS)) @ _SHAPES.T
     acceleration = path @ _DIFFERENCES[2].T / PERIOD**2
     velocity = (path[:, -1] - path[:, -2]) / PERIOD + acceleration[:, -1] * PERIOD / 2
-    return Motion(noise, path, velocity, acceleration)
+    return Kinematics(noise, path, velocity, acceleration)

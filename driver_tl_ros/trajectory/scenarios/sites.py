@@ -12,6 +12,7 @@ from scipy.sparse import csr_matrix
 from driver_tl_ros.samples import Array
 from driver_tl_ros.trajectory.scenarios.signature import BINS, contrast, mass
 
+# Set on INTERACTION's training recordings and simulated drives.
 SPANS = (12.0, 24.0, 40.0)  # s of recent traffic that are each compared with the scenario
 EVERY = 2.0  # s between comparisons
 DOUBTFUL = 0.5  # nats of contrast
@@ -31,7 +32,7 @@ class _Sighting(NamedTuple):
     counts: Array  # (n, BINS)
 
 
-class Detector:
+class SiteDetector:
     """Unusual traffic raises a doubt, and only the traffic after it decides which scenario it is.
 
     The clock runs only while vehicles move, so an empty road or a red light changes nothing.
@@ -89,7 +90,7 @@ class Detector:
         if elapsed < TRIAL or (mass(vehicles) < ENOUGH and elapsed < PATIENCE):
             return None
         if self.scenario:
-            return self._stay_or_leave(vehicles, elapsed)
+            return self._confirm_change(vehicles, elapsed)
         contrasts = {number: contrast(vehicles, each) for number, each in self.signatures.items()}
         # A difference shows quickly; only longer watching shows that there is none.
         if min(contrasts.values(), default=np.inf) < CHANGED and elapsed < PATIENCE:
@@ -103,7 +104,7 @@ class Detector:
         self.in_doubt = False
         return "known" if known else "new"
 
-    def _stay_or_leave(self, vehicles: Array, elapsed: float) -> Finding | None:
+    def _confirm_change(self, vehicles: Array, elapsed: float) -> Finding | None:
         difference = contrast(vehicles, self.signatures[self.scenario])
         if difference >= CHANGED:
             self.scenario = 0

@@ -1,4 +1,4 @@
-"""The windows gathered since the scenario last changed, and when they are worth a lesson."""
+"""The windows gathered since the scenario last changed, and when they are worth an update."""
 
 from __future__ import annotations
 
@@ -11,13 +11,14 @@ from driver_tl_ros.trajectory.tracking.observer import View
 from driver_tl_ros.trajectory.tracking.recordings import Labelled
 
 CAPACITY = 6000  # windows
-MIN_NEW = 100  # windows since the last lesson
+MIN_NEW = 100  # windows since the last update
 MIN_HELD_OUT = 20
-# Each lesson in one place teaches less than the one before, so they come ever more rarely.
+# Each update in one place gains less than the one before, so they come ever more rarely.
+# Set on the simulated demo drive.
 FIRST_WAIT, LONGEST_WAIT, SLOWING = 200, 6000, 1.8  # ticks
 
 
-class Stay:
+class WindowBuffer:
     def __init__(self, start: int = 0) -> None:
         self._start = start
         self._views: deque[View] = deque()
@@ -26,12 +27,12 @@ class Stay:
         self._wait: float = FIRST_WAIT
         self._not_before = 0.0
 
-    def since(self, tick: int) -> Stay:
-        """A new stay, which began at `tick`."""
-        stay = Stay(tick)
+    def since(self, tick: int) -> WindowBuffer:
+        """The buffer of a new scenario, which began at `tick`."""
+        buffer = WindowBuffer(tick)
         for view in self._views:
-            stay.add(view)
-        return stay
+            buffer.add(view)
+        return buffer
 
     def add(self, view: View) -> None:
         if view.tick < self._start:
@@ -50,7 +51,7 @@ class Stay:
         return bool(MIN_HELD_OUT <= held_out <= self._count - MIN_HELD_OUT)
 
     def take(self, tick: int) -> Labelled:
-        """Everything gathered, for a lesson that starts now."""
+        """Everything gathered, for an update that starts now."""
         self._new = 0
         self._not_before = tick + self._wait
         self._wait = min(self._wait * SLOWING, LONGEST_WAIT)

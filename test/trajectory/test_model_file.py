@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from driver_tl_ros.errors import DamagedFileError, UserError
 from driver_tl_ros.learning.archive import Format
-from driver_tl_ros.trajectory.dgsm import knowledge
+from driver_tl_ros.trajectory.adaptation import model_file
 from driver_tl_ros.trajectory.model.network import predict
 from driver_tl_ros.trajectory.model.scoring import window_errors
 
@@ -15,33 +15,35 @@ SAMPLE = Path(__file__).parents[1] / "stored" / "trajectory-1.npz"
 
 
 def test_version_1_opens_and_still_means_the_same():
-    known = knowledge.read(SAMPLE)
-    assert [(each.number, len(each)) for each in known.scenarios] == [(1, 10), (2, 10)]
-    for each in known.scenarios:
-        assert window_errors(known.weights, each.held_out) == pytest.approx(each.attained, abs=1e-3)
-    mixture = predict(known.weights, known.scenarios[1].memory)
+    stored = model_file.read(SAMPLE)
+    assert [(each.number, len(each)) for each in stored.scenarios] == [(1, 10), (2, 10)]
+    for each in stored.scenarios:
+        assert window_errors(stored.weights, each.held_out) == pytest.approx(
+            each.attained, abs=1e-3
+        )
+    mixture = predict(stored.weights, stored.scenarios[1].memory)
     assert mixture.log_scales[0, 1, :, -1] == pytest.approx([0.2432, -0.21], abs=1e-3)
 
 
 def test_the_built_in_weights_are_small_and_labelled_as_simulated():
-    assert knowledge.BUILT_IN.stat().st_size < 2e6
-    assert knowledge.read(knowledge.BUILT_IN).origin == "simulated traffic"
+    assert model_file.BUILT_IN.stat().st_size < 2e6
+    assert model_file.read(model_file.BUILT_IN).origin == "simulated traffic"
 
 
 def test_a_newer_version_is_refused_by_name(tmp_path):
-    Format(knowledge.FORMAT.name, 2).write(tmp_path / "new.npz", {}, {})
+    Format(model_file.FORMAT.name, 2).write(tmp_path / "new.npz", {}, {})
     with pytest.raises(UserError, match="version 2"):
-        knowledge.read(tmp_path / "new.npz")
+        model_file.read(tmp_path / "new.npz")
 
 
 @given(st.data())
 def test_any_misshapen_array_is_damage(tmp_path_factory, data):
-    header, arrays = knowledge.FORMAT.read(SAMPLE, lambda *parts: parts)
+    header, arrays = model_file.FORMAT.read(SAMPLE, lambda *parts: parts)
     name = data.draw(st.sampled_from([name for name in sorted(arrays) if arrays[name].size]))
     array = arrays[name]
     wrong = [array[1:], array[None], array != 0, np.full(array.shape, 1e30, np.float32)]
     arrays[name] = data.draw(st.sampled_from(wrong))
     path = tmp_path_factory.mktemp("misshapen") / "model.npz"
-    knowledge.FORMAT.write(path, header, arrays)
+    model_file.FORMAT.write(path, header, arrays)
     with pytest.raises(DamagedFileError):
-        knowledge.read(path)
+        model_file.read(path)

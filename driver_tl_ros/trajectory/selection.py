@@ -1,4 +1,4 @@
-"""Scores predictions on what really happened: who should speak, and how sure they may sound."""
+"""Choose the network or constant velocity by recent error, and calibrate the covariance."""
 
 from __future__ import annotations
 
@@ -15,24 +15,24 @@ from driver_tl_ros.trajectory.tracking.windows import HORIZON, coordinates
 
 MEMORY = 50  # scored ticks: about 20 s
 SETTLED = 5  # scored ticks before the first verdict
-MARGIN = 0.03  # by which the silent one must be better, so that they do not take turns
+MARGIN = 0.03  # by which the other one must be better, so that they do not take turns
 OUTLIER = 10.0  # m of ADE; beyond it lies a swapped track, which says nothing about either
 WIDENING_RATE = 0.06  # of the log spread, for a scored tick on which every region misses
 MAX_WIDENING = 1.5
 CHECKED = 12  # regions at a tick
 
 
-class Guess(NamedTuple):
+class Candidates(NamedTuple):
     model: Mixture
     steady: Array  # (n, FUTURE) at constant velocity
 
-    def select(self, rows: Array) -> Guess:
-        return Guess(self.model.select(rows), self.steady[rows])
+    def select(self, rows: Array) -> Candidates:
+        return Candidates(self.model.select(rows), self.steady[rows])
 
 
-class Referee:
+class Selector:
     def __init__(self) -> None:
-        self.speaker = MODEL
+        self.chosen = MODEL
         self._sums = np.zeros(2)
         self._windows = 0.0
         self._ticks = 0
@@ -46,13 +46,13 @@ class Referee:
         model, steady = self._sums / self._windows if self._windows else (math.nan, math.nan)
         return float(model), float(steady)
 
-    def score(self, guess: Guess, future: Array) -> None:
-        """`future` (n, FUTURE) is what the vehicles of `guess` then did."""
+    def score(self, candidates: Candidates, future: Array) -> None:
+        """`future` (n, FUTURE) is what the vehicles of `candidates` then did."""
         some = np.arange(0, len(future), math.ceil(len(future) / CHECKED))
-        shortfall = LEVEL - float(covered(guess.model.select(some), future[some]).mean())
+        shortfall = LEVEL - float(covered(candidates.model.select(some), future[some]).mean())
         self.widening = min(max(self.widening + WIDENING_RATE * shortfall, 0.0), MAX_WIDENING)
 
-        misses = np.stack([guess.model.paths()[:, 0], guess.steady], 1) - future[:, None]
+        misses = np.stack([candidates.model.paths()[:, 0], candidates.steady], 1) - future[:, None]
         errors = np.abs(misses).mean(2)
         keep = 1 - 1 / MEMORY
         self._sums = keep * self._sums + errors.clip(max=OUTLIER).sum(0)
@@ -62,7 +62,7 @@ class Referee:
         self._variance += (squares - len(future) * self._variance) / (self._windows + MEMORY)
         model, steady = self.errors
         if self._ticks >= SETTLED and abs(model - steady) > MARGIN * min(model, steady):
-            self.speaker = MODEL if model < steady else CONSTANT_VELOCITY
+            self.chosen = MODEL if model < steady else CONSTANT_VELOCITY
 
     def steady_mixture(self, paths: Array) -> Mixture:
         """Constant-velocity `paths` (n, FUTURE), with the spread that they have lately had."""

@@ -13,7 +13,7 @@ from driver_tl_ros.trajectory.dgsm.divergence import divergence, fit_density
 from driver_tl_ros.trajectory.dgsm.memory import Scenario, allocate, store
 from driver_tl_ros.trajectory.dgsm.methods import METHODS, Schedule
 from driver_tl_ros.trajectory.dgsm.training import train
-from driver_tl_ros.trajectory.model.models import Model
+from driver_tl_ros.trajectory.model.models import TrajectoryModel
 from driver_tl_ros.trajectory.tracking.windows import Windows
 
 BACKGROUND_ALLOCATION = 1500  # it is protected as a past scenario with this many windows would be
@@ -26,7 +26,7 @@ class Learnt(NamedTuple):
 
 
 def learn_scenario(
-    model: Model,
+    model: TrajectoryModel,
     scenarios: Sequence[Scenario],
     current: Scenario,
     parameters: Trajectory,

@@ -1,84 +1,80 @@
-"""The worker's jobs: learn from the latest traffic, judge the result on unseen windows, save."""
+"""The worker's job: learn from the latest traffic, and validate on held-out vehicles."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from driver_tl_ros.errors import UserError
 from driver_tl_ros.parameters.trajectory import Trajectory
 from driver_tl_ros.samples import Array
-from driver_tl_ros.trajectory.availability import require_device
-from driver_tl_ros.trajectory.dgsm.knowledge import Knowledge, state_file
+from driver_tl_ros.trajectory.adaptation.model_file import StoredModel
 from driver_tl_ros.trajectory.dgsm.memory import Scenario, split
 from driver_tl_ros.trajectory.dgsm.methods import update_schedule
-from driver_tl_ros.trajectory.model.scoring import Errors, held_out_errors
+from driver_tl_ros.trajectory.model.availability import require_device
+from driver_tl_ros.trajectory.model.scoring import HeldOutErrors, held_out_errors
 from driver_tl_ros.trajectory.tracking.recordings import Labelled
 from driver_tl_ros.trajectory.tracking.windows import Windows
 
-JUDGED = 600  # held-out windows of the current scenario, at most
+VALIDATED = 600  # held-out windows of the current scenario, at most
+# Both were set on INTERACTION's training recordings.
 MIN_GAIN = 0.01  # of the current error; on a few vehicles, less than that is luck
 MAX_FORGETTING = 0.05  # m of ADE that a past scenario may lose, over all updates together
 
 
-class Result(NamedTuple):
-    knowledge: Knowledge  # with the former weights, if the new ones were refused
+class UpdateResult(NamedTuple):
+    model: StoredModel  # with the former weights, if the new ones were refused
     scenario: int
     refusal: str  # empty if the new weights are adopted
-    errors: dict[int, Errors]
+    errors: dict[int, HeldOutErrors]
     divergences: dict[int, float]
     allocation: dict[int, int]
-    problem: str = ""  # why it is not saved
 
 
 @dataclass(frozen=True)
-class Lesson:
-    knowledge: Knowledge
+class UpdateJob:
+    stored: StoredModel
     background: Windows
     scenario: int
     signature: Array
     seen: Labelled
     parameters: Trajectory
     serial: int
-    state_path: Path | None
 
-    def __call__(self) -> Result:
+    def __call__(self) -> UpdateResult:
         require_device(self.parameters.device)
         with threadpool_limits(1):  # after the line above, so that it reaches torch's pool too
-            result = self._learn()
-        return result._replace(problem=Save(result.knowledge, self.state_path)())
+            return self._learn()
 
-    def _learn(self) -> Result:
-        from driver_tl_ros.trajectory.dgsm.learner import learn_scenario
+    def _learn(self) -> UpdateResult:
+        from driver_tl_ros.trajectory.dgsm.algorithm import learn_scenario
         from driver_tl_ros.trajectory.model.default_model import DefaultModel
 
         rng = np.random.default_rng([self.parameters.seed, self.serial])
-        known, current = self.knowledge, self._current(rng)
-        model = DefaultModel(known.weights, self.parameters.device)
+        stored, current = self.stored, self._current(rng)
+        model = DefaultModel(stored.weights, self.parameters.device)
         schedule = update_schedule(len(current.memory), self.parameters)
         learnt = learn_scenario(
-            model, known.scenarios, current, self.parameters, schedule, rng, self.background
+            model, stored.scenarios, current, self.parameters, schedule, rng, self.background
         )
         weights = model.weights()
 
-        held_out = {each.number: each.held_out for each in known.scenarios if each.held_out}
-        held_out[self.scenario] = current.held_out[:JUDGED]
-        errors = {n: held_out_errors(known.weights, weights, each) for n, each in held_out.items()}
-        attained = {each.number: each.attained for each in known.scenarios}
+        held_out = {each.number: each.held_out for each in stored.scenarios if each.held_out}
+        held_out[self.scenario] = current.held_out[:VALIDATED]
+        errors = {n: held_out_errors(stored.weights, weights, each) for n, each in held_out.items()}
+        attained = {each.number: each.attained for each in stored.scenarios}
         reason = refusal(errors, self.scenario, attained)
-        knowledge = known.after_learning(known.weights if reason else weights, learnt.scenarios)
-        return Result(
-            knowledge, self.scenario, reason, errors, learnt.divergences, learnt.allocation
+        kept = stored.after_learning(stored.weights if reason else weights, learnt.scenarios)
+        return UpdateResult(
+            kept, self.scenario, reason, errors, learnt.divergences, learnt.allocation
         )
 
     def _current(self, rng: np.random.Generator) -> Scenario:
         """What has just been seen, shuffled with what is remembered of the same scenario."""
         parts = [[windows] for windows in split(self.seen)]
-        for each in self.knowledge.scenarios:
+        for each in self.stored.scenarios:
             if each.number == self.scenario:
                 parts[0].append(each.memory)
                 parts[1].append(each.held_out)
@@ -86,22 +82,7 @@ class Lesson:
         return Scenario(self.scenario, memory, held_out, {}, self.signature)
 
 
-@dataclass(frozen=True)
-class Save:
-    knowledge: Knowledge
-    state_path: Path | None
-
-    def __call__(self) -> str:
-        """Why it could not be saved, or nothing."""
-        if self.state_path is not None:
-            try:
-                state_file(self.state_path).update(lambda _: self.knowledge)
-            except (OSError, UserError) as error:
-                return f"cannot save {self.state_path}: {getattr(error, 'strerror', None) or error}"
-        return ""
-
-
-def refusal(errors: dict[int, Errors], current: int, attained: dict[int, Array]) -> str:
+def refusal(errors: dict[int, HeldOutErrors], current: int, attained: dict[int, Array]) -> str:
     """Why new weights with these held-out errors may not be used, or nothing."""
     for number, (before, after, _) in errors.items():
         allowed = before * (1 - MIN_GAIN)

@@ -27,7 +27,9 @@ LARGEST = 1e6  # no weight, count or distance comes near this, and its square is
 
 
 @dataclass(frozen=True)
-class Knowledge:
+class StoredModel:
+    """The network's weights, with the scenario memory that protects them."""
+
     weights: Mapping[str, Array]
     scenarios: tuple[Scenario, ...] = ()  # the longest unseen first
     origin: str = ""  # what the weights were trained on, in words
@@ -37,38 +39,38 @@ class Knowledge:
 
     def after_learning(
         self, weights: Mapping[str, Array], scenarios: Sequence[Scenario]
-    ) -> Knowledge:
-        """With the repository of a lesson on its last scenario, and the weights now in use."""
+    ) -> StoredModel:
+        """With the repository as learning left it, ending in the latest scenario."""
         *past, latest = scenarios
         latest = replace(latest, attained=window_errors(weights, latest.held_out))
-        return Knowledge(weights, (*past, latest), self.origin.removesuffix(LATER) + LATER)
+        return StoredModel(weights, (*past, latest), self.origin.removesuffix(LATER) + LATER)
 
 
-def starting_knowledge(parameters: Trajectory) -> Knowledge:
+def starting_model(parameters: Trajectory) -> StoredModel:
     return read(Path(parameters.model).expanduser() if parameters.model else BUILT_IN)
 
 
-def state_file(path: Path) -> StateFile[Knowledge]:
+def state_file(path: Path) -> StateFile[StoredModel]:
     return StateFile(path, read, write)
 
 
-def write(knowledge: Knowledge, path: Path, mode: int = 0o644) -> None:
-    groups = {"weights": knowledge.weights, "background": knowledge.background.arrays()}
-    for each in knowledge.scenarios:
+def write(model: StoredModel, path: Path, mode: int = 0o644) -> None:
+    groups = {"weights": model.weights, "background": model.background.arrays()}
+    for each in model.scenarios:
         groups[f"{each.number}/memory"] = each.memory.arrays()
         groups[f"{each.number}/held_out"] = each.held_out.arrays()
         groups[f"{each.number}/density"] = each.density
         groups[f"{each.number}"] = {"signature": each.signature, "attained": each.attained}
-    header = {"origin": knowledge.origin, "scenarios": [s.number for s in knowledge.scenarios]}
+    header = {"origin": model.origin, "scenarios": [s.number for s in model.scenarios]}
     arrays = {f"{group}/{name}": a for group, part in groups.items() for name, a in part.items()}
     FORMAT.write(path, header, arrays, mode)
 
 
-def read(path: Path) -> Knowledge:
+def read(path: Path) -> StoredModel:
     return FORMAT.read(path, _build)
 
 
-def _build(header: dict[str, Any], arrays: dict[str, Array]) -> Knowledge:
+def _build(header: dict[str, Any], arrays: dict[str, Array]) -> StoredModel:
     def take(name: str, shape: tuple[int, ...], dtype: Any) -> Array:
         array = arrays[name]
         if array.shape != shape or array.dtype != dtype or (np.abs(array) > LARGEST).any():
@@ -102,6 +104,6 @@ def _build(header: dict[str, Any], arrays: dict[str, Array]) -> Knowledge:
         return Scenario(number, memory, held_out, density, counts, attained)
 
     scenarios = tuple(map(scenario, dict.fromkeys(header["scenarios"])))
-    return Knowledge(
+    return StoredModel(
         layers("weights", layer_shapes()), scenarios, str(header["origin"]), windows("background")
     )

@@ -6,8 +6,8 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from driver_tl_ros.parameters.trajectory import Trajectory
-from driver_tl_ros.trajectory.dgsm.knowledge import Knowledge
-from driver_tl_ros.trajectory.dgsm.learner import learn_scenario
+from driver_tl_ros.trajectory.adaptation.model_file import StoredModel
+from driver_tl_ros.trajectory.dgsm.algorithm import learn_scenario
 from driver_tl_ros.trajectory.dgsm.memory import HELD_OUT, Scenario, is_held_out
 from driver_tl_ros.trajectory.dgsm.methods import site_schedule
 from driver_tl_ros.trajectory.model.default_model import DefaultModel
@@ -15,25 +15,27 @@ from driver_tl_ros.trajectory.model.scoring import held_out_errors
 from driver_tl_ros.trajectory.scenarios.signature import evidence
 from driver_tl_ros.trajectory.tracking.recordings import Labelled
 
-WINDOWS_PER_JUDGE = 150  # of memory, for each vehicle that a recorded site holds out
+WINDOWS_PER_HELD_OUT = 150  # of memory, for each vehicle that a recorded site holds out
 SIGNATURE_WINDOWS = 8000
 SAMPLE_SECONDS = 0.2  # about what one window of a recorded site stands for
 
 
-def learn_site(known: Knowledge, seen: Labelled, parameters: Trajectory) -> tuple[Knowledge, str]:
-    """What is known afterwards, and a line that says how it went."""
-    number = 1 + max((each.number for each in known.scenarios), default=0)
+def learn_site(
+    stored: StoredModel, seen: Labelled, parameters: Trajectory
+) -> tuple[StoredModel, str]:
+    """The model afterwards, and a line that says how it went."""
+    number = 1 + max((each.number for each in stored.scenarios), default=0)
     rng = np.random.default_rng([parameters.seed, number])
     current = site_scenario(number, seen, parameters.memory, rng)
-    model = DefaultModel(known.weights, parameters.device)
+    model = DefaultModel(stored.weights, parameters.device)
     schedule = site_schedule(len(current.memory), parameters)
     with threadpool_limits(1):  # the products are too small to share, and results stay repeatable
-        learnt = learn_scenario(model, known.scenarios, current, parameters, schedule, rng)
-    after = known.after_learning(model.weights(), learnt.scenarios)
+        learnt = learn_scenario(model, stored.scenarios, current, parameters, schedule, rng)
+    after = stored.after_learning(model.weights(), learnt.scenarios)
 
     parts = [f"scenario {number}"]
     if current.held_out:
-        errors = held_out_errors(known.weights, after.weights, current.held_out)
+        errors = held_out_errors(stored.weights, after.weights, current.held_out)
         text = "held-out ADE {:.2f} m before, {:.2f} m now, {:.2f} m for constant velocity"
         parts.append(text.format(*errors))
     if learnt.divergences:
@@ -45,8 +47,8 @@ def learn_site(known: Knowledge, seen: Labelled, parameters: Trajectory) -> tupl
 def site_scenario(number: int, seen: Labelled, memory: int, rng: np.random.Generator) -> Scenario:
     """A recorded site as a scenario, holding out no more vehicles than the repository can keep."""
     vehicles = np.unique(seen.tracks)
-    judges = rng.permutation(vehicles[is_held_out(vehicles)])[: memory // WINDOWS_PER_JUDGE]
-    held_out = np.isin(seen.tracks, judges if len(vehicles) > HELD_OUT else [])
+    chosen = rng.permutation(vehicles[is_held_out(vehicles)])[: memory // WINDOWS_PER_HELD_OUT]
+    held_out = np.isin(seen.tracks, chosen if len(vehicles) > HELD_OUT else [])
     sample = seen.windows.sample(SIGNATURE_WINDOWS, rng)
     return Scenario(
         number,
