@@ -109,7 +109,7 @@ class TrajectoryPredictor(OnlinePredictor[Futures, TrajectoryStatus]):
 
     def _observe(self, scene: Scene, publish: Publish | None) -> Futures | None:
         """The futures as of this scene, if it completes a tick."""
-        frame = self._framer(scene)
+        frame = self._framer(scene._replace(objects=scene.objects.vehicles()))
         if not (math.isfinite(frame.time) and follow(self._observer, frame)):
             return None
         futures, seen = self._forecast(len(frame.ids) - frame.with_ego)

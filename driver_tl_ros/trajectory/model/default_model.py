@@ -35,7 +35,7 @@ _TORCH = network.Backend(
 
 
 class DefaultModel(TrajectoryModel):
-    """A rehearsed window's target is what the model said before this scenario, not its label.
+    """A rehearsed window's target is what the model predicted before this scenario, not its label.
 
     A few hundred labels, seen a hundred times each, would be learnt by heart. The former answers
     sum up all the data that the past scenario had, and exist for every variation of a window.
