@@ -2,35 +2,44 @@
 
 import numpy as np
 
-from driver_tl_ros.learning.workers import InlineWorker
 from driver_tl_ros.parameters.loading import load
-from driver_tl_ros.steering.drivers import Drivers
-from driver_tl_ros.steering.predictor import REFIT_DELAY, SteeringPipeline
+from driver_tl_ros.samples import LaneChange
+from driver_tl_ros.steering.predictor import SteeringPredictor
 
 
 class Core:
-    """The offline pipeline, with all that it said."""
+    """A steering predictor, with all that it has returned."""
 
-    def __init__(self, *overrides, worker=None, in_car=False):
-        parameters = load(None, overrides)
-        self.said, self.lane_changes = [], []
-        drivers = Drivers(parameters, worker or InlineWorker(REFIT_DELAY), in_car)
-        self.pipeline = SteeringPipeline(
-            parameters, drivers, self.said.append, self.lane_changes.append
+    def __init__(self, *overrides, **options):
+        self.predictions, self.events = [], []
+        self.predictor = SteeringPredictor(
+            load(None, overrides), on_event=self.events.append, **options
         )
 
     def feed(self, samples):
         for sample in samples:
-            self.pipeline.add(sample)
+            self.predictions += self.predictor.update(sample)
         return self
 
     @property
+    def status(self):
+        return self.predictor.status()
+
+    @property
+    def buffer(self):
+        return self.predictor.learner.state
+
+    @property
     def adapter(self):
-        return self.pipeline.adapter
+        return self.status.learner
+
+    @property
+    def lane_changes(self):
+        return [each for each in self.events if isinstance(each, LaneChange)]
 
     @property
     def means(self):
-        return np.array([prediction.mean for prediction in self.said])
+        return np.array([prediction.mean for prediction in self.predictions])
 
     def by_tick(self):
-        return {round(each.state.time * 10): each for each in self.said}
+        return {round(each.time * 10): each for each in self.predictions}

@@ -42,10 +42,13 @@ def show(name: Name) -> None:
 
 @app.command()
 def forget(name: Name) -> None:
-    """Delete a driver's profile for good, with its earlier copies."""
+    """Delete a driver's profile for good, with its earlier copies, even while a node runs."""
     from driver_tl_ros.steering.storage import profile
 
-    profile.find(name).forget()
+    try:
+        profile.find(name)
+    finally:  # a running node may hold samples that are not stored yet
+        profile.Profile(name).forget()
     typer.echo(f"Forgot {name}")
 
 

@@ -29,6 +29,7 @@ def replay(
     from driver_tl_ros.offline.fleet import Fleet, split
     from driver_tl_ros.recordings.finding import bags_in, distinct_names
     from driver_tl_ros.report.tables import Table
+    from driver_tl_ros.steering.results import REPORTED
     from driver_tl_ros.steering.storage import source_file
 
     parameters = chosen(params_file, overrides, source, driver)
@@ -52,8 +53,10 @@ def replay(
         show(summaries[0], out)
         return
     columns = ["Bag", "Minutes", "Lane changes", "Refits adopted", "Scenario changes"]
-    columns += ["MSE / hold, 0.1 s", "0.5 s", "1.0 s", "Problem"]
-    rows = [[name, *_cells(outcome)] for name, outcome in zip(names, outcomes, strict=True)]
+    columns += [*(f"MSE / hold, {horizon} s" for horizon in REPORTED), "Problem"]
+    rows = [
+        [name, *_cells(outcome, REPORTED)] for name, outcome in zip(names, outcomes, strict=True)
+    ]
     table = Table("summary", f"{len(summaries)} of {len(paths)} bags replayed", columns, rows)
     table.save(out)
     table.show()
@@ -81,9 +84,9 @@ def _replay(task: tuple[Path, Path], parameters: Parameters) -> dict[str, Any]:
     return replay(*task, parameters)
 
 
-def _cells(outcome: dict[str, Any] | UserError) -> list[Any]:
+def _cells(outcome: dict[str, Any] | UserError, horizons: tuple[float, ...]) -> list[Any]:
     if isinstance(outcome, UserError):
-        return [*[""] * 7, str(outcome)]
-    ratios = [score["mse_over_hold"] or "" for score in outcome["scores"]]
+        return [*[""] * (4 + len(horizons)), str(outcome)]
+    ratios = {score["horizon"]: score["mse_over_hold"] for score in outcome["scores"]}
     counts = [outcome[name] for name in ("lane_changes", "refits_adopted", "scenario_changes")]
-    return [outcome["states"] / 600, *counts, *ratios, *[""] * (4 - len(ratios))]
+    return [outcome["states"] / 600, *counts, *(ratios.get(each) or "" for each in horizons), ""]

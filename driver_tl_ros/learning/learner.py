@@ -80,6 +80,10 @@ class BackgroundLearner(ABC, Generic[S, R]):
         self.state = state
 
     @property
+    def may_fit(self) -> bool:
+        return not self.paused
+
+    @property
     def unsaved(self) -> bool:
         return self.store is not None and self.state is not self._saved
 
@@ -97,7 +101,8 @@ class BackgroundLearner(ABC, Generic[S, R]):
             if outcome is None:
                 return
             self._finish(now, outcome)
-        fit = None if self.paused or within(now, self._fit_failed_at, RETRY) else self.next_fit()
+        fits = self.may_fit and not within(now, self._fit_failed_at, RETRY)
+        fit = self.next_fit() if fits else None
         saves = self.unsaved and not within(now, self._save_failed_at, RETRY)
         if fit or saves:
             self._fitting, self._saving = fit is not None, self.state if saves else None

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from driver_tl_ros.samples import Sample
 
 P = TypeVar("P")
 S = TypeVar("S")
-T = TypeVar("T", bound="OnlinePredictor")  # type: ignore[type-arg]
+T = TypeVar("T", bound="OnlinePredictor[Any, Any]")
 
 
 class OnlinePredictor(ABC, Generic[P, S]):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import fcntl
 import itertools
 import os
+import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -20,6 +21,12 @@ PRIVATE = 0o600
 
 def state_folder() -> Path:
     return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "driver_tl_ros"
+
+
+def make_private_folders(path: Path) -> None:
+    for folder in (*reversed(path.parents), path):
+        if not folder.is_dir():
+            folder.mkdir(0o700, exist_ok=True)
 
 
 class StateFile(Generic[T]):
@@ -53,9 +60,7 @@ class StateFile(Generic[T]):
 
     def update(self, change: Callable[[T | None], T]) -> T:
         """Store `change(stored value)` while no other process can. Raises OSError if it cannot."""
-        for folder in reversed(self.path.parents):
-            if not folder.is_dir():
-                folder.mkdir(0o700, exist_ok=True)
+        make_private_folders(self.path.parent)
         with self._locked():
             value = change(self._load())
             for leftover in self.path.parent.glob(f".{self.path.name}.*{PARTIAL_SUFFIX}"):
@@ -75,6 +80,11 @@ class StateFile(Generic[T]):
                 for path in (self._previous, self.path):
                     if path.exists():
                         path.rename(_unused(path, "reset"))
+
+    def delete(self) -> None:
+        """Remove the file's whole folder, once any save under way has ended."""
+        with self._locked():
+            shutil.rmtree(self.path.parent)
 
     def _load(self) -> T | None:
         for path in (self.path, self._previous):

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
 
+from threadpoolctl import threadpool_limits
+
 
 class Outcome(NamedTuple):
     value: Any = None
@@ -55,7 +57,8 @@ class InlineWorker:
 
     def submit(self, now: float, job: Callable[[], Any]) -> None:
         self._submitted = now
-        self._outcome = attempt(job)
+        with threadpool_limits(1):  # the same sums in the same order as in a node's worker
+            self._outcome = attempt(job)
 
     def poll(self, now: float) -> Outcome | None:
         if within(now, self._submitted, self._delay):

@@ -1,35 +1,34 @@
-"""The steering core's state, as diagnostics."""
+"""The steering predictor's status, as diagnostics."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from driver_tl_ros.nodes.base import ERROR, OK, WARN, Health
-from driver_tl_ros.report.log import REPORTED, REPORTED_STEPS
-from driver_tl_ros.steering.predictor import SteeringPipeline, speaker_name
+from driver_tl_ros.steering.results import REPORTED_STEPS, SteeringStatus
 
 MAX_IDLE = 2.0  # s of wall time without a prediction
 
 
-def prediction(
-    pipeline: SteeringPipeline, topics: Mapping[str, str], inputs: Sequence[Health], idle: float
-) -> Health:
+def prediction(status: SteeringStatus, inputs: Sequence[Health], idle: float) -> Health:
     """`idle` is the wall time since the last prediction, or else since input was due."""
-    values: dict[str, Any] = {"lane changes seen": pipeline.lane_changes}
-    errors, holds = pipeline.recent_errors()
-    for horizon, step in zip(REPORTED, REPORTED_STEPS, strict=True):
-        if last := pipeline.last:
-            values[f"speaks at {horizon} s"] = speaker_name(int(last.speaker[step]), last.refits)
-        values[f"RMS error at {horizon} s (deg)"] = math.degrees(errors[step])
-        values[f"hold-last-value at {horizon} s (deg)"] = math.degrees(holds[step])
-    causes = [pipeline.fault(topics), *(each.message for each in inputs if each.level == ERROR)]
+    verdict, last = status.verdict, status.last_prediction
+    values: dict[str, Any] = {"lane changes seen": status.lane_changes}
+    for step in REPORTED_STEPS:
+        horizon, predicted, hold = status.recent_errors[step]
+        if last:
+            values[f"model at {horizon} s"] = last.model[step]
+        values[f"RMS error at {horizon} s (deg)"] = math.degrees(predicted)
+        values[f"hold-last-value at {horizon} s (deg)"] = math.degrees(hold)
+    causes = [verdict.message if verdict.rejected else status.clock_fault]
+    causes += [each.message for each in inputs if each.level == ERROR]
     if any(causes):
         return Health(
             "steering", ERROR, f"not predicting: {'; '.join(filter(None, causes))}", values
         )
-    if pipeline.last is None and idle < MAX_IDLE:
+    if last is None and idle < MAX_IDLE:
         return Health("steering", OK, "waiting for steering and navigation", values)
     if idle > MAX_IDLE:
         drops = "; ".join(each.message for each in inputs if each.level != OK)
@@ -38,29 +37,29 @@ def prediction(
     return Health("steering", OK, "predicting", values)
 
 
-def learning(pipeline: SteeringPipeline) -> Health:
-    adapter, drivers = pipeline.adapter, pipeline.drivers
+def learning(status: SteeringStatus) -> Health:
+    learner = status.learner
     values: dict[str, Any] = {
-        "driver": adapter.profile.name if adapter.profile else "",
-        "source": "simulated drivers" if drivers.source.simulated else "recorded drivers",
-        "lane changes learnt": len(adapter.buffer.manoeuvres),
-        "samples": len(adapter.buffer.rows),
-        "refits adopted": adapter.adopted,
-        "refits rejected": adapter.rejected,
+        "driver": status.driver,
+        "source": "simulated drivers" if status.source_simulated else "recorded drivers",
+        "lane changes learnt": status.lane_changes_learnt,
+        "samples": status.samples,
+        "refits adopted": learner.adopted,
+        "refits rejected": learner.rejected,
     }
-    notes = drivers.notes[-1:]
-    if refit := adapter.last_refit:
+    notes = list(learner.notes[-1:])
+    if refit := status.last_refit:
         values["last refit's held-out error ratio"] = refit.error_ratio
-        values["effective source samples"] = float(refit.importance.effective_size)
+        values["effective source samples"] = refit.effective_source_samples
         values["closest source driver"] = refit.closest_driver
-        notes += [] if refit.importance.overlap else ["no overlap with the source's driving"]
-    if not pipeline.learning:
+        notes += [] if refit.overlaps_source else ["no overlap with the source's driving"]
+    if learner.paused:
         state = "paused"
-    elif pipeline.last and pipeline.last.state.automated:
+    elif status.last_prediction and status.last_prediction.state.automated:
         state = "automated steering is not learnt"
-    elif not pipeline.trusted:
-        state = pipeline.check.message
+    elif status.verdict.rejected or status.verdict.believed_until == -math.inf:
+        state = status.verdict.message
     else:
-        state = "adapted to the driver" if adapter.adopted else "collecting samples"
-    level = WARN if drivers.problems or drivers.notes else OK
-    return Health("steering learning", level, "; ".join([*drivers.problems, state, *notes]), values)
+        state = "adapted to the driver" if learner.adopted else "collecting samples"
+    level = WARN if learner.problems or learner.notes else OK
+    return Health("steering learning", level, "; ".join([*learner.problems, state, *notes]), values)

@@ -9,10 +9,10 @@ from typing import Any
 
 from driver_tl_ros.parameters import Parameters
 from driver_tl_ros.parameters.loading import to_values
-from driver_tl_ros.report.log import REPORTED, SteeringLog
+from driver_tl_ros.report.log import SteeringLog
 from driver_tl_ros.report.page import render
 from driver_tl_ros.report.scores import scores
-from driver_tl_ros.steering.predictor import speaker_name
+from driver_tl_ros.steering.results import REPORTED
 
 REPORT = "report.html"
 
@@ -52,12 +52,8 @@ def write(
 def _write_steering(path: Path, log: SteeringLog) -> None:
     with path.open("w") as file:
         file.write("time,horizon,steering,std,model\n")
-        for time, refits, *columns in zip(
-            log.time, log.refits, log.mean, log.std, log.speaker, strict=True
-        ):
-            for horizon, mean, std, speaker in zip(
-                REPORTED, *(c.tolist() for c in columns), strict=True
+        for time, *columns in zip(log.time, log.mean, log.std, log.model, strict=True):
+            for horizon, mean, std, model in zip(
+                REPORTED, *(column.tolist() for column in columns), strict=True
             ):
-                file.write(
-                    f"{time:.3f},{horizon},{mean:.8f},{std:.6g},{speaker_name(speaker, refits)}\n"
-                )
+                file.write(f"{time:.3f},{horizon},{mean:.8f},{std:.6g},{log.models[model]}\n")

@@ -1,74 +1,142 @@
-"""Everything that the steering core said during one drive."""
+"""Everything that the steering predictor published and withheld during one drive."""
 
 from __future__ import annotations
 
 from array import array
-from dataclasses import dataclass, field
+from collections import defaultdict
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from driver_tl_ros.learning.archive import Format
 from driver_tl_ros.samples import Array, LaneChange
-from driver_tl_ros.steering.data.features import HORIZONS
-from driver_tl_ros.steering.predictor import Prediction, SteeringPipeline
+from driver_tl_ros.steering.results import (
+    REPORTED,
+    REPORTED_STEPS,
+    SteeringEvent,
+    SteeringPrediction,
+    SteeringStatus,
+    WithheldTick,
+)
 
-REPORTED = (0.1, 0.5, 1.0)  # s
-REPORTED_STEPS = [HORIZONS.index(horizon) for horizon in REPORTED]
 _FORMAT = Format("steering log", 1)  # hands a live run to its report; not kept
+
+
+class WithheldSpan(NamedTuple):
+    """Ticks in a row that have no prediction."""
+
+    start: float
+    end: float
+    ticks: int
+    blame: str  # the signal, if the check could tell
+    reason: str
 
 
 @dataclass(frozen=True)
 class SteeringLog:
-    table: Array  # a row for each state: the columns below
+    time: Array  # (predictions,)
+    angle: Array  # as measured
+    suspect: Array  # True if a later rejection reached back to it, so its angle may be false
+    refits: Array  # adopted so far
+    mean: Array  # (predictions, reported horizons)
+    std: Array
+    source: Array
+    model: Array  # index into `models`
+    models: list[str]
     lane_changes: list[LaneChange]
+    withheld: list[WithheldSpan]
     facts: dict[str, Any]
 
-    time = property(lambda self: self.table[:, 0])
-    angle = property(lambda self: self.table[:, 1])
-    refits = property(lambda self: self.table[:, 2].astype(int))  # adopted so far
-    # Each (states, reported horizons):
-    mean = property(lambda self: self.table[:, 3:6])
-    std = property(lambda self: self.table[:, 6:9])
-    speaker = property(lambda self: self.table[:, 9:12].astype(int))
-    source = property(lambda self: self.table[:, 12:15])
-
     def save(self, path: Path) -> None:
-        _FORMAT.write(
-            path, {"facts": self.facts, "lane_changes": self.lane_changes}, {"table": self.table}
-        )
+        arrays = {name: each for name, each in vars(self).items() if isinstance(each, np.ndarray)}
+        header = {name: each for name, each in vars(self).items() if name not in arrays}
+        _FORMAT.write(path, header, arrays)
 
     @staticmethod
     def load(path: Path) -> SteeringLog:
         return _FORMAT.read(
             path,
             lambda header, arrays: SteeringLog(
-                arrays["table"],
-                [LaneChange(*each) for each in header["lane_changes"]],
-                header["facts"],
+                **arrays,
+                models=header["models"],
+                lane_changes=[LaneChange(*each) for each in header["lane_changes"]],
+                withheld=[WithheldSpan(*each) for each in header["withheld"]],
+                facts=header["facts"],
             ),
         )
 
 
-@dataclass
 class Recorder:
-    lane_changes: list[LaneChange] = field(default_factory=list)
-    _values: array[float] = field(default_factory=lambda: array("d"))
+    """Give `add` each prediction, and `add_event` each event, as they come."""
 
-    def add(self, prediction: Prediction) -> None:
-        self._values.extend((prediction.state.time, prediction.state.angle, prediction.refits))
-        for values in (prediction.mean, prediction.std, prediction.speaker, prediction.source):
-            self._values.extend([values[step] for step in REPORTED_STEPS])
+    def __init__(self) -> None:
+        self._columns: dict[str, array[float]] = defaultdict(lambda: array("d"))
+        self._models: dict[str, int] = {}
+        self._lane_changes: list[LaneChange] = []
+        self._withheld: list[WithheldSpan] = []
+        self._withholding = False
+        self._settled = 0  # predictions before this index are beyond the reach of a rejection
 
-    def finish(self, pipeline: SteeringPipeline) -> SteeringLog:
-        adapter, source = pipeline.adapter, pipeline.drivers.source
+    def add(self, prediction: SteeringPrediction) -> None:
+        columns, models = self._columns, self._models
+        if columns["time"] and prediction.time <= columns["time"][-1]:
+            self._settled = len(columns["time"])
+        self._withholding = False
+        columns["time"].append(prediction.time)
+        columns["angle"].append(prediction.state.angle)
+        columns["suspect"].append(False)
+        columns["refits"].append(prediction.refits)
+        for step in REPORTED_STEPS:
+            columns["mean"].append(prediction.mean[step])
+            columns["std"].append(prediction.std[step])
+            columns["source"].append(prediction.source_mean[step])
+            columns["model"].append(models.setdefault(prediction.model[step], len(models)))
+
+    def add_event(self, event: SteeringEvent) -> None:
+        if isinstance(event, WithheldTick):
+            self._withhold(event)
+        else:
+            self._lane_changes.append(event)
+
+    def finish(self, status: SteeringStatus) -> SteeringLog:
+        def column(name: str, kind: type = float) -> Array:
+            return np.array(self._columns[name], kind)
+
+        def table(name: str, kind: type = float) -> Array:
+            return column(name, kind).reshape(-1, len(REPORTED))
+
         facts = {
-            "refits_adopted": adapter.adopted,
-            "refits_rejected": adapter.rejected,
-            "lane_changes": len(self.lane_changes),
-            "lane_changes_learnt": len(adapter.buffer.manoeuvres),
-            "steering_check": pipeline.check.verdict.name.lower(),
-            "source": {"drivers": source.drivers, "simulated": source.simulated},
+            "refits_adopted": status.learner.adopted,
+            "refits_rejected": status.learner.rejected,
+            "lane_changes": len(self._lane_changes),
+            "lane_changes_learnt": status.lane_changes_learnt,
+            "steering_check": status.verdict.belief.value,
+            "source": {"drivers": status.source_drivers, "simulated": status.source_simulated},
         }
-        return SteeringLog(np.frombuffer(self._values).reshape(-1, 15), self.lane_changes, facts)
+        return SteeringLog(
+            column("time"),
+            column("angle"),
+            column("suspect", bool),
+            column("refits", int),
+            table("mean"),
+            table("std"),
+            table("source"),
+            table("model", int),
+            list(self._models),
+            self._lane_changes,
+            self._withheld,
+            facts,
+        )
+
+    def _withhold(self, tick: WithheldTick) -> None:
+        time, verdict = self._columns["time"], tick.verdict
+        for index in range(self._settled, len(time)):
+            self._columns["suspect"][index] = time[index] > verdict.believed_until
+        self._settled = len(time)
+        start, _, ticks, *_ = self._withheld.pop() if self._withholding else (tick.time, 0, 0)
+        # The latest reason is the best informed.
+        span = WithheldSpan(start, tick.time, ticks + 1, verdict.blame, verdict.message)
+        self._withheld.append(span)
+        self._withholding = True

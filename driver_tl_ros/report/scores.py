@@ -6,19 +6,22 @@ from typing import Any
 
 import numpy as np
 
-from driver_tl_ros.report.log import REPORTED, REPORTED_STEPS, SteeringLog
+from driver_tl_ros.report.log import SteeringLog
 from driver_tl_ros.report.tables import Table
-from driver_tl_ros.samples import Array
+from driver_tl_ros.samples import RATE, Array
 from driver_tl_ros.steering.iwgpr.band import Z
+from driver_tl_ros.steering.results import REPORTED
 
 PREDICTORS = {"predicted": "Predicted", "source": "Unadapted source", "hold": "Hold last value"}
 
 
 def outcomes(log: SteeringLog) -> Array:
-    """(states, horizons) the angle that came; NaN where a gap or the end hid it."""
-    later = np.minimum(np.arange(len(log.time))[:, None] + REPORTED_STEPS + 1, len(log.time) - 1)
+    """(states, horizons) the angle that came; NaN after a gap, the end or a suspect angle."""
+    ticks = np.rint(np.array(REPORTED) * RATE).astype(int)
+    later = np.minimum(np.arange(len(log.time))[:, None] + ticks, len(log.time) - 1)
     on_time = np.abs(log.time[later] - log.time[:, None] - REPORTED) < 0.01
-    return np.where(on_time, log.angle[later], np.nan)
+    believed = ~(log.suspect[later] | log.suspect[:, None])
+    return np.where(on_time & believed, log.angle[later], np.nan)
 
 
 def errors(log: SteeringLog) -> dict[str, Array]:

@@ -8,20 +8,13 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from driver_tl_ros.report.canvas import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, YELLOW, blank
-from driver_tl_ros.report.log import REPORTED, SteeringLog
+from driver_tl_ros.report.log import SteeringLog
 from driver_tl_ros.report.scores import PREDICTORS, errors, outcomes
 from driver_tl_ros.samples import PERIOD, RATE, Array
 from driver_tl_ros.steering.iwgpr.band import Z
-from driver_tl_ros.steering.iwgpr.blend import CANDIDATES
+from driver_tl_ros.steering.results import REPORTED
 
-COLOURS = {
-    "predicted": BLUE,
-    "adapted": BLUE,
-    "source": ORANGE,
-    "hold": GREY,
-    "linear": GREEN,
-    "momentum": YELLOW,
-}
+COLOURS = {"predicted": BLUE, "adapted": BLUE, "source": ORANGE, "hold": GREY}
 SHOWN = REPORTED.index(0.5)  # the horizon that is drawn against the measured angle
 PREDICTED = f"Predicted {REPORTED[SHOWN]} s before"
 
@@ -61,12 +54,13 @@ def drive(log: SteeringLog) -> Figure:
 
     parts = np.array_split(np.arange(len(time)), min(len(time), 120))
     parts.append(parts[-1][-1:])  # the last step needs an end
-    speaks = log.speaker[:, SHOWN, None] == np.arange(len(CANDIDATES))
-    starts, shares = [time[part[0]] for part in parts], [speaks[part].mean(0) for part in parts]
-    colours = [COLOURS[name] for name in CANDIDATES]
-    strip.stackplot(starts, np.transpose(shares), colors=colours, labels=CANDIDATES, step="post")
+    kinds, kind = np.unique([name.split("-")[0] for name in log.models], return_inverse=True)
+    used = kind[log.model[:, SHOWN], None] == np.arange(len(kinds))
+    starts, shares = [time[part[0]] for part in parts], [used[part].mean(0) for part in parts]
+    colours = [COLOURS.get(name, YELLOW) for name in kinds]
+    strip.stackplot(starts, np.transpose(shares), colors=colours, labels=kinds, step="post")
     strip.set(xlim=axes.get_xlim(), xlabel="Seconds into the drive")
-    strip.set(ylim=(0, 1), yticks=[], ylabel="Speaks")
+    strip.set(ylim=(0, 1), yticks=[], ylabel="Model")
     return figure
 
 

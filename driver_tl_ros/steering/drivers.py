@@ -1,11 +1,15 @@
-"""Who is driving: each driver has an adapter of their own, so that no sample reaches another."""
+"""Who is driving: each driver has a learner of their own, so that no sample reaches another."""
 
 from __future__ import annotations
 
-from driver_tl_ros.learning.workers import Worker
+import math
+from dataclasses import replace
+
+from driver_tl_ros.learning.learner import RETRY, LearnerStatus
+from driver_tl_ros.learning.workers import Worker, within
 from driver_tl_ros.parameters import Parameters
-from driver_tl_ros.steering.adapter import Adapter
 from driver_tl_ros.steering.iwgpr.source import SourceModel
+from driver_tl_ros.steering.learner import SteeringLearner
 from driver_tl_ros.steering.storage import source_file
 from driver_tl_ros.steering.storage.profile import UNNAMED, Profile
 
@@ -21,55 +25,59 @@ class Drivers:
         source: SourceModel | None = None,
     ) -> None:
         self.source = source or source_file.load(parameters.source)
-        self.name = parameters.driver
         self._settings = parameters.learning
-        self._worker = worker
-        self._in_car = in_car
-        self._unsaved: dict[str, tuple[Adapter, str]] = {}  # earlier drivers, and why
-        self.adapter = self._open(self.name)
+        self._worker, self._in_car = worker, in_car
+        self._name = parameters.driver
+        self._forgotten = ""  # who, if the present driver's profile was deleted during this run
+        self._unsaved: dict[str, SteeringLearner] = {}  # earlier drivers, until the disk takes them
+        self._retried_at = -math.inf
+        self.learner = self._open(self._name)
 
     @property
-    def needs_objects(self) -> bool:
-        return self.source.model.objects or self._settings.method == "paper"
+    def notes(self) -> tuple[str, ...]:
+        return self.status().notes
 
-    @property
-    def problems(self) -> list[str]:
-        unsaved = [problem for _, problem in self._unsaved.values()]
-        return [problem for problem in (self.adapter.problem, *unsaved) if problem]
+    def status(self) -> LearnerStatus:
+        status = self.learner.status()
+        earlier = [text for each in self._unsaved.values() for text in each.status().problems]
+        note = (
+            f"{self._forgotten!r} was forgotten, and nothing is stored until a driver is named "
+            "again, or the next start"
+        )
+        notes = (*status.notes, note) if self._forgotten else status.notes
+        return replace(status, problems=(*status.problems, *earlier), notes=notes)
 
-    @property
-    def notes(self) -> list[str]:
-        return self.adapter.profile.file.notes if self.adapter.profile else []
-
-    def switch(self, name: str, trusted: bool) -> bool:
+    def switch(self, name: str) -> bool:
         """Returns whether the driver changed. If the new profile is refused, the old one stays."""
-        if name == self.name:
+        if name == self._name and not self._forgotten:
             return False
-        following = self._unsaved.pop(name)[0] if name in self._unsaved else self._open(name)
-        self.close(trusted)
-        self.name, self.adapter = name, following
+        self._save_earlier()
+        following = self._unsaved.pop(name, None) or self._open(name)
+        if self.learner.close():
+            self._unsaved[self._name] = self.learner
+        following.paused = self.learner.paused
+        self._name, self.learner, self._forgotten = name, following, ""
         return True
 
-    def reset(self) -> None:
-        """Start this driver afresh. The stored profile is set aside, not deleted."""
-        self._worker.cancel()
-        if self.adapter.profile:
-            self.adapter.profile.file.retire()
-        self.adapter = self._open(self.name)
+    def step(self, now: float) -> None:
+        profile, paused = self.learner.profile, self.learner.paused
+        if profile and profile.forgotten:
+            self._worker.cancel()
+            self.learner = SteeringLearner(self._settings, self.source, self._worker, None)
+            self.learner.paused, self._forgotten = paused, profile.name
+        self.learner.step(now)
+        if self._unsaved and not within(now, self._retried_at, RETRY):
+            self._retried_at = now
+            self._save_earlier()
 
-    def close(self, trusted: bool) -> str:
-        self._worker.cancel()
-        if trusted:
-            self.adapter.admit()
-        self._unsaved[self.name] = self.adapter, ""
-        self.retry_saving()
-        return "; ".join(problem for _, problem in self._unsaved.values())
+    def close(self) -> str:
+        """Save every driver. Returns why that failed, if it did."""
+        problems = [self.learner.close(), *(each.save() for each in self._unsaved.values())]
+        return "; ".join(filter(None, problems))
 
-    def retry_saving(self) -> None:
-        """Earlier drivers' samples stay in memory until the disk takes them."""
-        retried = {name: (adapter, adapter.save()) for name, (adapter, _) in self._unsaved.items()}
-        self._unsaved = {name: entry for name, entry in retried.items() if entry[1]}
+    def _save_earlier(self) -> None:
+        self._unsaved = {name: each for name, each in self._unsaved.items() if each.save()}
 
-    def _open(self, name: str) -> Adapter:
+    def _open(self, name: str) -> SteeringLearner:
         profile = Profile(name or UNNAMED) if name or self._in_car else None
-        return Adapter(self._settings, self.source, self._worker, profile)
+        return SteeringLearner(self._settings, self.source, self._worker, profile)

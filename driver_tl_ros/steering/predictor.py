@@ -1,137 +1,198 @@
-"""Samples in, steering predictions out: the core that the node and the offline replay share."""
+"""Samples in, steering predictions out: the core of the node, the replay and the library."""
 
 from __future__ import annotations
 
+import math
 from collections import deque
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
 
 import numpy as np
 
+from driver_tl_ros.errors import UserError
+from driver_tl_ros.learning.predictor import OnlinePredictor
+from driver_tl_ros.learning.workers import InlineWorker, Worker
 from driver_tl_ros.parameters import Parameters
-from driver_tl_ros.samples import Array, LaneChange, Sample, State
+from driver_tl_ros.samples import LaneChange, Sample, State
 from driver_tl_ros.signals.alignment.aligner import Aligner
-from driver_tl_ros.signals.checks.plausibility import SteeringCheck, Verdict
-from driver_tl_ros.steering.adapter import Adapter
-from driver_tl_ros.steering.data.features import STEPS
-from driver_tl_ros.steering.data.outcomes import Labeller, Outcomes
+from driver_tl_ros.signals.checks.check import SignalCheck
+from driver_tl_ros.steering.data.features import HORIZONS
+from driver_tl_ros.steering.data.outcomes import Labeller, Outcomes, concatenated
 from driver_tl_ros.steering.drivers import Drivers
-from driver_tl_ros.steering.iwgpr.blend import CANDIDATES
-from driver_tl_ros.steering.iwgpr.methods import ADAPTED, MEAN, SOURCE, SPEAKER, STD
+from driver_tl_ros.steering.iwgpr.methods import model_names
+from driver_tl_ros.steering.iwgpr.source import SourceModel
 from driver_tl_ros.steering.lane_changes.detector import LaneChangeDetector
+from driver_tl_ros.steering.learner import SteeringLearner
+from driver_tl_ros.steering.results import (
+    RecentError,
+    SteeringEvent,
+    SteeringPrediction,
+    SteeringStatus,
+    WithheldTick,
+)
 
 REFIT_DELAY = 2.0  # s of data time before a refit takes effect, so that live and offline agree
 RECENT_BATCHES = 30  # of about a second each
 
+Publish = Callable[[SteeringPrediction], None]
 
-class Prediction(NamedTuple):
-    state: State
-    mean: Array  # (horizons,) the angle
-    std: Array
-    speaker: Array  # (horizons,) index into CANDIDATES of the weightiest candidate
-    source: Array  # (horizons,) the angle by the unadapted source model
-    refits: int  # adopted so far
+_HORIZONS = np.array(HORIZONS)
+_HORIZONS.flags.writeable = False  # every prediction shares it
 
 
-def speaker_name(speaker: int, refits: int) -> str:
-    return f"adapted-{refits}" if speaker == ADAPTED else CANDIDATES[speaker]
+class SteeringPredictor(OnlinePredictor[SteeringPrediction, SteeringStatus]):
+    """Predicts a driver's steering at 10 Hz, and adapts to that driver as it goes.
 
-
-class SteeringPipeline:
-    """`on_prediction` is called before any learning from that state, so learning adds no delay."""
+    With no arguments it does what `driver-tl replay` does, and stores nothing. It stores a profile
+    if `parameters.driver` names one, or `in_car`. `on_event` gets each lane change and each
+    withheld tick. `source` stands in for the file `parameters.source`, and `detector` for the
+    lane-change detector.
+    """
 
     def __init__(
         self,
-        parameters: Parameters,
-        drivers: Drivers,
-        on_prediction: Callable[[Prediction], None],
-        on_lane_change: Callable[[LaneChange], None],
+        parameters: Parameters | None = None,
+        *,
+        on_event: Callable[[SteeringEvent], None] = lambda _: None,
+        worker: Worker | None = None,
+        in_car: bool = False,
+        source: SourceModel | None = None,
+        detector: Callable[[State], LaneChange | None] | None = None,
     ) -> None:
-        self.drivers = drivers
+        self._parameters = parameters = parameters or Parameters()
+        self._worker = worker or InlineWorker(REFIT_DELAY)
+        self._drivers = Drivers(parameters, self._worker, in_car, source)
+        self._source = self._drivers.source
+        self._on_event = on_event
+        self._detect = detector or LaneChangeDetector().update
         self.aligner = Aligner(parameters.automation)
-        self.check = SteeringCheck(parameters)
-        self._parameters, self._unit = parameters, ""
-        self.learning = parameters.learning.enabled
-        self.lane_changes = 0
-        self.last: Prediction | None = None
-        self._on_prediction = on_prediction
-        self._on_lane_change = on_lane_change
-        self.detect = LaneChangeDetector().update
+        self._check, self._unit = SignalCheck(parameters), ""
+        self._topics: Mapping[str, str] = {}
         self._labeller = Labeller()
         self._recent: deque[Outcomes] = deque(maxlen=RECENT_BATCHES)
+        self._time = -math.inf
+        self._after_rejection = False
+        self._lane_changes = self._withheld_ticks = 0
+        self._last_withheld: WithheldTick | None = None
+        self._last_prediction: SteeringPrediction | None = None
+        self.pause(not parameters.learning.enabled)
 
     @property
-    def adapter(self) -> Adapter:
-        return self.drivers.adapter
+    def learner(self) -> SteeringLearner:
+        """The present driver's rows and model, for experiments that freeze and score them."""
+        return self._drivers.learner
 
     @property
-    def trusted(self) -> bool:
-        return self.check.verdict is Verdict.CONFIRMED
+    def needs_objects(self) -> bool:
+        return self._source.model.objects or self._parameters.learning.method == "paper"
 
-    def fault(self, topics: Mapping[str, str]) -> str:
-        """Why the inputs, though present, give no predictions."""
-        if self.check.verdict is Verdict.WRONG:
-            return self.check.message
-        return self.aligner.fault(topics)
+    def describe_inputs(self, topics: Mapping[str, str], steering_unit: str) -> None:
+        """Each role's topic, and what `steering.unit` came to, so that advice can name them."""
+        self._topics = topics
+        if steering_unit != self._unit:
+            self._check, self._unit = SignalCheck(self._parameters, steering_unit), steering_unit
 
-    def expect_unit(self, unit: str) -> None:
-        """Say what `steering.unit` came to for the topic in use, which the check's advice needs."""
-        if unit != self._unit:
-            self.check, self._unit = SteeringCheck(self._parameters, unit), unit
+    def update(self, sample: Sample, publish: Publish | None = None) -> list[SteeringPrediction]:
+        states = self.aligner.add(sample)
+        return [each for state in states if (each := self.advance(state, publish))]
 
-    def add(self, sample: Sample) -> None:
-        for state in self.aligner.add(sample):
-            self.advance(state)
+    def advance(self, state: State, publish: Publish | None = None) -> SteeringPrediction | None:
+        """As `update`, for a state that is already on the 10 Hz grid. None if it is withheld."""
+        verdict, prediction = self._check.update(state), None
+        if state.time <= self._time:  # these times will come again, as other moments
+            self.learner.drop_pending(roll_back=False)
+            self._labeller = Labeller()
+        self._time = state.time
+        if verdict.rejected:
+            self._withhold(WithheldTick(state.time, verdict))
+        else:
+            if self._after_rejection:
+                state = state._replace(continuous=False)
+            prediction = self._predict_and_learn(state, publish)
+            self.learner.believe(verdict.believed_until)
+        self._after_rejection = verdict.rejected
+        self._drivers.step(state.time)
+        return prediction
+
+    def status(self) -> SteeringStatus:
+        learner = self.learner
+        return SteeringStatus(
+            verdict=self._check.verdict,
+            clock_fault=self.aligner.fault(self._topics),
+            withheld_ticks=self._withheld_ticks,
+            last_withheld=self._last_withheld,
+            last_prediction=self._last_prediction,
+            recent_errors=self._recent_errors(),
+            lane_changes=self._lane_changes,
+            driver=learner.profile.name if learner.profile else "",
+            samples=len(learner.state.rows),
+            lane_changes_learnt=len(learner.state.manoeuvres),
+            last_refit=learner.last_refit,
+            learner=self._drivers.status(),
+            source_drivers=self._source.drivers,
+            source_simulated=self._source.simulated,
+        )
 
     def switch_driver(self, name: str) -> None:
-        if self.drivers.switch(name, self.trusted):
+        """Save this driver, and go on with another. If that raises, nothing has changed."""
+        if self._drivers.switch(name):
             self._labeller = Labeller()
             self._recent.clear()
 
+    def pause(self, paused: bool = True) -> None:
+        self.learner.paused = paused
+
     def reset(self) -> None:
-        self.drivers.reset()
+        self.learner.reset()
         self._labeller = Labeller()
 
-    def close(self) -> str:
-        """Save what has been learnt. Returns why that failed, if it did."""
-        return self.drivers.close(self.trusted)
+    def close(self) -> None:
+        problem = self._drivers.close()
+        self._worker.close()
+        if problem:
+            raise UserError(problem)
 
-    def recent_errors(self) -> tuple[Array, Array]:
-        """RMS error (horizons,) over the last half minute, and that of holding the angle."""
-        if not self._recent:
-            return np.full(STEPS, np.nan), np.full(STEPS, np.nan)
-        y = np.concatenate([outcomes.rows.y for outcomes in self._recent])
-        mean = np.concatenate([outcomes.said[:, MEAN] for outcomes in self._recent])
-        return np.sqrt(((mean - y) ** 2).mean(axis=0)), np.sqrt((y**2).mean(axis=0))
+    def _predict_and_learn(self, state: State, publish: Publish | None) -> SteeringPrediction:
+        learner, x = self.learner, self._labeller.features(state)
+        forecast = learner.method.predict(x[None])
+        self._last_prediction = prediction = SteeringPrediction(
+            state.time,
+            _HORIZONS,
+            state.angle + forecast.mean[0],
+            forecast.std[0],
+            model_names(forecast.model[0], learner.adopted),
+            state.angle + forecast.source[0],
+            learner.adopted,
+            state,
+        )
+        if publish:
+            publish(prediction)
 
-    def advance(self, state: State) -> None:
-        adapter = self.adapter
-        x = self._labeller.features(state)
-        said = adapter.predictor.predict(x[None])[0]
-        self.check.update(state)
-        wrong = self.check.verdict is Verdict.WRONG
-        if not wrong:
-            angle = state.angle
-            self.last = Prediction(
-                state,
-                angle + said[MEAN],
-                said[STD],
-                said[SPEAKER],
-                angle + said[SOURCE],
-                adapter.adopted,
-            )
-            self._on_prediction(self.last)
-
-        # To the learner, a pause and a wrong signal are both somebody else's steering.
-        foreign = state._replace(automated=True) if wrong or not self.learning else state
-        if outcomes := self._labeller.record(foreign, x, said):
+        # To the learner, steering during a pause is somebody else's.
+        labelled = state._replace(automated=True) if learner.paused else state
+        if outcomes := self._labeller.record(labelled, x, forecast):
             self._recent.append(outcomes)
-            adapter.learn(outcomes)
-        if (lane_change := self.detect(state)) and not wrong:
-            self.lane_changes += 1
-            self._on_lane_change(lane_change)
-            if self.learning and (outcomes := self._labeller.during(lane_change)):
-                adapter.learn_manoeuvre(outcomes)
-        if wrong:
-            adapter.discard_waiting()
-        adapter.step(state.time, self.trusted and self.learning)
+            learner.learn(outcomes)
+        if lane_change := self._detect(state):
+            self._lane_changes += 1
+            self._on_event(lane_change)
+            if not learner.paused and (outcomes := self._labeller.during(lane_change)):
+                learner.learn_manoeuvre(outcomes)
+        return prediction
+
+    def _withhold(self, tick: WithheldTick) -> None:
+        """Drop all that rests on the signals since they were last believed."""
+        self.learner.believe(tick.verdict.believed_until)
+        self.learner.drop_pending(roll_back=True)
+        self._labeller = Labeller()
+        while self._recent and self._recent[-1].end > tick.verdict.believed_until:
+            self._recent.pop()
+        self._withheld_ticks += 1
+        self._last_withheld = tick
+        self._on_event(tick)
+
+    def _recent_errors(self) -> tuple[RecentError, ...]:
+        if not self._recent:
+            return tuple(RecentError(horizon, math.nan, math.nan) for horizon in HORIZONS)
+        recent = concatenated(list(self._recent))
+        errors = np.array([recent.forecast.mean - recent.rows.y, recent.rows.y])
+        return tuple(map(RecentError, HORIZONS, *np.sqrt((errors**2).mean(axis=1)).tolist()))

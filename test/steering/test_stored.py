@@ -9,9 +9,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from drives import Core, demo
+from drives import demo
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from predicting import Core
 
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.learning.archive import Format
@@ -33,7 +34,7 @@ def buffer():
 
 def drive(name, samples, *overrides):
     core = Core(f"driver:={name}", *overrides).feed(samples)
-    assert not core.pipeline.close()
+    core.predictor.close()
     return core
 
 
@@ -108,8 +109,8 @@ def test_a_newer_profile_is_refused_by_name_and_left_alone(buffer):
 def test_the_next_drive_starts_from_the_profile_even_with_another_source():
     first = drive("ann", demo(0, 60))
     second = drive("ann", demo(400, 405), f"source:={STORED}/source-1.npz")
-    assert np.isin(first.adapter.buffer.rows.key, second.adapter.buffer.rows.key).all()
-    assert second.said[25].refits == 1
+    assert np.isin(first.buffer.rows.key, second.buffer.rows.key).all()
+    assert second.predictions[25].refits == 1
 
 
 def test_a_drive_replayed_again_is_not_learnt_twice():
@@ -161,11 +162,11 @@ def test_an_earlier_drivers_samples_wait_until_the_disk_takes_them(private_state
     private_state.mkdir(parents=True)
     (private_state / "drivers").write_text("in the way")
     core = Core("driver:=ann").feed(demo(0, 30))
-    core.pipeline.switch_driver("bo")
-    assert "the profile of 'ann' is not saved" in core.pipeline.drivers.problems[0]
+    core.predictor.switch_driver("bo")
+    assert "the profile of 'ann' is not saved" in core.status.learner.problems[0]
     (private_state / "drivers").unlink()
-    core.pipeline.drivers.retry_saving()
-    assert not core.pipeline.drivers.problems and len(Profile("ann").load().rows) > 50
+    core.feed(demo(30, 42))
+    assert not core.status.learner.problems and len(Profile("ann").load().rows) > 50
 
 
 @same_folder

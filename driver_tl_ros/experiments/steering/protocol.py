@@ -17,20 +17,19 @@ import numpy as np
 from driver_tl_ros.experiments.steering import baselines
 from driver_tl_ros.experiments.steering.drives import Drive
 from driver_tl_ros.learning.workers import InlineWorker
-from driver_tl_ros.parameters import Parameters
-from driver_tl_ros.report.log import REPORTED_STEPS
 from driver_tl_ros.samples import Array, LaneChange, State
 from driver_tl_ros.steering.data.collecting import collect
 from driver_tl_ros.steering.data.features import ANGLE
-from driver_tl_ros.steering.data.outcomes import BATCH, Labeller, concatenated
+from driver_tl_ros.steering.data.outcomes import BATCH, Forecast, Labeller, concatenated
 from driver_tl_ros.steering.data.rows import NO_ROWS, Rows, joined
-from driver_tl_ros.steering.drivers import Drivers
 from driver_tl_ros.steering.iwgpr import paper, source, transfer
 from driver_tl_ros.steering.iwgpr.band import Band, Z
-from driver_tl_ros.steering.iwgpr.methods import ADAPTED, MEAN, SOURCE, STD, Blended
-from driver_tl_ros.steering.predictor import SteeringPipeline
+from driver_tl_ros.steering.iwgpr.methods import ADAPTED, Blended
+from driver_tl_ros.steering.predictor import SteeringPredictor
+from driver_tl_ros.steering.results import REPORTED_STEPS
 
 LABEL_DELAY = 2.0  # s after a manoeuvre, when all its rows have their outcomes
+CHECK_DELAY = 2.0  # s more, by when the signal check has let them be learnt
 ABLATION_AT = 10  # manoeuvres
 METHODS = (
     "hold last value",
@@ -57,11 +56,9 @@ class Labels:
 
     def __init__(self, manoeuvres: Sequence[LaneChange]) -> None:
         self._coming = deque(sorted(manoeuvres, key=lambda each: each.end))
-        self.reported = 0
 
     def __call__(self, state: State) -> LaneChange | None:
         if self._coming and state.time >= self._coming[0].end + LABEL_DELAY:
-            self.reported += 1
             return self._coming.popleft()
         return None
 
@@ -87,9 +84,7 @@ class Driver:
                 LaneChange(a + shift, b + shift, side) for a, b, side in drive.manoeuvres
             ]
         labeller = Labeller()
-        batches = [
-            labeller.record(state, labeller.features(state), np.zeros(0)) for state in states
-        ]
+        batches = [labeller.record(state, labeller.features(state)) for state in states]
         outcomes = concatenated([batch for batch in (*batches, labeller.flush()) if batch])
         outcomes = outcomes.take(outcomes.own)
         stored = collect(states, Labels(manoeuvres))
@@ -101,7 +96,7 @@ class Driver:
 
     def until(self, count: int) -> Driver:
         """Without the states that adapting on `count` manoeuvres does not reach."""
-        end = self.manoeuvres[count].end + LABEL_DELAY
+        end = self.manoeuvres[count].end + LABEL_DELAY + CHECK_DELAY
         return replace(self, states=[state for state in self.states if state.time <= end])
 
     def during(self, manoeuvres: Sequence[LaneChange]) -> Array:
@@ -116,9 +111,9 @@ class Result(NamedTuple):
     method: str
     manoeuvres: int
     samples: int  # the target's rows within them
-    mse: Array  # (3,) in square degrees
-    sdr: Array  # (3,) in dB
-    coverage: Array  # (3,) of the 90 % band; NaN for a method without one
+    mse: Array  # (reported horizons,) in square degrees
+    sdr: Array  # (reported horizons,) in dB
+    coverage: Array  # (reported horizons,) of the 90 % band; NaN for a method without one
 
 
 def run_case(
@@ -128,7 +123,7 @@ def run_case(
     model = source.train({driver.name: driver.stored for driver in sources})
     known = model.rows.manoeuvres_or_all()
     everything = joined([driver.stored.manoeuvres_or_all() for driver in sources])
-    last_seen = target.manoeuvres[max(counts) - 1].end + LABEL_DELAY + 1
+    last_seen = target.manoeuvres[max(counts) - 1].end + LABEL_DELAY + CHECK_DELAY + 1
     later = target.every[target.time > last_seen]
     tested = target.during([each for each in target.manoeuvres if each.start > last_seen])[
         target.time > last_seen
@@ -136,27 +131,27 @@ def run_case(
     test = later[tested]
 
     results = []
-    for count, pipeline in _adapting(model, target, counts):
-        predictor, buffer = pipeline.adapter.predictor, pipeline.adapter.buffer.rows
-        assert isinstance(predictor, Blended)
+    for count, predictor in _adapting(model, target, counts):
+        method, buffer = predictor.learner.method, predictor.learner.state.rows
+        assert isinstance(method, Blended)
         own = target.stored[
             np.isin(target.stored.key, target.every.key[target.during(target.manoeuvres[:count])])
         ]
-        said = predictor.predict(later.x)
+        forecast = method.predict(later.x)
         published, published_std = paper.fit(known, own).predict(test.x)
         stds = {
-            "default": _running_band(predictor.band, said, later.y)[tested],
+            "default": _running_band(method.calibration.band, forecast, later.y)[tested],
             "published IWGPR": published_std,
         }
         changes = {
             "hold last value": np.zeros_like(test.y),
             "linear filter": baselines.linear_filter(joined([everything, own]), test.x),
             "target-only GPR": paper.fit(NO_ROWS, own).predict(test.x)[0],
-            "unadapted source": said[tested, SOURCE],
+            "unadapted source": forecast.source[tested],
             "published IWGPR": published,
             "BDA + GMR": baselines.bda_gmr(known, own, test.x, seed),
-            "default": said[tested, MEAN],
-            "default's GP alone": said[tested, ADAPTED],
+            "default": forecast.mean[tested],
+            "default's GP alone": forecast.candidates[tested, ADAPTED],
         }
         if count == min(ABLATION_AT, max(counts)):
             changes |= _ablations(model, buffer, own, test.x)
@@ -169,20 +164,18 @@ def run_case(
 
 def _adapting(
     model: source.SourceModel, target: Driver, counts: Sequence[int]
-) -> Iterator[tuple[int, SteeringPipeline]]:
-    """The product's own pipeline, as it stands when each count's refit has been judged."""
-    parameters, worker = Parameters(), InlineWorker(0)
-    pipeline = SteeringPipeline(
-        parameters, Drivers(parameters, worker, False, model), lambda _: None, lambda _: None
-    )
-    pipeline.detect = labels = Labels(target.manoeuvres)
+) -> Iterator[tuple[int, SteeringPredictor]]:
+    """The product's own predictor, as it stands when each count's refit has been judged."""
+    worker, labels = InlineWorker(0), Labels(target.manoeuvres)
+    predictor = SteeringPredictor(worker=worker, source=model, detector=labels)
     states = iter(target.states)
     for count in sorted(counts):
+        believed = target.manoeuvres[count - 1].end + LABEL_DELAY + CHECK_DELAY
         for state in states:
-            pipeline.advance(state)
-            if labels.reported >= count and not worker.busy:
+            predictor.advance(state)
+            if state.time >= believed and not worker.busy:
                 break
-        yield count, pipeline
+        yield count, predictor
 
 
 def _ablations(model: source.SourceModel, buffer: Rows, own: Rows, x: Array) -> dict[str, Array]:
@@ -200,14 +193,14 @@ def _ablations(model: source.SourceModel, buffer: Rows, own: Rows, x: Array) -> 
     return changes
 
 
-def _running_band(band: Band, said: Array, y: Array) -> Array:
+def _running_band(band: Band, forecast: Forecast, y: Array) -> Array:
     """The means are frozen, but the band goes on calibrating on past outcomes, as in the car."""
-    shape, band = said[:, STD] / band.scale, copy.copy(band)
+    shape, band = forecast.std / band.scale, copy.copy(band)
     std = np.empty_like(shape)
     for start in range(0, len(y), BATCH):
         std[start : start + BATCH] = shape[start : start + BATCH] * band.scale
         past = slice(max(start - BATCH, 0), start)
-        band.learn(said[past, MEAN] - y[past], std[past])
+        band.learn(forecast.mean[past] - y[past], std[past])
     return std
 
 
@@ -217,7 +210,7 @@ def _score(
     error = (change - test.y)[:, REPORTED_STEPS]
     power = ((test.y[:, REPORTED_STEPS] + test.x[:, ANGLE, None]) ** 2).mean(axis=0)
     mse = (error**2).mean(axis=0)
-    coverage = np.full(3, np.nan)
+    coverage = np.full(len(mse), np.nan)
     if std is not None:
         coverage = (np.abs(error) <= Z * std[:, REPORTED_STEPS]).mean(axis=0)
     return Result(

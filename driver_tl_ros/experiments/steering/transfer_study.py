@@ -22,8 +22,8 @@ from driver_tl_ros.experiments.steering import (
 from driver_tl_ros.experiments.steering.drives import Drive, shuffled
 from driver_tl_ros.offline.fleet import Fleet
 from driver_tl_ros.parameters import Parameters
-from driver_tl_ros.report.log import REPORTED
 from driver_tl_ros.report.tables import Table
+from driver_tl_ros.steering.results import REPORTED
 
 COUNTS = (2, 5, 10, 20)  # manoeuvres adapted on
 MIN_TESTED = 4
@@ -66,13 +66,13 @@ def run_urban(
     data: list[Path], out: Path, parameters: Parameters, seeds: int, fleet: Fleet
 ) -> list[Table]:
     folders = _needed(data, "each driver's bags")
-    drives, problems = recorded.load(folders, MIN_MANOEUVRES, parameters, fleet)
+    drives, problems = recorded.load(folders, parameters, fleet)
     note = (
         "Lane changes are model-labelled, by the detector. Seeds after the first shuffle the bags."
     )
-    tables = study("Recorded drivers", partial(shuffled, drives), (), note, out, seeds, fleet)
-    left_out = Table("left_out", "Left out", ["Problem"], [[str(each)] for each in problems])
-    return tables + [left_out] * bool(problems)
+    return study(
+        "Recorded drivers", partial(shuffled, drives), (), note, out, seeds, fleet, problems
+    )
 
 
 def study(
@@ -83,12 +83,15 @@ def study(
     out: Path,
     seeds: int,
     fleet: Fleet,
+    unread: Sequence[UserError] = (),
 ) -> list[Table]:
-    records = []
+    """`unread` says why each recording that could not be loaded is left out."""
+    records, left_out = [], list(map(str, unread))
     for seed in range(seeds):
         grouped = [list(own) for _, own in groupby(drives_for(seed), lambda drive: drive.driver)]
-        drivers = [protocol.Driver.of(own) for own in grouped]
-        counts = _counts(drivers)
+        drivers = _usable([protocol.Driver.of(own) for own in grouped], left_out)
+        fewest = min(len(driver.manoeuvres) for driver in drivers)
+        counts = [count for count in COUNTS if count + MIN_TESTED <= fewest]
         sources, tasks = [driver.as_source() for driver in drivers], []
         for index, driver in enumerate(drivers):
             following = [*range(index + 1, len(drivers)), *range(index)]
@@ -106,9 +109,11 @@ def study(
     out.mkdir(parents=True, exist_ok=True)
     results.to_json(out / "cases.json", orient="records", indent=1)
     transfer_tables.draw(results, title, out)
-    return transfer_tables.tables(
+    tables = transfer_tables.tables(
         results if development else results.assign(half="all"), title, note
     )
+    problems = [[problem] for problem in dict.fromkeys(left_out)]
+    return tables + [Table("left_out", "Left out", ["Problem"], problems)] * bool(problems)
 
 
 def _case(
@@ -137,17 +142,18 @@ def _case(
     ]
 
 
-def _counts(drivers: Sequence[protocol.Driver]) -> list[int]:
-    if len(drivers) < 2:
-        raise UserError("transfer takes at least two drivers: name one folder of bags for each")
-    fewest = min(drivers, key=lambda driver: len(driver.manoeuvres))
-    counts = [count for count in COUNTS if count + MIN_TESTED <= len(fewest.manoeuvres)]
-    if not counts:
-        raise UserError(
-            f"{fewest.name} has {len(fewest.manoeuvres)} lane changes, and each driver needs "
-            f"{MIN_MANOEUVRES}"
-        )
-    return counts
+def _usable(drivers: Sequence[protocol.Driver], left_out: list[str]) -> list[protocol.Driver]:
+    """Those with enough lane changes. The others are added to `left_out`."""
+    usable = [driver for driver in drivers if len(driver.manoeuvres) >= MIN_MANOEUVRES]
+    left_out += [
+        f"{driver.name} has {count} lane changes, and a driver needs {MIN_MANOEUVRES}"
+        for driver in drivers
+        if (count := len(driver.manoeuvres)) < MIN_MANOEUVRES
+    ]
+    if len(usable) < 2:
+        cause = "; ".join(left_out[:5]) or "name one folder of bags for each"
+        raise UserError(f"transfer takes at least two drivers: {cause}")
+    return usable
 
 
 def _needed(data: list[Path], what: str) -> list[Path]:

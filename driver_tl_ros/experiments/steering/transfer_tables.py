@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 from scipy.stats import gmean
 
 from driver_tl_ros.experiments.steering.protocol import ABLATION_AT, ABLATIONS, METHODS
-from driver_tl_ros.report.log import REPORTED
 from driver_tl_ros.report.tables import Table
+from driver_tl_ros.steering.results import REPORTED
 
 CASE = ["setting", "half", "source", "target", "seed", "manoeuvres", "horizon"]
 HORIZON_COLUMNS = [f"{horizon} s" for horizon in REPORTED]

@@ -4,19 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 
-import numpy as np
-
 from driver_tl_ros.samples import LaneChange, State
 from driver_tl_ros.steering.data.outcomes import Labeller
 from driver_tl_ros.steering.data.rows import Rows, joined
-
-_NOTHING = np.zeros(0)
 
 
 def collect(states: Iterable[State], detect: Callable[[State], LaneChange | None]) -> Rows:
     labeller, parts = Labeller(), []
     for state in states:
-        if outcomes := labeller.record(state, labeller.features(state), _NOTHING):
+        if outcomes := labeller.record(state, labeller.features(state)):
             parts.append(outcomes.ordinary())
         if (lane_change := detect(state)) and (outcomes := labeller.during(lane_change)):
             parts.append(outcomes.learnable().as_manoeuvre())

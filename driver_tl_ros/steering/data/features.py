@@ -129,7 +129,7 @@ def reference(objects: Objects | None) -> tuple[float, float, float]:
     """The nearest vehicle ahead, in this lane or the next."""
     nearest = [REFERENCE_RANGE, 0.0]
     if objects is not None:
-        for position in objects.positions.tolist():
+        for position in objects.vehicles().positions.tolist():
             if 0 < position[0] < nearest[0] and abs(position[1]) < REFERENCE_WIDTH:
                 nearest = position
     return nearest[0], nearest[1], float(objects is not None)

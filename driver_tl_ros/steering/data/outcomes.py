@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import math
 from collections import deque
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
 from driver_tl_ros.samples import RATE, Array, LaneChange, State
-from driver_tl_ros.steering.data.features import ANGLE, SPEED, STEPS, History
+from driver_tl_ros.steering.data.features import ANGLE, HORIZONS, SPEED, STEPS, History
 from driver_tl_ros.steering.data.rows import Rows, joined
 
 BATCH = 10  # rows labelled at a time
@@ -23,14 +24,34 @@ RECALL = 40  # batches kept for a lane change that is recognised afterwards
 _AHEAD = np.arange(1, STEPS + 1)
 
 
+class Forecast(NamedTuple):
+    """What a method predicts for n rows, as changes of angle."""
+
+    mean: Array  # (n, horizons)
+    std: Array
+    source: Array  # the unadapted source model's mean
+    model: Array  # the number of the model that gave the mean
+    candidates: Array  # (n, candidates, horizons)
+
+
+NO_FORECAST = Forecast(*[np.zeros((1, 0))] * len(Forecast._fields))
+_Record = tuple[float, Array, Forecast, int]  # time, features, forecast, ticks of own steering
+
+
 class Outcomes(NamedTuple):
     rows: Rows
     time: Array  # (n,)
-    said: Array  # (n, ...) what was predicted then
+    forecast: Forecast  # as made at those times
     own: Array  # (n,) the driver steered, from a second before to a second after
 
+    @property
+    def end(self) -> float:
+        """The time of the last angle that a label rests on."""
+        return float(self.time[-1]) + HORIZONS[-1]
+
     def take(self, index: Array) -> Outcomes:
-        return Outcomes(self.rows[index], self.time[index], self.said[index], self.own[index])
+        forecast = Forecast(*(each[index] for each in self.forecast))
+        return Outcomes(self.rows[index], self.time[index], forecast, self.own[index])
 
     def learnable(self) -> Rows:
         return self.rows[self.own & (self.rows.x[:, SPEED] > MIN_SPEED)]
@@ -40,8 +61,12 @@ class Outcomes(NamedTuple):
 
 
 def concatenated(parts: list[Outcomes]) -> Outcomes:
-    rows, *arrays = zip(*parts, strict=True)
-    return Outcomes(joined(rows), *map(np.concatenate, arrays))
+    rows, time, forecasts, own = zip(*parts, strict=True)
+    return Outcomes(joined(rows), np.concatenate(time), _stacked(forecasts), np.concatenate(own))
+
+
+def _stacked(forecasts: Iterable[Forecast]) -> Forecast:
+    return Forecast(*map(np.concatenate, zip(*forecasts, strict=True)))
 
 
 class Labeller:
@@ -49,9 +74,9 @@ class Labeller:
 
     def __init__(self) -> None:
         self._history: History | None = None
-        self._waiting: list[tuple[float, Array, Array, int]] = []
+        self._waiting: list[_Record] = []
         self._own_ticks = 0
-        self._ended: list[tuple[float, Array, Array, int]] = []
+        self._ended: list[_Record] = []
         self._recent: deque[Outcomes] = deque(maxlen=RECALL)
 
     def features(self, state: State) -> Array:
@@ -60,9 +85,9 @@ class Labeller:
             self._ended, self._waiting, self._own_ticks = self._waiting, [], 0
         return self._history.advance(state)
 
-    def record(self, state: State, x: Array, said: Array) -> Outcomes | None:
+    def record(self, state: State, x: Array, forecast: Forecast = NO_FORECAST) -> Outcomes | None:
         self._own_ticks = 0 if state.automated else self._own_ticks + 1
-        self._waiting.append((state.time, x, said, self._own_ticks))
+        self._waiting.append((state.time, x, forecast, self._own_ticks))
         if self._ended:
             ended, self._ended = self._ended, []
             outcomes = self._label(ended)
@@ -84,11 +109,12 @@ class Labeller:
         inside = (recent.time >= lane_change.start) & (recent.time <= lane_change.end)
         return recent.take(inside & recent.own) if (inside & recent.own).any() else None
 
-    def _label(self, records: list[tuple[float, Array, Array, int]]) -> Outcomes | None:
+    def _label(self, records: list[_Record]) -> Outcomes | None:
         count = len(records) - STEPS
         if count <= 0:
             return None
-        time, x, said, own_ticks = map(np.array, zip(*records, strict=True))
+        times, features, forecasts, owned = zip(*records, strict=True)
+        time, x, own_ticks = np.array(times), np.array(features), np.array(owned)
         angle = x[:, ANGLE]
         y = angle[np.arange(count)[:, None] + _AHEAD] - angle[:count, None]
         ticks = np.rint(time[:count] * RATE).astype(np.int64)
@@ -98,7 +124,6 @@ class Labeller:
         rows = Rows(
             x[:count], y, key, ticks // STRETCH * 2862933555777941757, np.zeros(count, bool)
         )
-        self._recent.append(
-            Outcomes(rows, time[:count], said[:count], own_ticks[STEPS:] > SETTLING + STEPS)
-        )
+        own = own_ticks[STEPS:] > SETTLING + STEPS
+        self._recent.append(Outcomes(rows, time[:count], _stacked(forecasts[:count]), own))
         return self._recent[-1]

@@ -52,7 +52,7 @@ class Rows:
     def from_arrays(arrays: Mapping[str, Array]) -> Rows:
         count = len(arrays["key"])
         if max(np.abs(arrays[name]).max(initial=0) for name in "xy") > MAX_VALUE:
-            raise ValueError("its samples are beyond any car")
+            raise ValueError("its samples are out of range")
         return Rows(
             arrays["x"].astype(float).reshape(count, len(UNITS)),
             arrays["y"].astype(float).reshape(count, STEPS),

@@ -61,7 +61,7 @@ def _build(header: dict[str, Any], arrays: dict[str, Array]) -> SourceModel:
         not 1e-6 < process.noise < 1e6
         or np.abs([*process.coefficients.T, *process.root]).max() > 1e6
     ):
-        raise ValueError("its fit is beyond any car")
+        raise ValueError("the GP's coefficients or noise are out of range")
     return SourceModel(
         rows,
         driver,

@@ -2,15 +2,17 @@
 
 import numpy as np
 import pytest
-from drives import START, Core, demo, scaled
+from drives import START, demo, scaled
+from predicting import Core
 
 from driver_tl_ros.learning.workers import InlineWorker
 from driver_tl_ros.samples import Automation, Navigation, Steering
-from driver_tl_ros.steering import refit
 from driver_tl_ros.steering.data.buffer import BUCKET_ROWS, MANOEUVRE_ROWS, Buffer
 from driver_tl_ros.steering.data.rows import Rows
 from driver_tl_ros.steering.iwgpr import transfer
 from driver_tl_ros.steering.iwgpr.source import STORED_ROWS, train
+from driver_tl_ros.steering.refit import RefitJob
+from driver_tl_ros.steering.storage import source_file
 
 
 @pytest.fixture(scope="module")
@@ -19,14 +21,14 @@ def minute():
 
 
 def error_over_hold(core):
-    angles = np.array([each.state.angle for each in core.said])
+    angles = np.array([each.state.angle for each in core.predictions])
     return np.mean((core.means[:-5, 4] - angles[5:]) ** 2) / np.mean(
         (angles[:-5] - angles[5:]) ** 2
     )
 
 
 def test_it_adapts_and_beats_holding_the_angle(minute):
-    assert minute.adapter.adopted and len(minute.adapter.buffer.manoeuvres) >= 3
+    assert minute.status.learner.adopted and len(minute.buffer.manoeuvres) >= 3
     assert error_over_hold(minute) < 0.5
 
 
@@ -35,10 +37,11 @@ def test_cutting_off_the_end_changes_no_earlier_prediction(method):
     whole, cut = (
         Core(f"learning.method:={method}").feed(demo(0, end, objects=True)) for end in (45, 31.37)
     )
-    assert cut.adapter.adopted
-    assert np.array_equal(cut.means, whole.means[: len(cut.said)])
+    assert cut.status.learner.adopted
+    assert np.array_equal(cut.means, whole.means[: len(cut.predictions)])
     assert np.array_equal(
-        [each.std for each in cut.said], [each.std for each in whole.said[: len(cut.said)]]
+        [each.std for each in cut.predictions],
+        [each.std for each in whole.predictions[: len(cut.predictions)]],
     )
 
 
@@ -68,25 +71,25 @@ def test_huge_coordinates_and_a_moved_origin_change_nothing(minute):
 def test_a_loop_in_mid_lane_change_keeps_the_model_and_learns_nothing_twice(minute):
     middle = (minute.lane_changes[2].start + minute.lane_changes[2].end) / 2 - START
     core = Core().feed(demo(0, middle))
-    adopted = core.adapter.adopted
+    adopted = core.status.learner.adopted
     core.feed(demo(0, 3))
-    assert core.said[-1].refits >= adopted > 0
+    assert core.predictions[-1].refits >= adopted > 0
     core.feed(demo(3, 70)).feed(demo(0, 70))
-    assert len(core.adapter.buffer.manoeuvres) == len(minute.adapter.buffer.manoeuvres)
-    assert len(set(core.adapter.buffer.rows.key)) == len(core.adapter.buffer.rows)
+    assert len(core.buffer.manoeuvres) == len(minute.buffer.manoeuvres)
+    assert len(set(core.buffer.rows.key)) == len(core.buffer.rows)
 
 
 def test_automated_steering_is_predicted_but_not_learnt():
     core = Core().feed([Automation(START - 1, True), *demo(0, 40)])
-    core.pipeline.close()
-    assert len(core.said) > 390 and not len(core.adapter.buffer.rows)
-    assert len(core.feed([Automation(START + 40, False), *demo(40, 70)]).adapter.buffer.rows)
+    core.predictor.close()
+    assert len(core.predictions) > 390 and not len(core.buffer.rows)
+    assert len(core.feed([Automation(START + 40, False), *demo(40, 70)]).buffer.rows)
 
 
-def test_nothing_is_learnt_until_a_named_automation_signal_has_spoken():
+def test_nothing_is_learnt_until_a_named_automation_signal_has_come():
     core = Core("automation.topic:=/lane_keeper").feed(demo(0, 40))
-    core.pipeline.close()
-    assert not len(core.adapter.buffer.rows)
+    core.predictor.close()
+    assert not len(core.buffer.rows)
 
 
 @pytest.mark.parametrize("speed", [0.0, -2.0])
@@ -96,9 +99,9 @@ def test_a_wheel_held_at_a_standstill_or_in_reverse_is_predicted_to_stay(speed):
         each for t in times for each in (Steering(t, 3.0), Navigation(t, 0, 0, 0, speed, 0))
     )
     assert core.means == pytest.approx(3.0, abs=1e-6)
-    assert all((each.std > 0).all() for each in core.said)
-    core.adapter.admit()
-    assert not len(core.adapter.buffer.rows)
+    assert all((each.std > 0).all() for each in core.predictions)
+    core.predictor.close()
+    assert not len(core.buffer.rows)
 
 
 def test_a_sensor_spike_is_not_extrapolated_or_learnt():
@@ -111,27 +114,27 @@ def test_a_sensor_spike_is_not_extrapolated_or_learnt():
 
     core = Core().feed(map(spiked, demo(0, 50)))
     assert np.abs(core.means).max() <= 6.0 + 1e-6
-    assert np.abs(core.adapter.buffer.rows.y).max() < 1
+    assert np.abs(core.buffer.rows.y).max() < 1
 
 
 @pytest.mark.parametrize("factor", [-1, 57.3, 1 / 57.3])
 def test_wrong_steering_is_never_learnt(factor):
     core = Core().feed(scaled(demo(0, 70), factor))
-    core.pipeline.close()
-    assert ("steering.sign" if factor < 0 else "steering.unit") in core.pipeline.fault({})
-    assert not len(core.adapter.buffer.rows) and len(core.said) < 350
+    core.predictor.close()
+    assert core.status.verdict.rejected and core.status.verdict.remedy
+    assert not len(core.buffer.rows) and len(core.predictions) < 350
 
 
 def test_a_refit_that_does_worse_on_unseen_rows_is_refused(minute):
-    source, buffer = minute.pipeline.drivers.source, minute.adapter.buffer
-    assert refit.Job(source, buffer, source.model, np.zeros(0), None)().refit.model is not None
+    source, buffer = source_file.load(), minute.buffer
+    assert RefitJob(source, buffer.rows, source.model, np.zeros(0))().model is not None
     # The newest lane change is what the model in use predicts; the older ones teach the opposite.
     rows = buffer.rows
     newest = rows.group == rows.group[rows.manoeuvre][-1]
     labels = source.model.change(rows.x) * np.where(newest, 1, -1)[:, None] + 1e-4
-    contrary = Buffer(Rows(rows.x, labels, rows.key, rows.group, rows.manoeuvre))
-    result = refit.Job(source, contrary, source.model, rows.key[~newest], None)().refit
-    assert result.model is None and result.error_ratio > 1
+    contrary = Rows(rows.x, labels, rows.key, rows.group, rows.manoeuvre)
+    result = RefitJob(source, contrary, source.model, rows.key[~newest])()
+    assert result.model is None and result.summary.error_ratio > 1
 
 
 def test_a_failed_fit_keeps_the_model_and_is_tried_again(monkeypatch):
@@ -139,9 +142,12 @@ def test_a_failed_fit_keeps_the_model_and_is_tried_again(monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(transfer, "fit", lambda *_: np.linalg.cholesky(-np.eye(2)))
         core.feed(demo(0, 30))
-    assert "a refit failed: LinAlgError" in core.adapter.problem and np.isfinite(core.means).all()
+    assert (
+        "a refit failed: LinAlgError" in core.status.learner.problems[0]
+        and np.isfinite(core.means).all()
+    )
     core.feed(demo(30, 50))
-    assert core.adapter.adopted and not core.adapter.problem
+    assert core.status.learner.adopted and not core.status.learner.problems
 
 
 def test_a_slow_worker_gets_one_job_at_a_time():
@@ -153,11 +159,11 @@ def test_a_slow_worker_gets_one_job_at_a_time():
             super().submit(now, job)
 
     worker = Counting(1000)
-    assert len(Core(worker=worker).feed(demo(0, 70)).said) > 690 and worker.jobs == 1
+    assert len(Core(worker=worker).feed(demo(0, 70)).predictions) > 690 and worker.jobs == 1
 
 
 def test_the_buffer_is_bounded_and_one_kind_of_driving_does_not_evict_another(minute):
-    town = minute.adapter.buffer
+    town = minute.buffer
     count = 20_000
     x = np.tile(town.rows.x[0], (count, 1))
     x[:, transfer.inputs.SPEED] = 30
@@ -169,16 +175,16 @@ def test_the_buffer_is_bounded_and_one_kind_of_driving_does_not_evict_another(mi
     assert merged.key[-1] == count - 1
 
 
-def test_a_large_fleet_is_stored_within_bounds_and_its_drivers_are_still_told_apart(minute):
-    built_in = minute.pipeline.drivers.source
+def test_a_large_fleet_is_stored_within_bounds_and_its_drivers_are_still_told_apart():
+    built_in = source_file.load()
     own = [built_in.rows[built_in.driver == n] for n in range(8)]
     fleet = train({f"{n % 8}-{n}": own[n % 8] for n in range(64)})
     assert len(fleet.rows) <= STORED_ROWS
     assert [fleet.drivers[fleet.suitability(rows).argmax()][0] for rows in own] == list("01234567")
 
 
-def test_the_source_driver_who_suits_the_target_weighs_most(minute):
-    source = minute.pipeline.drivers.source
+def test_the_source_driver_who_suits_the_target_weighs_most():
+    source = source_file.load()
     picked = [
         source.suitability(source.rows[source.driver == n]).argmax()
         for n in range(len(source.drivers))

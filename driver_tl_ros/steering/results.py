@@ -1,0 +1,76 @@
+"""What the steering predictor returns: predictions, events and its status."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from driver_tl_ros.learning.learner import LearnerStatus
+from driver_tl_ros.samples import Array, LaneChange, State
+from driver_tl_ros.signals.checks.verdict import Verdict
+from driver_tl_ros.steering.data.features import HORIZONS
+from driver_tl_ros.steering.iwgpr.band import Z
+
+REPORTED = (0.1, 0.5, 1.0)  # s: the horizons in steering.csv, scores and diagnostics
+REPORTED_STEPS = [HORIZONS.index(horizon) for horizon in REPORTED]
+
+
+class SteeringPrediction(NamedTuple):
+    """The steering-wheel angle at `time + horizons`, in radians, left positive."""
+
+    time: float
+    horizons: Array  # (horizons,) s
+    mean: Array  # (horizons,)
+    std: Array
+    model: tuple[str, ...]  # for each horizon, what gave the mean, as `source` or `adapted-3`
+    source_mean: Array  # by the unadapted source model
+    refits: int  # adopted so far
+    state: State  # the car at `time`
+
+    @property
+    def band(self) -> tuple[Array, Array]:
+        """The lower and upper ends of the 90 % band."""
+        return self.mean - Z * self.std, self.mean + Z * self.std
+
+
+class WithheldTick(NamedTuple):
+    """A tick with no prediction, because a signal was rejected."""
+
+    time: float
+    verdict: Verdict
+
+
+SteeringEvent = LaneChange | WithheldTick
+
+
+class RefitSummary(NamedTuple):
+    error_ratio: float  # over the model then in use; NaN if it was not tested
+    effective_source_samples: float
+    overlaps_source: bool
+    closest_driver: str
+
+
+class RecentError(NamedTuple):
+    """Root mean square over about the last half minute, in radians; NaN before any outcome."""
+
+    horizon: float
+    predicted: float
+    hold: float  # of holding the present angle
+
+
+@dataclass(frozen=True)
+class SteeringStatus:
+    verdict: Verdict  # on the signals, at the latest tick
+    clock_fault: str  # why steering and navigation cannot be paired, if they cannot
+    withheld_ticks: int
+    last_withheld: WithheldTick | None
+    last_prediction: SteeringPrediction | None
+    recent_errors: tuple[RecentError, ...]
+    lane_changes: int  # detected since the start
+    driver: str  # whose profile is stored; empty if nothing is
+    samples: int  # learnt from this driver, earlier drives included
+    lane_changes_learnt: int
+    last_refit: RefitSummary | None
+    learner: LearnerStatus
+    source_drivers: tuple[str, ...]
+    source_simulated: bool
