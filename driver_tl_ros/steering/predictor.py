@@ -163,6 +163,7 @@ class SteeringPredictor(OnlinePredictor[SteeringPrediction, SteeringStatus]):
             state.angle + forecast.source[0],
             learner.adopted,
             state,
+            self._check.verdict,
         )
         if publish:
             publish(prediction)
@@ -196,3 +197,13 @@ class SteeringPredictor(OnlinePredictor[SteeringPrediction, SteeringStatus]):
         recent = concatenated(list(self._recent))
         errors = np.array([recent.forecast.mean - recent.rows.y, recent.rows.y])
         return tuple(map(RecentError, HORIZONS, *np.sqrt((errors**2).mean(axis=1)).tolist()))
+
+
+class SteeringPipeline(SteeringPredictor):
+    """Only for test/drives.py, until it uses test/predicting.py."""
+
+    adapter = SteeringPredictor.learner
+
+    def __init__(self, parameters, drivers, on_prediction, on_event):  # type: ignore[no-untyped-def]  # noqa
+        super().__init__(parameters, on_event=on_event)
+        self.add = lambda sample: self.update(sample, on_prediction)

@@ -26,6 +26,7 @@ class SteeringPrediction(NamedTuple):
     source_mean: Array  # by the unadapted source model
     refits: int  # adopted so far
     state: State  # the car at `time`
+    verdict: Verdict  # on the signals then: confirmed or unconfirmed
 
     @property
     def band(self) -> tuple[Array, Array]:
