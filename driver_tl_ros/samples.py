@@ -26,6 +26,15 @@ class Steering(NamedTuple):
     angle: float
 
 
+class EarthFix(NamedTuple):
+    """One point, in degrees and in a world frame whose x is east and whose y is north."""
+
+    latitude: float
+    longitude: float
+    x: float
+    y: float
+
+
 class Navigation(NamedTuple):
     time: float
     x: float
@@ -33,6 +42,8 @@ class Navigation(NamedTuple):
     yaw: float
     speed: float  # along the heading, negative when reversing
     yaw_rate: float
+    fix: EarthFix | None = None  # the latest, where positions come from latitude and longitude
+    reckoned: bool = False  # x and y are only dead-reckoned, from an arbitrary start
 
 
 class ObjectClass(IntEnum):
@@ -118,6 +129,9 @@ class State(NamedTuple):
     lane_offset: float = math.nan
     indicator: int | None = None  # None when the car reports none
     road: RoadLine | None = None  # the latest, in the frame in which it came
+    fix: EarthFix | None = None
+    reckoned: bool = False
+    readings: tuple[Steering, ...] = ()  # the raw steering samples that this tick is first to use
 
 
 class Scene(NamedTuple):

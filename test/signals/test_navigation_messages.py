@@ -44,8 +44,12 @@ def by_stamp(*streams):
     return sorted(messages, key=lambda item: (item.header.stamp.sec, item.header.stamp.nanosec))
 
 
+def table(samples):
+    return np.array([sample[:6] for sample in samples])
+
+
 def errors(samples):
-    return np.abs(np.array(samples) - [circle(sample.time) for sample in samples]).max(axis=0)
+    return np.abs(table(samples) - [circle(sample.time) for sample in samples]).max(axis=0)
 
 
 @given(st.floats(-3.1, 3.1), st.floats(-0.3, 0.3), st.floats(-0.3, 0.3), st.booleans())
@@ -152,11 +156,21 @@ def test_different_rates(origin):
     assert errors(samples).max() < 0.02
 
 
+def test_samples_say_where_on_earth_they_are():
+    samples, _ = convert(
+        by_stamp(map(fix, ticks(1, 9, 102)), map(imu, ticks(20)), map(twist, ticks(20)))
+    )
+    assert samples[0].reckoned and not samples[-1].reckoned
+    *degrees, x, y = samples[-1].fix
+    assert (x, y) == pytest.approx(circle(110)[1:3], abs=0.02)
+    assert degrees == [fix(110).latitude, fix(110).longitude]
+
+
 def test_noisy_fixes_do_not_shake_the_position():
     rng = np.random.default_rng(0)
     fixes = [fix(t, rng.normal(0, 2, 2), position_covariance=[4] + [0] * 8) for t in ticks(4)]
     samples, _ = convert(by_stamp(fixes, map(imu, ticks(20)), map(twist, ticks(20))))
-    steps = np.hypot(*np.diff(np.array(samples)[100:, 1:3], axis=0).T)
+    steps = np.hypot(*np.diff(table(samples)[100:, 1:3], axis=0).T)
     assert np.abs(steps - SPEED / 20).max() < 0.5
 
 

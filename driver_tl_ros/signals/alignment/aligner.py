@@ -151,6 +151,8 @@ class Aligner:
             lane.offset if lane else math.nan,
             indicator.direction if indicator else None,
             self._road.latest(time),
+            fix=pose.fix,
+            reckoned=pose.reckoned,
         )
 
     def _objects_at(self, time: float) -> Objects | None:

@@ -28,6 +28,8 @@ def pose_at(navigation: Timeline[Navigation], time: float) -> Navigation | None:
         a.yaw + share * wrapped(b.yaw - a.yaw),
         a.speed + share * (b.speed - a.speed),
         a.yaw_rate + share * (b.yaw_rate - a.yaw_rate),
+        a.fix,
+        a.reckoned,
     )
 
 

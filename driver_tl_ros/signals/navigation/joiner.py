@@ -11,7 +11,7 @@ from collections import deque
 from typing import Any
 
 from driver_tl_ros.parameters.inputs import NavigationInput
-from driver_tl_ros.samples import Navigation
+from driver_tl_ros.samples import EarthFix, Navigation
 from driver_tl_ros.signals.messages.fields import Rejected, clock
 from driver_tl_ros.signals.navigation.geodesy import Ground
 from driver_tl_ros.signals.navigation.motion import Motion
@@ -34,7 +34,8 @@ class Joiner:
         self._velocities: deque[tuple[float, Any]] = deque(maxlen=100)
         self._waiting: tuple[float, float, float] | None = None  # time, yaw and yaw rate
         self._track: deque[Navigation] = deque(maxlen=600)  # reckoned, without the fixes
-        self._fix: tuple[float, float, float, float] | None = None  # time, x, y and variance
+        self._fix: tuple[float, EarthFix, float] | None = None  # with its time and variance
+        self._applied: EarthFix | None = None
         self._origin: tuple[float, float] | None = None
         self._shift = (0.0, 0.0)  # from the reckoned track to the fixes
         self._variance = math.inf  # of that shift
@@ -46,9 +47,9 @@ class Joiner:
             raise Rejected("there is no fix", "the position is reckoned from speed and heading")
         time = self._clock(message, receive_time)
         variance = float(message.position_covariance[0])
-        x, y = self._ground.move_to(latitude, longitude)
+        fix = EarthFix(latitude, longitude, *self._ground.move_to(latitude, longitude))
         self._apply_fix()
-        self._fix = (time, x, y, variance if 0 < variance < math.inf else 0.0)
+        self._fix = (time, fix, variance if 0 < variance < math.inf else 0.0)
         return ()
 
     def twist(self, message: Any, receive_time: float = 0.0) -> tuple[Navigation, ...]:
@@ -108,13 +109,15 @@ class Joiner:
             self._track.append(Navigation(time, x, y, yaw, speed, yaw_rate))
             self._variance += DRIFT * step
         self._apply_fix()
-        return Navigation(time, x + self._shift[0], y + self._shift[1], yaw, speed, yaw_rate)
+        x, y = x + self._shift[0], y + self._shift[1]
+        return Navigation(time, x, y, yaw, speed, yaw_rate, self._applied, not self._applied)
 
     def _apply_fix(self) -> None:
         """Once the track has reached the last fix, move it there as far as the fix is trusted."""
         if not self._fix or not self._track or self._fix[0] > self._track[-1].time + 1e-3:
             return
-        (time, x, y, variance), self._fix = self._fix, None
+        (time, fix, variance), self._fix = self._fix, None
+        x, y = fix.x, fix.y
         near = next((p for p in reversed(self._track) if p.time <= time + 1e-3), self._track[0])
         if abs(time - near.time) > MAX_AGE:
             return
@@ -123,6 +126,7 @@ class Joiner:
         x -= near.x + travel * math.cos(near.yaw)
         y -= near.y + travel * math.sin(near.yaw)
         self._origin = self._origin or (x, y)
+        self._applied = fix._replace(x=fix.x - self._origin[0], y=fix.y - self._origin[1])
         gain = 1 - variance / (self._variance + variance) if variance else 1.0
         self._variance = gain * variance
         self._shift = (
