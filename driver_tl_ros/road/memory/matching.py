@@ -1,0 +1,149 @@
+"""Where the car is along each earlier pass: roughly by position, then closely by shape."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from driver_tl_ros.road.ahead import reach, within
+from driver_tl_ros.road.memory.roads import LINK, TURN_UNIT
+from driver_tl_ros.road.memory.store import LinkStore
+from driver_tl_ros.road.odometer import Odometer
+from driver_tl_ros.samples import Array
+
+MAX_PASSES = 24  # the newest
+TRACK = 32  # links of the car's own track that are compared by position
+BASELINE = 6  # links over which the direction of travel is taken
+ALONG_MEMORY = 2.5
+LANE_NOISE = 1.0
+BESIDE = 12.0
+SHAPE = 120
+SHAPE_STEP = 0.1
+SHAPE_MEMORY = 60.0
+SHIFTS = 12
+EVIDENCE = 8.0
+POSITION_ERROR = 0.3
+FLOOR = 0.01
+DEMEAN = 0.0
+POWER = 1.0
+
+_AGES = np.arange(TRACK)
+_SPAN = np.arange(-2, TRACK + 2)
+_SHIFTS = np.arange(-SHIFTS, SHIFTS + 1)
+
+
+class Passes(NamedTuple):
+    """Earlier passes near the car, one a row. Metres count from the first column of `headings`."""
+
+    headings: Array  # (k, n) radians at each metre, held beyond the pass's ends
+    start: Array  # (k,) the metre at which it begins
+    end: Array
+    car: Array  # (k,) the metre at which the car is
+    match: Array  # (k,) from 0 to 1: that the car is on it
+    weight: Array  # (k,) by how closely its shape has been the car's own
+
+    def headings_at(self, distances: Array) -> Array:
+        """(k, len(distances)), at those distances from the car."""
+        rows, columns = self.headings.shape
+        places = (self.car[:, None] + distances).clip(0, columns - 1.001)
+        whole = places.astype(int)
+        flat = whole + np.arange(0, rows * columns, columns)[:, None]
+        before = self.headings.take(flat)
+        return before + (places - whole) * (self.headings.take(flat + 1) - before)
+
+
+def find_passes(store: LinkStore, odometer: Odometer, position: complex) -> Passes | None:
+    links = store.nearest(position)
+    driven = odometer.distance - odometer.start
+    if not len(links) or driven < LINK:
+        return None
+    own = odometer.positions(odometer.distance - LINK * _AGES[: int(driven // LINK) + 1])
+    first, last = store.extent(links)
+    back = min(BASELINE, len(own) - 1)
+    chords = (
+        store.positions[np.minimum(links + 1, last)]
+        - store.positions[np.maximum(links - back, first)]
+    )
+    along = np.flatnonzero((chords * (own[0] - own[back]).conjugate()).real > 0)[-MAX_PASSES:]
+    if not len(along) or not np.isfinite(own.sum()):
+        return None
+    links, first, last = links[along], first[along], last[along]
+    offset, match = _by_position(store, own, links, first, last, odometer.speed)
+
+    step = max(SHAPE_STEP * odometer.speed, 1.0)
+    behind = int((SHAPE + SHIFTS) * step // LINK) + 6
+    ahead = int((reach(odometer.speed)[1] + SHIFTS * step) // LINK) + 6
+    rows = links[:, None] + np.arange(-behind, ahead)
+    inside = (rows >= first[:, None]) & (rows <= last[:, None])
+    turns = store.turns.take(rows, axis=0, mode="clip") * (inside * TURN_UNIT)[:, :, None]
+    headings = np.zeros((len(links), (behind + ahead) * LINK + 1))
+    turns.reshape(len(links), -1).cumsum(axis=1, out=headings[:, 1:])
+    start, end = (first - links + behind) * LINK, (last + 1 - links + behind) * LINK
+    return _by_shape(
+        Passes(headings, start, end, behind * LINK + offset, match, match), odometer, step
+    )
+
+
+def _by_position(
+    store: LinkStore, own: Array, links: Array, first: Array, last: Array, speed: float
+) -> tuple[Array, Array]:
+    """How far the car is beyond the start of each of `links`, and whether it is on that pass.
+
+    `own` is the car's track, newest first, with a point for each link's length.
+    """
+    count = len(own)
+    rows = links[:, None] - _SPAN[: count + 4]
+    inside = np.minimum(np.maximum(rows, first[:, None]), last[:, None])
+    theirs = store.positions[inside]
+    chords = theirs[:, :-4] - theirs[:, 4:]
+    lengths = np.abs(chords) + 1e-6
+    tangents = chords / lengths
+    gaps = (own - theirs[:, 2:-2]) * tangents.conj()  # real along the pass, imaginary across it
+    across = gaps.imag
+    # Only the stretch since the car joined the pass counts.
+    shared = np.minimum.accumulate(within(across - across[:, :1], 8.0), axis=1)
+    shared *= (rows == inside)[:, 2:-2]
+    weights = shared * np.minimum(lengths / (2 * LINK), 1.0) ** 2
+
+    # The two receivers differ by a constant vector, which shows across the road in each bend.
+    normals = 1j * tangents
+    weighted = weights * normals
+    moment, skew = (weighted * across).sum(axis=1), (weighted * normals).sum(axis=1)
+    total = weights.sum(axis=1) + 2 * LANE_NOISE
+    bias = 2 * (total * moment - skew * moment.conj()) / (total**2 - np.abs(skew) ** 2)
+
+    weights *= np.exp(_AGES[:count] * (-LINK / max(ALONG_MEMORY * speed, LINK)))
+    along = gaps.real - (bias[:, None] * tangents.conj()).real
+    offset = (weights * along).sum(axis=1) / (weights.sum(axis=1) + 1e-9)
+    recent = min(2, count - 1)
+    slope = (across[:, 0] - across[:, recent]) / (recent * LINK)
+    match = within(across[:, 0], BESIDE) * within(slope, 0.5)
+    return offset, match * np.minimum(shared.sum(axis=1) / 4, 1.0)
+
+
+def _by_shape(passes: Passes, odometer: Odometer, step: float) -> Passes:
+    """Shift each pass to where its curvature is most like the car's own over the last seconds."""
+    count = min(SHAPE, int((odometer.distance - odometer.start) / step))
+    own = odometer.headings(odometer.distance - step * np.arange(count + 1))
+    own = own[:-1] - own[1:]
+    theirs = passes.headings_at(step * np.arange(SHIFTS, -SHIFTS - count - 1, -1))
+    theirs = theirs[:, :-1] - theirs[:, 1:]
+    decay = np.exp(np.arange(count) / -SHAPE_MEMORY)
+    total = decay.sum()
+    # Column j of these matrices holds the weights, moved to shift j.
+    padded = np.zeros((2, count + 4 * SHIFTS))
+    padded[:, 2 * SHIFTS : -2 * SHIFTS] = decay / total, decay / total * own
+    moved = padded[:, np.arange(count + 2 * SHIFTS)[:, None] + (_SHIFTS + SHIFTS)]
+    errors = theirs**2 @ moved[0] - 2 * theirs @ moved[1] + decay @ own**2 / total
+    errors -= DEMEAN * (theirs @ moved[0] - decay @ own / total) ** 2
+    errors += (FLOOR * SHAPE_STEP * 0.1) ** 2
+    prior = 1 + (_SHIFTS * SHAPE_STEP / POSITION_ERROR) ** 2 / 3
+    least = errors.min(axis=1, keepdims=True)
+    posterior = (least / errors) ** (EVIDENCE * total / 50) / prior**2
+    posterior /= posterior.sum(axis=1, keepdims=True)
+    error = (posterior * errors).sum(axis=1)
+    return passes._replace(
+        car=passes.car + step * (posterior @ _SHIFTS),
+        weight=passes.match * (error.min() / error) ** POWER,
+    )

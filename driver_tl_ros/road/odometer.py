@@ -1,0 +1,78 @@
+"""The car's own recent path, by the distance that it has driven."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from driver_tl_ros.samples import PERIOD, Array, State
+
+STANDING = 0.2  # m/s; below it, the yaw rate is only the gyro's bias
+MAX_SPEED = 120.0  # m/s; beyond it, the signal is at fault
+MAX_YAW_RATE = 3.0  # rad/s; likewise
+MIN_STEP = 0.25  # m between kept ticks
+KEPT = 2048  # ticks, which is at least 500 m
+
+
+class Odometer:
+    """Distance and heading are integrated from speed and yaw rate, so no GNSS error is in them.
+
+    `start` is the distance at which the present unbroken, forward stretch began.
+    """
+
+    def __init__(self) -> None:
+        self.distance = self.heading = self.start = self.speed = self.yaw_rate = 0.0
+        self.time = -math.inf
+        self._ticks = np.zeros((5, 2 * KEPT))  # distance, heading, x, y and time
+        self._count = 0
+        self._kept = -math.inf  # the distance of the last tick but one
+
+    def continues(self, state: State) -> bool:
+        """False after a gap, a jump or reversing: `state` then begins a new stretch."""
+        return (
+            state.continuous
+            and 0 < state.time - self.time < 1.5 * PERIOD
+            and -STANDING < state.speed < MAX_SPEED
+        )
+
+    def advance(self, state: State) -> None:
+        speed = state.speed if STANDING < state.speed < MAX_SPEED else 0.0
+        yaw_rate = state.yaw_rate if speed and abs(state.yaw_rate) < MAX_YAW_RATE else 0.0
+        if self.continues(state):
+            self.distance += (self.speed + speed) * (PERIOD / 2)
+            self.heading += (self.yaw_rate + yaw_rate) * (PERIOD / 2)
+        else:
+            self.start, self._count, self._kept = self.distance, 0, -math.inf
+        self.time, self.speed, self.yaw_rate = state.time, speed, yaw_rate
+        if self._count == 2 * KEPT:
+            self._ticks[:, :KEPT], self._count = self._ticks[:, KEPT:], KEPT
+        if self._count < 2 or self._ticks[0, self._count - 1] - self._kept >= MIN_STEP:
+            self._kept = self._ticks[0, self._count - 1] if self._count else -math.inf
+            self._count += 1
+        x, y = state.x, state.y
+        self._ticks[:, self._count - 1] = self.distance, self.heading, x, y, state.time
+
+    def headings(self, distances: Array) -> Array:
+        return self._along(distances, 1)
+
+    def positions(self, distances: Array) -> Array:
+        """As complex numbers, x + iy."""
+        return self._along(distances, 2) + 1j * self._along(distances, 3)
+
+    def times(self, distances: Array) -> Array:
+        return self._along(distances, 4)
+
+    def moved_since(self, time: float) -> tuple[float, float]:
+        """The distance driven and the angle turned since `time`."""
+        if time >= self.time:
+            return 0.0, 0.0
+        ticks = self._ticks[:, : self._count]
+        return (
+            self.distance - float(np.interp(time, ticks[4], ticks[0])),
+            self.heading - float(np.interp(time, ticks[4], ticks[1])),
+        )
+
+    def _along(self, distances: Array, row: int) -> Array:
+        count = self._count
+        return np.interp(distances, self._ticks[0, :count], self._ticks[row, :count])
