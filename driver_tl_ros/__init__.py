@@ -1,1 +1,82 @@
-"""Steering and trajectory prediction that learns in the car."""
+"""Steering and trajectory prediction that learns in the car.
+
+The names here are the public library, which docs/library.md describes. Each is imported on first
+use, so that importing the package loads neither NumPy nor ROS.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from driver_tl_ros.errors import UserError
+    from driver_tl_ros.library import load_parameters, read_samples, replay, train_source
+    from driver_tl_ros.parameters import Parameters
+    from driver_tl_ros.samples import (
+        Automation,
+        Indicator,
+        LaneChange,
+        LaneOffset,
+        Navigation,
+        ObjectClass,
+        Objects,
+        RoadLine,
+        Sample,
+        Steering,
+    )
+    from driver_tl_ros.steering.iwgpr.regressor import IWGPR
+    from driver_tl_ros.steering.predictor import SteeringPredictor
+    from driver_tl_ros.steering.results import SteeringPrediction, SteeringStatus, WithheldTick
+    from driver_tl_ros.trajectory.futures import Futures
+    from driver_tl_ros.trajectory.predictor import TrajectoryPredictor
+
+# Where those names are, with the quickest to import first.
+_MODULES = (
+    "errors",
+    "samples",
+    "parameters",
+    "steering.results",
+    "steering.iwgpr.regressor",
+    "steering.predictor",
+    "trajectory.futures",
+    "trajectory.predictor",
+    "library",
+)
+__all__ = [
+    "IWGPR",
+    "Automation",
+    "Futures",
+    "Indicator",
+    "LaneChange",
+    "LaneOffset",
+    "Navigation",
+    "ObjectClass",
+    "Objects",
+    "Parameters",
+    "RoadLine",
+    "Sample",
+    "Steering",
+    "SteeringPrediction",
+    "SteeringPredictor",
+    "SteeringStatus",
+    "TrajectoryPredictor",
+    "UserError",
+    "WithheldTick",
+    "__version__",
+    "load_parameters",
+    "read_samples",
+    "replay",
+    "train_source",
+]
+
+
+def __getattr__(name: str) -> Any:
+    for each in _MODULES if name in __all__ else ():
+        if hasattr(module := import_module(f"{__name__}.{each}"), name):
+            return getattr(module, name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -2,9 +2,20 @@
 
 import numpy as np
 
+from benchmarks.laps import demo_samples
 from driver_tl_ros.parameters.loading import load
 from driver_tl_ros.samples import LaneChange
+from driver_tl_ros.signals.checks.verdict import Belief, Verdict
 from driver_tl_ros.steering.predictor import SteeringPredictor
+
+
+def rejecting_late(check, state):
+    """For `SignalCheck.update`: stops believing 20 s into the demo, and rejects from 26 to 30."""
+    start = demo_samples()[0].time // 1
+    time = state.time - start
+    belief = Belief.REJECTED if 26 <= time < 30 else Belief.CONFIRMED
+    check.verdict = Verdict(belief, believed_until=start + (20 if 20 < time < 31 else time - 1))
+    return check.verdict
 
 
 class Core:

@@ -15,32 +15,46 @@ class Experiment(NamedTuple):
     function: str
     seeds: int
     text: str
+    outputs: tuple[str, ...]  # the names of its files, as shell patterns with no suffix
 
 
+TRANSFER = ("one_source_driver", "all_other_drivers", "ablation", "summary", "left_out", "cases")
 EXPERIMENTS = {
-    "toy": Experiment("steering.toy", "run", 2, "IWGPR's toy problem, with the density ratio"),
-    "simulated": Experiment(
-        "steering.transfer_study", "run_simulated", 2, "built-in simulated drivers"
+    "toy": Experiment(
+        "steering.toy", "run", 2, "IWGPR's toy problem, with the density ratio", ("toy",)
     ),
-    "uah": Experiment("steering.transfer_study", "run_uah", 2, "DATA is UAH-DriveSet"),
+    "simulated": Experiment(
+        "steering.transfer_study", "run_simulated", 2, "built-in simulated drivers", TRANSFER
+    ),
+    "uah": Experiment("steering.transfer_study", "run_uah", 2, "DATA is UAH-DriveSet", TRANSFER),
     "delft": Experiment(
-        "steering.transfer_study", "run_delft", 2, "DATA is the Delft obstacle study"
+        "steering.transfer_study", "run_delft", 2, "DATA is the Delft obstacle study", TRANSFER
     ),
     "urban": Experiment(
-        "steering.transfer_study", "run_urban", 2, "each DATA is one driver's bags"
+        "steering.transfer_study", "run_urban", 2, "each DATA is one driver's bags", TRANSFER
     ),
     "lane-changes": Experiment(
-        "steering.lane_changes", "run", 1, "the detector; DATA is UAH-DriveSet"
+        "steering.lane_changes", "run", 1, "the detector; DATA is UAH-DriveSet", ("lane_changes_*",)
     ),
-    "dgsm": Experiment("trajectory.paper", "run", 1, "D-GSM's Table 2; DATA is INTERACTION"),
+    "dgsm": Experiment(
+        "trajectory.paper", "run", 1, "D-GSM's Table 2; DATA is INTERACTION", ("table2_*",)
+    ),
     "trajectories": Experiment(
-        "trajectory.continual", "run", 1, "the default model on INTERACTION and NGSIM"
+        "trajectory.continual",
+        "run",
+        1,
+        "the default model on INTERACTION and NGSIM",
+        ("trajectories", "trajectories_*"),
     ),
     "trajectory-methods": Experiment(
-        "trajectory.methods", "run", 1, "forgetting, order, time and memory"
+        "trajectory.methods", "run", 1, "forgetting, order, time and memory", ("trajectory_*",)
     ),
     "scenario-changes": Experiment(
-        "trajectory.changes", "run", 1, "the sites as one unlabelled stream"
+        "trajectory.changes",
+        "run",
+        1,
+        "the sites as one unlabelled stream",
+        ("scenario_changes", "learning_in_the_car"),
     ),
 }
 
@@ -66,6 +80,8 @@ def experiment(
     cluster: Cluster = "",
 ) -> None:
     """Run one of the papers' experiments, and write its tables and figures."""
+    from driver_tl_ros.experiments.outputs import experiment_files
+    from driver_tl_ros.offline.destinations import filling_folder
     from driver_tl_ros.offline.fleet import Fleet
     from driver_tl_ros.parameters.loading import load
 
@@ -87,11 +103,10 @@ def experiment(
             f'this experiment needs {error.name}: install "{extras}"'
         ) from None
     out = out or Path("out") / name
-    out.mkdir(parents=True, exist_ok=True)
     folders = [fleet.locate(folder) for folder in data or ()]
-    for table in getattr(module, chosen.function)(
-        folders, out, parameters, seeds or chosen.seeds, fleet
-    ):
-        table.save(out)
-        table.show()
+    with filling_folder(out, experiment_files(chosen.outputs)) as staging:
+        run = getattr(module, chosen.function)
+        for table in run(folders, staging, parameters, seeds or chosen.seeds, fleet):
+            table.save(staging)
+            table.show()
     typer.echo(f"Tables and figures: {out.absolute()}")

@@ -1,9 +1,11 @@
 """The list of commands, and how they end."""
 
 import sys
+from typing import Annotated
 
 import typer
 
+from driver_tl_ros import __version__
 from driver_tl_ros.cli import drivers, experiment, inspect, live, replay, tracks, train_source
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.threads import limit_threads
@@ -26,6 +28,22 @@ for command in (
 ):
     app.command()(command)
 app.add_typer(drivers.app, name="drivers")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"driver-tl {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, help="Print the version, and exit."),
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -10,6 +10,31 @@ from driver_tl_ros.nodes.base import ERROR, OK, WARN, Health
 from driver_tl_ros.steering.results import REPORTED_STEPS, SteeringStatus
 
 MAX_IDLE = 2.0  # s of wall time without a prediction
+REMEMBERED = 30.0  # s of data time for which withheld ticks stay a warning
+
+
+def signals(status: SteeringStatus, corrections: Sequence[str]) -> Health:
+    """The verdict. `corrections` are the conventions that were corrected in the messages."""
+    verdict, last, withheld = status.verdict, status.last_prediction, status.last_withheld
+    values: dict[str, Any] = {
+        "verdict": verdict.belief.value,
+        "ticks withheld": status.withheld_ticks,
+    }
+    if withheld:
+        values["last withheld at"] = f"{withheld.time:.1f}"
+        values["last withheld because"] = withheld.verdict.message
+    if verdict.rejected:
+        values["blamed"] = verdict.blame or "steering or navigation"
+        return Health("signals", ERROR, f"withholding: {verdict.message}", values)
+    if last is None:
+        return Health("signals", OK, "nothing to check yet", values)
+    warnings = []
+    if not verdict.confirmed:
+        warnings.append(f"the sign and scale of steering are unconfirmed ({verdict.message})")
+    if withheld and 0 < (ago := last.time - withheld.time) < REMEMBERED:
+        warnings.append(f"withheld until {ago:.0f} s ago: {withheld.verdict.message}")
+    texts = [*(warnings or [verdict.message]), *(f"corrected: {each}" for each in corrections)]
+    return Health("signals", WARN if warnings else OK, "; ".join(texts), values)
 
 
 def prediction(status: SteeringStatus, inputs: Sequence[Health], idle: float) -> Health:

@@ -73,6 +73,7 @@ class SteeringNode(LearningNode):
         inputs = [health for role in self._roles if (health := self._feed.health(role))]
         idle = time.monotonic() - max(self._published_at, self._feed.started)
         return [
+            steering_health.signals(status, self._feed.converter.findings()),
             *inputs,
             steering_health.prediction(status, inputs, idle),
             steering_health.learning(status),

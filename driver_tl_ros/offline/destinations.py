@@ -66,12 +66,16 @@ def check_file(out: Path, kind: OutputKind, inputs: Iterable[Path] = ()) -> None
         _check_writable(out.parent)
 
 
-def check_folder(out: Path, kind: FolderKind) -> list[Path]:
-    """As `check_file`, for each name that the command writes. Returns the earlier results."""
+def claim_folder(out: Path, kind: FolderKind) -> set[str]:
+    """As `check_file`, for each name that the command writes.
+
+    Earlier results are then renamed, so that a failure leaves none that looks current, and loses
+    none. Returns their new names.
+    """
     if os.path.lexists(out) and not out.is_dir():
         raise UserError(f"--out {out} is a file: name a folder")
     _check_writable(out)
-    earlier = []
+    earlier = {}
     for path in sorted(out.iterdir()) if out.exists() else ():
         name = path.name.removesuffix(EARLIER)
         if own := next((kind[each] for each in kind if fnmatchcase(name, each)), None):
@@ -79,21 +83,16 @@ def check_folder(out: Path, kind: FolderKind) -> list[Path]:
                 raise UserError(
                     f"{path} exists and is not a {own.name}: move it, or name another --out"
                 )
-            earlier.append(path)
-    return earlier
-
-
-def claim_folder(out: Path, kind: FolderKind) -> None:
-    """Check, and rename the earlier results, so that a failure leaves none that looks current."""
-    for path in check_folder(out, kind):
-        if path.suffix != EARLIER:
-            path.replace(f"{path}{EARLIER}")
+            earlier[path] = name + EARLIER
+    for path, name in earlier.items():
+        path.replace(out / name)
+    return set(earlier.values())
 
 
 @contextmanager
 def filling_folder(out: Path, kind: FolderKind) -> Iterator[Path]:
     """Yields a folder to write in. Its files replace the earlier results once all went well."""
-    claim_folder(out, kind)
+    earlier = claim_folder(out, kind)
     out.mkdir(parents=True, exist_ok=True)
     staging = Path(tempfile.mkdtemp(PARTIAL_SUFFIX, ".", out))
     try:
@@ -104,12 +103,11 @@ def filling_folder(out: Path, kind: FolderKind) -> Iterator[Path]:
     for path in list(staging.iterdir()):
         if not os.path.lexists(out / path.name):
             path.rename(out / path.name)
+            if path.name + EARLIER in earlier:
+                (out / (path.name + EARLIER)).unlink(missing_ok=True)
     if unplaced := next(staging.iterdir(), None):
         raise UserError(f"{out / unplaced.name} is in the way; the new one is {unplaced}")
     staging.rmdir()
-    for path in check_folder(out, kind):
-        if path.suffix == EARLIER:
-            path.unlink()
 
 
 def _replaceable(path: Path, kind: OutputKind) -> bool:

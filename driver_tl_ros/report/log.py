@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from array import array
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,6 +12,7 @@ import numpy as np
 
 from driver_tl_ros.learning.archive import Format
 from driver_tl_ros.samples import Array, LaneChange
+from driver_tl_ros.signals.checks.verdict import Verdict
 from driver_tl_ros.steering.results import (
     REPORTED,
     REPORTED_STEPS,
@@ -47,7 +48,13 @@ class SteeringLog:
     models: list[str]
     lane_changes: list[LaneChange]
     withheld: list[WithheldSpan]
+    unconfirmed: str  # why steering was never confirmed; empty if it was
+    warnings: list[str]  # anything else that limits what the predictions mean
     facts: dict[str, Any]
+
+    @property
+    def withheld_ticks(self) -> int:
+        return sum(span.ticks for span in self.withheld)
 
     def save(self, path: Path) -> None:
         arrays = {name: each for name, each in vars(self).items() if isinstance(each, np.ndarray)}
@@ -56,16 +63,14 @@ class SteeringLog:
 
     @staticmethod
     def load(path: Path) -> SteeringLog:
-        return _FORMAT.read(
-            path,
-            lambda header, arrays: SteeringLog(
-                **arrays,
-                models=header["models"],
-                lane_changes=[LaneChange(*each) for each in header["lane_changes"]],
-                withheld=[WithheldSpan(*each) for each in header["withheld"]],
-                facts=header["facts"],
-            ),
-        )
+        def build(header: dict[str, Any], arrays: dict[str, Array]) -> SteeringLog:
+            saved: dict[str, Any] = header | arrays
+            values = {each.name: saved[each.name] for each in fields(SteeringLog)}
+            values["lane_changes"] = [LaneChange(*each) for each in values["lane_changes"]]
+            values["withheld"] = [WithheldSpan(*each) for each in values["withheld"]]
+            return SteeringLog(**values)
+
+        return _FORMAT.read(path, build)
 
 
 class Recorder:
@@ -77,6 +82,7 @@ class Recorder:
         self._lane_changes: list[LaneChange] = []
         self._withheld: list[WithheldSpan] = []
         self._withholding = False
+        self._verdict = Verdict()  # the latest that was no rejection, or the first that confirmed
         self._settled = 0  # predictions before this index are beyond the reach of a rejection
 
     def add(self, prediction: SteeringPrediction) -> None:
@@ -84,6 +90,8 @@ class Recorder:
         if columns["time"] and prediction.time <= columns["time"][-1]:
             self._settled = len(columns["time"])
         self._withholding = False
+        if not self._verdict.confirmed:
+            self._verdict = prediction.verdict
         columns["time"].append(prediction.time)
         columns["angle"].append(prediction.state.angle)
         columns["suspect"].append(False)
@@ -127,6 +135,8 @@ class Recorder:
             list(self._models),
             self._lane_changes,
             self._withheld,
+            "" if self._verdict.confirmed else self._verdict.message,
+            list(filter(None, [status.clock_fault])),
             facts,
         )
 

@@ -13,6 +13,7 @@ from driver_tl_ros.report import canvas, steering_figures, traffic_figure
 from driver_tl_ros.report.log import SteeringLog
 from driver_tl_ros.report.scores import score_table
 from driver_tl_ros.report.tables import cell_text
+from driver_tl_ros.report.verdict import verdict_lines
 
 
 def render(log: SteeringLog, summary: dict[str, Any]) -> str:
@@ -24,6 +25,7 @@ def render(log: SteeringLog, summary: dict[str, Any]) -> str:
     environment.filters["cell"] = cell_text
     return environment.get_template("report.html.j2").render(
         summary=summary,
+        verdict=verdict_lines(summary["verdict"]),
         start=log.time[0],
         table=score_table(summary["scores"], summary["simulated"]),
         figures=_figures(log, summary["trajectory"]),

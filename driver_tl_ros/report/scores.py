@@ -65,6 +65,9 @@ def score_table(entries: list[dict[str, Any]], simulated: bool) -> Table:
         for entry in entries
     ]
     title = "RMS steering error, degrees" + (" (simulated drive)" if simulated else "")
-    return Table(
-        "scores", title, ["Horizon", *PREDICTORS.values(), "MSE / hold", "90 % band covers"], rows
+    note = (
+        "Root mean square (RMS) error: lower is better. A mean squared error (MSE) over hold's "
+        "below 1 beats holding the last value."
     )
+    columns = ["Horizon", *PREDICTORS.values(), "MSE / hold", "90 % band covers"]
+    return Table("scores", title, columns, rows, note)

@@ -7,46 +7,13 @@ import sys
 
 import numpy as np
 import pytest
-from drives import START, demo, published, scaled
+from drives import START, demo, published
 
-from driver_tl_ros.cli.main import main
 from driver_tl_ros.recordings.bags.standard import write_bag
 from driver_tl_ros.recordings.finding import bags_in
-from driver_tl_ros.samples import Navigation
 from driver_tl_ros.steering.storage import source_file
 
 OUTPUTS = ("steering.csv", "lane_changes.csv", "summary.json", "report.html")
-
-
-@pytest.fixture
-def run(monkeypatch, capsys, tmp_path):
-    """Returns the exit code or message, and what was printed."""
-    monkeypatch.chdir(tmp_path)
-    for library in ("OMP", "OPENBLAS", "MKL"):
-        monkeypatch.setenv(f"{library}_NUM_THREADS", "1")
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["driver-tl", *map(str, arguments)])
-        with pytest.raises(SystemExit) as ended:
-            main()
-        return ended.value.code, capsys.readouterr().out
-
-    return run
-
-
-@pytest.fixture(scope="module")
-def bags(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("bags")
-    write_bag(folder / "good" / "a", demo(0, 60))
-    write_bag(folder / "good" / "b<script>", demo(400, 460), storage="sqlite3")
-    write_bag(folder / "mirrored", scaled(demo(0, 60), -1))
-    write_bag(folder / "degrees", scaled(demo(0, 60), 57.3))
-    write_bag(folder / "blind", [each for each in demo(0, 5) if isinstance(each, Navigation)])
-    write_bag(
-        folder / "late",
-        [(s.time, s._replace(time=s.time + 18 * isinstance(s, Navigation))) for s in demo(0, 30)],
-    )
-    return folder
 
 
 def test_replay_writes_the_same_four_files_every_time(run, bags, tmp_path, private_state):

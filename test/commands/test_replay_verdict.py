@@ -1,0 +1,79 @@
+"""A replay says first how far its signals can be believed, and scores only what can."""
+
+import json
+import math
+
+from drives import START, demo, published
+from predicting import rejecting_late
+
+from driver_tl_ros.offline import replay as replaying
+from driver_tl_ros.recordings.bags.standard import write_bag
+from driver_tl_ros.report.log import SteeringLog
+from driver_tl_ros.samples import Navigation, Steering
+from driver_tl_ros.signals.checks.check import SignalCheck
+from driver_tl_ros.steering.storage import profile
+
+
+def replayed(run, folder, samples):
+    write_bag(folder / "bag", samples)
+    code, printed = run("replay", folder / "bag", "--out", folder / "out")
+    assert code == 0
+    summary = json.loads((folder / "out/summary.json").read_text())
+    assert next(iter(summary)) == "verdict"
+    above_the_scores = (folder / "out/report.html").read_text().partition("<table")[0]
+    return printed.splitlines()[0], summary, above_the_scores
+
+
+def test_an_unconfirmed_sign_is_said_first(run, tmp_path):
+    times = [START + n / 50 for n in range(1000)]
+    straight = [
+        sample
+        for t in times
+        for sample in (
+            Steering(t, 0.002 * math.sin(t)),
+            Navigation(t, 20 * (t - START), 0, 0, 20, 0),
+        )
+    ]
+    first_line, summary, top = replayed(run, tmp_path, straight)
+    assert summary["verdict"]["steering"] == "unconfirmed"
+    assert "unconfirmed" in first_line and "unconfirmed" in top
+
+
+def test_a_fault_that_is_noticed_late_is_unscored_and_the_replay_goes_on(
+    run, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(SignalCheck, "update", rejecting_late)
+
+    def false(each):
+        faulty = isinstance(each, Steering) and 20.2 < each.time - START < 29
+        return each._replace(angle=8.0) if faulty else each
+
+    first_line, summary, top = replayed(run, tmp_path, map(false, demo(0, 40)))
+    assert "withheld from 25.9 to 29.9 s" in first_line and "withheld from 25.9" in top
+    ticks = {tick - round(10 * START) for tick in published(tmp_path / "out", 0.5)}
+    assert set(range(10, 390)) - ticks == set(range(260, 300))
+    assert summary["verdict"]["suspect_ticks"] == 59
+    assert all(score["rms_degrees"]["hold"] < 15 for score in summary["scores"][:3])
+
+
+def test_a_log_survives_the_hand_over_from_a_node(run, bags, tmp_path, monkeypatch):
+    def through_a_file(log):
+        log.save(tmp_path / "log")
+        loaded = SteeringLog.load(tmp_path / "log")
+        assert (loaded.withheld, loaded.models) == (log.withheld, log.models)
+        assert loaded.suspect.tolist() == log.suspect.tolist()
+        return loaded.withheld[0].reason
+
+    monkeypatch.setattr(replaying, "refusal", through_a_file)
+    assert "mirrored" in run("replay", bags / "mirrored", "--out", "out")[0]
+
+
+def test_a_driver_forgotten_during_one_bag_is_not_stored_from_the_next(run, bags, monkeypatch):
+    def forgetting(log):
+        monkeypatch.setattr(replaying, "refusal", lambda _: "")
+        profile.find("ann").forget()
+        return ""
+
+    monkeypatch.setattr(replaying, "refusal", forgetting)
+    assert run("replay", bags / "good", "--out", "out", "--driver", "ann")[0] == 0
+    assert not profile.stored()

@@ -1,0 +1,131 @@
+"""The public library, as docs/library.md and the README show it."""
+
+import csv
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from drives import demo, scaled
+
+import driver_tl_ros
+from driver_tl_ros import (
+    Parameters,
+    SteeringPredictor,
+    TrajectoryPredictor,
+    UserError,
+    load_parameters,
+    read_samples,
+    replay,
+    train_source,
+)
+from driver_tl_ros.recordings.bags.standard import write_bag
+
+ROOT = Path(__file__).parents[2]
+
+
+def python(*arguments):
+    return subprocess.check_output([sys.executable, *map(str, arguments)], text=True).strip()
+
+
+def examples(page):
+    return re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+
+
+def table(path):
+    with path.open() as file:
+        return list(csv.DictReader(file))
+
+
+@pytest.fixture(scope="module")
+def drive(tmp_path_factory):
+    """A bag, and what `driver-tl replay` makes of it."""
+    folder = tmp_path_factory.mktemp("library")
+    write_bag(folder / "bag", demo(40, 75, objects=True))
+    python("-m", "driver_tl_ros", "replay", folder / "bag", "--out", folder / "out")
+    return folder
+
+
+def test_the_steering_predictor_gives_the_commands_numbers_and_stores_nothing(drive, private_state):
+    with SteeringPredictor() as predictor:
+        predictions = [p for each in read_samples(drive / "bag") for p in predictor.update(each)]
+    ours = {
+        (f"{each.time:.3f}", horizon): (f"{mean:.8f}", f"{std:.6g}", model)
+        for each in predictions
+        for horizon, mean, std, model in zip(
+            each.horizons, each.mean, each.std, each.model, strict=True
+        )
+    }
+    rows = table(drive / "out/steering.csv")
+    assert len({row["time"] for row in rows}) == len(predictions) and predictions[-1].refits
+    for row in rows:
+        assert ours[row["time"], float(row["horizon"])] == (
+            row["steering"],
+            row["std"],
+            row["model"],
+        )
+    assert not private_state.exists()
+
+
+def test_replay_returns_the_commands_summary_and_writes_only_if_asked(drive, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert replay(str(drive / "bag")) == json.loads((drive / "out/summary.json").read_text())
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_source_model_is_trained_and_used_and_a_bad_recording_is_named(drive, tmp_path):
+    write_bag(tmp_path / "mirrored", scaled(demo(0, 60), -1))
+    with pytest.warns(UserWarning, match="mirrored"):
+        good, bad = train_source([drive / "bag", tmp_path / "mirrored"], tmp_path / "model")
+    assert good.samples and bad.problem
+    summary = replay(drive / "bag", tmp_path / "out", Parameters(source=tmp_path / "model"))
+    assert summary["source"]["drivers"] == ["bag"]
+    assert table(tmp_path / "out/steering.csv") != table(drive / "out/steering.csv")
+
+
+def test_mistakes_are_named_at_once(tmp_path):
+    with pytest.raises(UserError, match="absent"):
+        read_samples(tmp_path / "absent")
+    with pytest.raises(UserError, match=r"steering\.sign"):
+        load_parameters(overrides="steering.sing:=-1")
+    with pytest.raises(AttributeError):
+        _ = driver_tl_ros.Absent
+
+
+def test_every_name_loads_without_ros_or_torch_and_only_when_used():
+    probe = """
+import sys, driver_tl_ros
+print("numpy" in sys.modules)
+from driver_tl_ros import *
+print({"rclpy", "torch", "matplotlib"} & set(sys.modules))
+"""
+    assert python("-c", probe).split() == ["False", "set()"]
+
+
+def test_the_version_is_the_packages():
+    version = driver_tl_ros.__version__
+    assert python("-m", "driver_tl_ros", "--version") == f"driver-tl {version}"
+    assert f"<version>{version}</version>" in (ROOT / "package.xml").read_text()
+
+
+def test_the_readme_example_runs(capsys):
+    (example,) = examples("README.md")
+    assert len(list(filter(None, example.splitlines()))) <= 5
+    exec(example, {})
+    assert len(capsys.readouterr().out.splitlines()) > 4000
+
+
+def test_the_manuals_examples_run(drive, tmp_path, monkeypatch):
+    pytest.importorskip("torch")
+    monkeypatch.chdir(tmp_path)
+    for name in ("my_drive", "ann", "bo"):
+        (tmp_path / name).symlink_to(drive / "bag")
+    (tmp_path / "car.yaml").write_text("/**:\n  ros__parameters:\n    steering.ratio: 15.0\n")
+    names = {}
+    for example in examples("docs/library.md"):
+        exec(example, names)
+    assert isinstance(names["traffic"], TrajectoryPredictor) and names["futures"]
+    assert np.abs(names["mean"] - np.sin(names["X_target"][:, 0])).mean() < 0.2
