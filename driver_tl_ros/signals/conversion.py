@@ -40,7 +40,7 @@ class Converter:
         self._chosen = assignment.chosen
         self._drops: dict[tuple[str, str], Drops] = {}  # by role and cause
         self._can_ids: dict[str, set[int]] = {}
-        self._navigation: OdometrySource | Joiner | None = None
+        self.navigation: OdometrySource | Joiner | None = None
         self._objects: ObjectsSource | None = None
         for role, choice in assignment.chosen.items():
             handler = self._guard(role, self._source(role, choice))
@@ -67,7 +67,7 @@ class Converter:
             for (part, _), drops in sorted(self._drops.items(), key=lambda item: -item[1].messages)
             if drops.last >= since and role in (None, part, "navigation" if part in PARTS else part)
         ]
-        skew = self._navigation.motion.problem() if self._navigation else ""
+        skew = self.navigation.motion.problem() if self.navigation else ""
         if skew and role in (None, "navigation"):
             choice = self._chosen.get("navigation") or self._chosen["imu"]
             lines.append(f"{choice.topic}: {skew}")
@@ -75,7 +75,7 @@ class Converter:
 
     def findings(self) -> list[str]:
         """What the data has shown about its conventions, and what was done about it."""
-        found = self._navigation.motion.findings() if self._navigation else []
+        found = self.navigation.motion.findings() if self.navigation else []
         lines = [f"navigation: {text}" for text in found]
         if self._objects and self._objects.invalid:
             lines.append(f"objects: {self._objects.invalid} with an absurd position were left out")
@@ -84,13 +84,13 @@ class Converter:
     def _source(self, role: str, choice: Choice) -> Handler:
         inputs = self._inputs
         if role == "navigation":
-            self._navigation = OdometrySource(inputs.navigation)
-            return self._navigation.convert
+            self.navigation = OdometrySource(inputs.navigation)
+            return self.navigation.convert
         if role in PARTS:
-            self._navigation = self._navigation or Joiner(inputs.navigation)
-            return getattr(self._navigation, role)
+            self.navigation = self.navigation or Joiner(inputs.navigation)
+            return getattr(self.navigation, role)
         if role == "objects":
-            self._objects = ObjectsSource(choice.msgtype, inputs.objects, self._navigation)
+            self._objects = ObjectsSource(choice.msgtype, inputs.objects, self.navigation)
             return self._objects.convert
         settings, can = getattr(inputs, role), None
         if settings.signals:
