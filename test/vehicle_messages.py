@@ -13,7 +13,9 @@ from driver_tl_ros.signals.roles import assign
 
 HEADER, STAMP = "std_msgs/Header header", "builtin_interfaces/Time stamp"
 POSE = "geometry_msgs/PoseWithCovariance pose_with_covariance"
-PARTS = "ObjectClassification[] classification; Kinematics kinematics; Shape shape"
+TWIST = "geometry_msgs/TwistWithCovariance twist_with_covariance"
+KINEMATICS = f"{POSE}; {TWIST}; uint8 orientation_availability"
+PARTS = "ObjectClassification[] classification; Shape shape"
 # The fields that are read, under their makers' names.
 FOREIGN = {
     "can_msgs/Frame": f"{HEADER}; uint32 id; bool is_rtr; bool is_extended; bool is_error; "
@@ -30,21 +32,38 @@ FOREIGN = {
     "dbw_ford_msgs/TurnSignal": "uint8 value",
     "dbw_ford_msgs/Misc1Report": f"{HEADER}; TurnSignal turn_signal",
     "autoware_perception_msgs/ObjectClassification": "uint8 label; float32 probability",
-    "autoware_perception_msgs/Kinematics": f"{POSE}; uint8 orientation_availability",
+    "autoware_perception_msgs/TrackedObjectKinematics": KINEMATICS,
+    "autoware_perception_msgs/DetectedObjectKinematics": f"{KINEMATICS}; bool has_twist",
     "autoware_perception_msgs/Shape": "uint8 type; geometry_msgs/Vector3 dimensions",
-    "autoware_perception_msgs/TrackedObject": f"unique_identifier_msgs/UUID object_id; {PARTS}",
+    "autoware_perception_msgs/TrackedObject": f"unique_identifier_msgs/UUID object_id; {PARTS}; "
+    "TrackedObjectKinematics kinematics",
     "autoware_perception_msgs/TrackedObjects": f"{HEADER}; TrackedObject[] objects",
-    "autoware_perception_msgs/DetectedObject": PARTS,
+    "autoware_perception_msgs/DetectedObject": f"{PARTS}; DetectedObjectKinematics kinematics",
     "autoware_perception_msgs/DetectedObjects": f"{HEADER}; DetectedObject[] objects",
     "vision_msgs/BoundingBox3D": "geometry_msgs/Pose center; geometry_msgs/Vector3 size",
-    "vision_msgs/Detection3D": "BoundingBox3D bbox; string id",
+    "vision_msgs/ObjectHypothesis": "string class_id; float64 score",
+    "vision_msgs/ObjectHypothesisWithPose": "ObjectHypothesis hypothesis",
+    "vision_msgs/Detection3D": "ObjectHypothesisWithPose[] results; BoundingBox3D bbox; string id",
     "vision_msgs/Detection3DArray": f"{HEADER}; Detection3D[] detections",
     "derived_object_msgs/Object": "uint32 id; bool object_classified; geometry_msgs/Pose pose; "
-    "shape_msgs/SolidPrimitive shape; uint8 classification",
+    "shape_msgs/SolidPrimitive shape; uint8 classification; uint8 detection_level; "
+    "geometry_msgs/Twist twist",
     "derived_object_msgs/ObjectArray": f"{HEADER}; Object[] objects",
     "radar_msgs/RadarTrack": "unique_identifier_msgs/UUID uuid; geometry_msgs/Point position; "
-    "geometry_msgs/Vector3 size",
+    "geometry_msgs/Vector3 velocity; geometry_msgs/Vector3 size; uint16 classification",
     "radar_msgs/RadarTracks": f"{HEADER}; RadarTrack[] tracks",
+    "derived_object_msgs/Lane": "uint8 quality; float64 marker_offset; float64 heading_angle; "
+    "float64 curvature; float64 curvature_derivative; float64 view_range",
+    "derived_object_msgs/LaneModels": f"{HEADER}; Lane left_lane; Lane right_lane",
+    **{
+        f"{package}_planning_msgs/{kind}{part}": text
+        for package in ("autoware", "autoware_auto")
+        for kind in ("Trajectory", "Path")
+        for part, text in (
+            ("", f"{HEADER}; {kind}Point[] points"),
+            ("Point", "geometry_msgs/Pose pose"),
+        )
+    },
 }
 
 # Toyota's and BYD's layouts of the angle, with a range that wrongly excludes negative values.
@@ -135,15 +154,28 @@ def markers(*items):
     return message("visualization_msgs/MarkerArray", markers=list(items))
 
 
+def path(points, time=100.0, frame="map", msgtype="nav_msgs/msg/Path"):
+    plain = msgtype.startswith("nav_msgs")
+    field, kind = ("poses", "geometry_msgs/PoseStamped") if plain else ("points", f"{msgtype}Point")
+    items = [message(kind, time, frame, pose__position=(x, y, 0)) for x, y in points]
+    return message(msgtype, time, frame, **{field: items})
+
+
+def tf(parent, child, at=(0, 0, 0), turn=(0, 0, 0, 1), time=100.0):
+    move = {"transform__translation": at, "transform__rotation": turn}
+    item = message("geometry_msgs/TransformStamped", time, parent, child_frame_id=child, **move)
+    return message("tf2_msgs/TFMessage", transforms=[item])
+
+
 def topic_of(item):
     return "/" + item.__msgtype__.rpartition("/")[2]
 
 
-def convert(messages, *overrides, received=100.0):
+def convert(messages, *overrides, received=100.0, tree=None):
     """The samples and the converter, for messages on one topic for each type."""
     inputs = load(None, overrides)
     topics = {topic_of(item): item.__msgtype__ for item in messages}
-    converter = Converter(assign(topics, inputs), inputs)
+    converter = Converter(assign(topics, inputs), inputs, tree)
     handlers = converter.handlers
     return [s for item in messages for s in handlers[topic_of(item)](item, received)], converter
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
+from functools import cached_property
 from pathlib import Path
 
 from driver_tl_ros.errors import UserError
@@ -10,11 +11,12 @@ from driver_tl_ros.parameters.inputs import Inputs
 from driver_tl_ros.recordings.bags.bag import ZSTD_MAGIC, Bag
 from driver_tl_ros.recordings.bags.decoding import decoder, unpack
 from driver_tl_ros.recordings.bags.standard import ROLE_OF
-from driver_tl_ros.samples import Sample
+from driver_tl_ros.recordings.bags.transforms import BagTransforms
+from driver_tl_ros.samples import Objects, Sample
 from driver_tl_ros.signals.conversion import Converter
-from driver_tl_ros.signals.messages.catalog import DEFAULTS
+from driver_tl_ros.signals.messages.catalog import DEFAULTS, PARTS
 from driver_tl_ros.signals.messages.fields import Rejected
-from driver_tl_ros.signals.roles import REQUIRED, ROLES, assign
+from driver_tl_ros.signals.roles import REQUIRED, ROLES, Assignment, assign
 
 MAX_MESSAGE_BYTES = 8 << 20  # several times what the most objects allowed take
 UNDECODABLE = Rejected(
@@ -32,7 +34,6 @@ class Recording:
         self.path, self.start, self.end = self.bag.path, self.bag.start, self.bag.end
         self.simulated = str(self.bag.custom_data.get("simulated")).lower() == "true"
         self._inputs = inputs
-        self._left_out: list[str] = []
         topics = {name: topic.msgtype for name, topic in self.bag.topics.items() if topic.count}
         self.assignment = assign(topics, inputs, roles)
         for role, message in self.assignment.missing.items():
@@ -45,10 +46,10 @@ class Recording:
             try:
                 self._decoders[choice.topic] = decoder(choice.topic, topic, inputs.definitions)
             except UserError as error:
-                if role not in ("objects", "indicator") or getattr(inputs, role).topic:
+                if role not in ("objects", "indicator", "road") or getattr(inputs, role).topic:
                     raise
                 del self.assignment.chosen[role]
-                self._left_out.append(f"{role}: left out, because {error}")
+                self.assignment.left_out[role] = str(error)
         self.converter = Converter(self.assignment, inputs)
 
     @property
@@ -57,7 +58,6 @@ class Recording:
         problems = self.converter.problems()
         return [
             *self.assignment.notes,
-            *self._left_out,
             *self.bag.losses(),
             *self.converter.findings(),
             *(problems.split(" | ") if problems else ()),
@@ -68,7 +68,22 @@ class Recording:
 
         It ends with a UserError if steering, navigation or automation gave no sample.
         """
-        self.converter = converter = Converter(self.assignment, self._inputs)
+        tree, kinds = BagTransforms(self.bag), set()
+        self.converter = Converter(self.assignment, self._inputs, tree, lambda: self._on_car)
+        for entry in self._converted(self.converter):
+            kinds.add(type(entry[1]))
+            yield entry
+        self._require({ROLE_OF[kind] for kind in kinds})
+
+    @cached_property
+    def _on_car(self) -> bool:
+        """Whether the objects' unknown frame moves with the car: only then do any pass."""
+        roles = ("navigation", *PARTS, "objects")
+        chosen = {role: choice for role, choice in self.assignment.chosen.items() if role in roles}
+        samples = self._converted(Converter(Assignment(chosen), self._inputs))
+        return any(isinstance(sample, Objects) for _, sample in samples)
+
+    def _converted(self, converter: Converter) -> Iterator[tuple[float, Sample]]:
         routes = {
             name: (
                 converter.prefilter(name, self.bag.topics[name].encoding == "ros1"),
@@ -77,7 +92,6 @@ class Recording:
             )
             for name, handler in converter.handlers.items()
         }
-        kinds = set()
         for name, nanoseconds, data in self.bag.messages(routes):
             wanted, decode, handler = routes[name]
             received = nanoseconds / 1e9
@@ -93,9 +107,7 @@ class Recording:
                 converter.reject(name, received, error if type(error) is Rejected else UNDECODABLE)
                 continue
             for sample in handler(message, received):
-                kinds.add(type(sample))
                 yield received, sample
-        self._require({ROLE_OF[kind] for kind in kinds})
 
     def _require(self, heard: set[str]) -> None:
         for part, choice in self.assignment.chosen.items():

@@ -7,7 +7,9 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from driver_tl_ros.parameters.inputs import Inputs
-from driver_tl_ros.samples import Sample
+from driver_tl_ros.samples import Navigation, Sample
+from driver_tl_ros.signals.frames.resolver import EgoContext
+from driver_tl_ros.signals.frames.tree import TransformTree
 from driver_tl_ros.signals.messages import auxiliary
 from driver_tl_ros.signals.messages.can import CanSignals, frame_filter
 from driver_tl_ros.signals.messages.catalog import PARTS
@@ -16,6 +18,8 @@ from driver_tl_ros.signals.messages.steering import SteeringSource
 from driver_tl_ros.signals.navigation.joiner import Joiner
 from driver_tl_ros.signals.navigation.odometry import OdometrySource
 from driver_tl_ros.signals.objects.source import ObjectsSource
+from driver_tl_ros.signals.road.camera import CameraSource
+from driver_tl_ros.signals.road.paths import PathSource
 from driver_tl_ros.signals.roles import Assignment, Choice, topic_setting
 
 MAX_TEXT = 400  # characters on one cause
@@ -30,10 +34,17 @@ class Drops(NamedTuple):
 class Converter:
     """`handlers[topic](message, receive_time)` gives a message's samples, and never raises.
 
-    Wrong settings, such as an unknown CAN signal, are a UserError when it is built.
+    Wrong settings, such as an unknown CAN signal, are a UserError when it is built. `tree` and
+    `look_ahead` are as in EgoContext.
     """
 
-    def __init__(self, assignment: Assignment, inputs: Inputs) -> None:
+    def __init__(
+        self,
+        assignment: Assignment,
+        inputs: Inputs,
+        tree: TransformTree | None = None,
+        look_ahead: Callable[[], bool] | None = None,
+    ) -> None:
         self.handlers: dict[str, Handler] = {}
         self.steering_unit = ""  # what `steering.unit` comes to for this topic, as `tyre_rad`
         self._inputs = inputs
@@ -42,13 +53,21 @@ class Converter:
         self._can_ids: dict[str, set[int]] = {}
         self.navigation: OdometrySource | Joiner | None = None
         self._objects: ObjectsSource | None = None
-        for role, choice in assignment.chosen.items():
-            handler = self._guard(role, self._source(role, choice))
+        self._path: PathSource | None = None
+        self._ego = EgoContext(tree or TransformTree(), inputs.navigation.mount_yaw, look_ahead)
+        sources = {role: self._source(role, choice) for role, choice in self._chosen.items()}
+        self._ego.navigation = self.navigation
+        for role, choice in self._chosen.items():
+            handler = self._guard(role, sources[role])
+            if role in ("navigation", *PARTS) and (self._objects or self._path):
+                handler = self._noting_poses(handler)
             other = self.handlers.get(choice.topic)
             self.handlers[choice.topic] = _both(other, handler) if other else handler
 
     def prefilter(self, topic: str, ros1: bool = False) -> Callable[[bytes], bool] | None:
-        """For a CAN topic, a test of whether a serialized frame is worth decoding."""
+        """For a CAN or path topic, a test of whether a serialized message is worth decoding."""
+        if self._path and topic == self._chosen["road"].topic:
+            return self._path.wanted
         ids = self._can_ids.get(topic)
         return frame_filter(ids, ros1) if ids else None
 
@@ -77,8 +96,12 @@ class Converter:
         """What the data has shown about its conventions, and what was done about it."""
         found = self.navigation.motion.findings() if self.navigation else []
         lines = [f"navigation: {text}" for text in found]
-        if self._objects and self._objects.invalid:
-            lines.append(f"objects: {self._objects.invalid} with an absurd position were left out")
+        for role, source in (("objects", self._objects), ("road", self._path)):
+            lines += (
+                [f"{role}: {_one_line(text)}" for text in source.findings() if text]
+                if source
+                else []
+            )
         return lines
 
     def _source(self, role: str, choice: Choice) -> Handler:
@@ -90,8 +113,10 @@ class Converter:
             self.navigation = self.navigation or Joiner(inputs.navigation)
             return getattr(self.navigation, role)
         if role == "objects":
-            self._objects = ObjectsSource(choice.msgtype, inputs.objects, self.navigation)
+            self._objects = ObjectsSource(choice.msgtype, inputs.objects, self._ego)
             return self._objects.convert
+        if role == "road":
+            return self._road(choice.topic)
         settings, can = getattr(inputs, role), None
         if settings.signals:
             can = CanSignals(role, settings.dbc or inputs.steering.dbc, settings.signals)
@@ -101,6 +126,29 @@ class Converter:
             self.steering_unit = steering.unit
             return steering.convert
         return getattr(auxiliary, role)(choice.msgtype, settings, can)
+
+    def _road(self, topic: str) -> Handler:
+        settings = self._inputs.road
+        if not (settings.fields or settings.signals):
+            self._path = PathSource(settings, self._ego)
+            return self._path.convert
+        camera = CameraSource(settings, settings.dbc or self._inputs.steering.dbc)
+        if camera.can:
+            self._can_ids.setdefault(topic, set()).update(camera.can.ids)
+        return camera.convert
+
+    def _noting_poses(self, navigation: Handler) -> Handler:
+        """Objects and paths are placed by the car's pose, and a path may be waiting for it."""
+        ego, retry = self._ego, self._guard("road", self._path.retry) if self._path else None
+
+        def noting(message: Any, receive_time: float) -> Sequence[Sample]:
+            samples = navigation(message, receive_time)
+            if not samples or not isinstance(pose := samples[-1], Navigation):
+                return samples
+            ego.pose = pose
+            return (*samples, *retry(pose, receive_time)) if retry else samples
+
+        return noting
 
     def _guard(self, role: str, convert: Handler) -> Handler:
         def guarded(message: Any, receive_time: float) -> Sequence[Sample]:
@@ -115,10 +163,14 @@ class Converter:
     def _count(self, role: str, receive_time: float, error: Exception) -> None:
         if not isinstance(error, Rejected):
             error = Rejected("it is malformed", f"check {topic_setting(role)} ({error})")
-        text = " ".join(str(error)[:MAX_TEXT].split())  # it may quote anything in the message
         before = self._drops.get((role, error.cause))
         count = before.messages + 1 if before else 1
-        self._drops[role, error.cause] = Drops(count, receive_time, text)
+        self._drops[role, error.cause] = Drops(count, receive_time, _one_line(str(error)))
+
+
+def _one_line(text: str) -> str:
+    """The text may quote anything in a message."""
+    return " ".join(text[:MAX_TEXT].split())
 
 
 def _both(first: Handler, second: Handler) -> Handler:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.parameters.inputs import Inputs
+from driver_tl_ros.signals.frames.evidence import words
 from driver_tl_ros.signals.messages import catalog
 
 ROLES = tuple(catalog.DEFAULTS)
@@ -22,7 +23,14 @@ TYPES: dict[str, Collection[str]] = {
     "automation": catalog.AUTOMATION,
     "lane_offset": (),
     "indicator": catalog.INDICATOR,
+    "road": catalog.ROAD,
     **catalog.PARTS,
+}
+# A path with one of these words in its name is what the car drove, and not the road.
+HISTORY_WORDS = {
+    *("ins", "oxts", "gps", "gnss", "imu", "odom", "odometry", "ekf", "localization"),
+    *("slam", "lio", "vins", "vio", "mapping"),
+    *("history", "driven", "traveled", "travelled", "truth", "groundtruth", "gt"),
 }
 
 
@@ -48,6 +56,8 @@ class Assignment:
     chosen: dict[str, Choice] = field(default_factory=dict)
     # One line by role: for steering, navigation, and any other role that the user has set up.
     missing: dict[str, str] = field(default_factory=dict)
+    # One line by role, for an optional one that has topics of its type and is not read.
+    left_out: dict[str, str] = field(default_factory=dict)
 
     @property
     def topics(self) -> dict[str, str]:
@@ -61,7 +71,8 @@ class Assignment:
 
     @property
     def notes(self) -> list[str]:
-        return [choice.note for choice in self.chosen.values()]
+        reasons = [f"{role}: left out, because {why}" for role, why in self.left_out.items()]
+        return [choice.note for choice in self.chosen.values()] + reasons
 
 
 def assign(topics: Mapping[str, str], inputs: Inputs, roles: Collection[str] = ROLES) -> Assignment:
@@ -111,7 +122,7 @@ def _choose(
 ) -> Choice | None:
     setting, named, custom = topic_setting(role), _named(role, inputs), _custom(role, inputs)
     by_full_name = {_full(name): name for name in topics}
-    types = catalog.CAN if custom == "signals" else TYPES[role]
+    types = catalog.CAN if custom == "signals" else () if custom == "fields" else TYPES[role]
     default, standard = catalog.DEFAULTS.get(role, ("", ""))
 
     def choice(topic: str, reason: str) -> Choice:
@@ -121,7 +132,7 @@ def _choose(
     def readable(topic: str) -> bool:
         kind = topics[topic]
         plain = hasattr(getattr(inputs, role, None), "field") and kind in (standard, *catalog.PLAIN)
-        return kind in types or custom == "field" or (plain and not custom)
+        return kind in types or custom in ("field", "fields") or (plain and not custom)
 
     if named:
         if _own(named):
@@ -133,12 +144,26 @@ def _choose(
     if (topic := by_full_name.get(default)) and readable(topic):
         return choice(topic, "the default topic")
     fitting = sorted(name for name, kind in topics.items() if kind in types)
+    if role == "road" and not custom:
+        fitting = _road_topics(fitting, assignment)
     steering = assignment.chosen.get("steering")
     if len(fitting) > 1 and steering and steering.topic in fitting:
         return choice(steering.topic, "with the steering")
     if len(fitting) > 1:
         raise AmbiguousRoleError(role, setting, fitting)
     return choice(fitting[0], "the only topic that fits") if fitting else None
+
+
+def _road_topics(paths: list[str], assignment: Assignment) -> list[str]:
+    """At most one. Many cars publish paths that are no road, so several are no error."""
+    planned = [name for name in paths if _full(name) in catalog.PLANNER_OUTPUTS]
+    likely = planned[-1:] or [name for name in paths if HISTORY_WORDS.isdisjoint(words(name))]
+    if paths and len(likely) != 1:
+        doubt = "several topics fit" if likely else "its name suggests the car's own history"
+        listed = ", ".join((likely or paths)[:8])
+        assignment.left_out["road"] = f"{doubt} ({listed}); road.topic:=TOPIC takes one"
+        return []
+    return likely
 
 
 def _absent(role: str, named: str, topics: Mapping[str, str], inputs: Inputs) -> str:
@@ -150,6 +175,8 @@ def _absent(role: str, named: str, topics: Mapping[str, str], inputs: Inputs) ->
         return f"there is no topic {named}, which {setting} names{hint}"
     if _custom(role, inputs) == "signals":
         return f"there is no can_msgs/Frame topic for {role}.signals; check {setting}"
+    if _custom(role, inputs) == "fields":
+        return f"{role}.fields needs the lane camera's topic; set {setting}"
     if role in catalog.PARTS:
         return f"navigation lacks a {catalog.PARTS[role][0]} topic; set {setting}"
     start = f"there is no {role} topic, such as {catalog.DEFAULTS[role][0]}"
@@ -163,6 +190,9 @@ def _absent(role: str, named: str, topics: Mapping[str, str], inputs: Inputs) ->
 def _remedy(role: str, msgtype: str, inputs: Inputs) -> str:
     if _custom(role, inputs) == "signals":
         return f"but {role}.signals needs CAN frames; check {role}.topic"
+    if role == "road":
+        where = "signals" if msgtype in catalog.CAN else "fields"
+        return f"so set road.{where} to the lane camera's coefficients in it"
     if not hasattr(getattr(inputs, role, None), "field"):
         return f"but {topic_setting(role)} takes {', '.join(TYPES[role])}"
     if msgtype in catalog.CAN:
@@ -171,11 +201,11 @@ def _remedy(role: str, msgtype: str, inputs: Inputs) -> str:
 
 
 def _custom(role: str, inputs: Inputs) -> str:
-    """Which of the settings `signals` and `field` says where the role's value lies, if any."""
+    """Which of `signals`, `field` and `fields` says where the role's value lies, if any."""
     stream = getattr(inputs, role, None)
-    used = [name for name in ("signals", "field") if getattr(stream, name, None)]
+    used = [name for name in ("signals", "field", "fields") if getattr(stream, name, None)]
     if len(used) > 1:
-        raise UserError(f"set only one of {role}.signals and {role}.field")
+        raise UserError(f"set only one of {role}.signals and {role}.{used[1]}")
     return used[0] if used else ""
 
 
@@ -189,4 +219,4 @@ def _full(topic: str) -> str:
 
 
 def _own(topic: str) -> bool:
-    return _full(topic).startswith(OWN_TOPICS)
+    return OWN_TOPICS in _full(topic)  # under any namespace

@@ -269,7 +269,8 @@ def test_the_four_forms_of_one_real_drive_give_the_same_samples(real_data, name)
         return [sample for sample in samples if isinstance(sample, kind)]
 
     np.testing.assert_allclose(of(Steering, other), of(Steering, standard), rtol=0, atol=1e-7)
-    difference = np.abs(np.subtract(of(Navigation, other), of(Navigation, standard))).max(axis=0)
+    motions = [[pose[:6] for pose in of(Navigation, samples)] for samples in (other, standard)]
+    difference = np.abs(np.subtract(*motions)).max(axis=0)
     assert (difference <= [0, 0.02, 0.02, 1e-9, 1e-9, 1e-9]).all()
     poses = {sample.time: sample for sample in of(Navigation, other)}
     for got, wanted in zip(of(Objects, other), of(Objects, standard), strict=True):

@@ -10,7 +10,15 @@ from driver_tl_ros.errors import UserError
 from driver_tl_ros.parameters.loading import load
 from driver_tl_ros.recordings.bags.standard import TOPICS, encode, standard_inputs, write_bag
 from driver_tl_ros.recordings.reading import Recording
-from driver_tl_ros.samples import Automation, Indicator, LaneOffset, Navigation, Objects, Steering
+from driver_tl_ros.samples import (
+    Automation,
+    Indicator,
+    LaneOffset,
+    Navigation,
+    Objects,
+    RoadLine,
+    Steering,
+)
 from driver_tl_ros.signals.conversion import Converter
 from driver_tl_ros.signals.roles import assign
 
@@ -27,13 +35,38 @@ def objects(draw):
     rows = [draw(st.tuples(METRES, METRES, ANGLE | UNKNOWN, SIZE, SIZE)) for _ in ids]
     table = np.reshape(rows, (-1, 5))
     time, in_world = draw(TIME), draw(st.booleans())
-    return Objects(time, in_world, tuple(ids), table[:, :2], table[:, 2], table[:, 3:])
+    seen = Objects(time, in_world, tuple(ids), table[:, :2], table[:, 2], table[:, 3:])
+    if ids and draw(st.booleans()):
+        others = [draw(st.tuples(ANGLE, ANGLE) | st.just((math.nan,) * 2)) for _ in ids[1:]]
+        velocities = np.array([draw(st.tuples(ANGLE, ANGLE)), *others])
+        seen = seen._replace(velocities=velocities, relative=not in_world and draw(st.booleans()))
+    classes = np.array([draw(st.integers(0, 6)) for _ in ids])
+    return seen._replace(classes=classes if classes.any() else None)
+
+
+@st.composite
+def road_lines(draw):
+    points = draw(st.just([]) | st.lists(st.tuples(METRES, METRES), min_size=2, max_size=4))
+    return RoadLine(
+        draw(TIME), draw(st.booleans()), np.reshape(points, (-1, 2)), draw(st.booleans())
+    )
 
 
 SAMPLES = st.one_of(
     st.builds(Steering, TIME, ANGLE),
-    st.builds(Navigation, TIME, METRES, METRES, ANGLE, st.floats(-60, 60), ANGLE),
+    st.builds(
+        Navigation,
+        TIME,
+        METRES,
+        METRES,
+        ANGLE,
+        st.floats(-60, 60),
+        ANGLE,
+        st.none(),
+        st.just(False),
+    ),
     objects(),
+    road_lines(),
     st.builds(Automation, TIME, st.booleans()),
     st.builds(LaneOffset, TIME, ANGLE | UNKNOWN),
     st.builds(Indicator, TIME, st.integers(-1, 1)),
@@ -43,12 +76,19 @@ SAMPLES = st.one_of(
 def assert_round_trip(samples, decode):
     inputs = standard_inputs(CAR)
     converter = Converter(assign(dict(TOPICS.values()), inputs), inputs)
-    for sample in samples:
+
+    def round_trip(sample):
         topic, msgtype = TOPICS[type(sample)]
         (result,) = converter.handlers[topic](decode(encode(sample), msgtype), 0.0)
+        return result
+
+    for sample in samples:
+        if isinstance(sample, RoadLine):  # a path is placed by the car's pose
+            round_trip(Navigation(sample.time, 1e5, 0.0, 0.0, 0.0, 0.0))
+        result = round_trip(sample)
         assert (type(result), result.time) == (type(sample), sample.time)
-        for got, wanted in zip(result[:6], sample[:6], strict=True):
-            if isinstance(wanted, tuple):
+        for got, wanted in zip(result, sample, strict=True):
+            if wanted is None or isinstance(wanted, tuple | bool):
                 assert got == wanted
             else:
                 np.testing.assert_allclose(got, wanted, rtol=0, atol=1e-14)

@@ -9,12 +9,24 @@ from hypothesis import strategies as st
 from rosbags.interfaces import Nodetype
 from vehicle_messages import DBC, STORE, convert, joint, odometry
 
-from driver_tl_ros.samples import LaneOffset, Objects
+from driver_tl_ros.samples import LaneOffset, Objects, RoadLine
+from driver_tl_ros.signals.frames.tree import TransformTree
 from driver_tl_ros.signals.messages import catalog
 
 KNOWN = [*catalog.STEERING, *catalog.OBJECTS, *catalog.AUTOMATION, *catalog.INDICATOR]
 FLOATS = [0.0, 1.0, -1.0, 0.5, 48.1, 1e-320, 1e30, 1e308, -1e308, math.inf, math.nan]
-TEXTS = ["", "map", "base_link", "steering_wheel", "objects", "number:x", "optical", "\0|\n"]
+TEXTS = [
+    "",
+    "map",
+    "base_link",
+    "steering_wheel",
+    "objects",
+    "number:x",
+    "optical",
+    "site",
+    "details",
+    "\0|\n",
+]
 INTEGERS = [0, 0, 1, 1, 2, 3, 5, 8, 100, 255]
 
 
@@ -34,25 +46,50 @@ def arbitrary(rng, kind, detail, wildness):
     return [arbitrary(rng, *detail[0], wildness) for _ in range(count)]
 
 
-def check(seed, msgtypes, *overrides):
+def check(seed, msgtypes, *overrides, transforms=0):
     rng = np.random.default_rng(seed)
     wildness = rng.choice([0.02, 0.3])
     items = [arbitrary(rng, Nodetype.NAME, kind, wildness) for _ in range(8) for kind in msgtypes]
-    samples, converter = convert(items, *overrides)
-    assert "\n" not in converter.problems()
+    tree = TransformTree()
+    for _ in range(transforms):
+        tree.add(arbitrary(rng, Nodetype.NAME, catalog.TF_TYPES[0], wildness), rng.random() < 0.5)
+    samples, converter = convert(items, *overrides, tree=tree)
+    assert "\n" not in "".join([converter.problems(), *converter.findings()])
     for sample in samples:
         if isinstance(sample, Objects):
             assert sample.positions.shape == sample.sizes.shape == (len(sample.ids), 2)
             assert np.isfinite(sample.positions).all()
             assert not np.isinf(np.column_stack(sample[4:6])).any()
+            if sample.velocities is not None:
+                assert sample.velocities.shape == sample.positions.shape
+                assert not np.isinf(sample.velocities).any()
+            assert not (sample.relative and sample.in_world)
+        elif isinstance(sample, RoadLine):
+            assert sample.points.shape[1:] == (2,) and len(sample.points) != 1
+            assert np.isfinite(sample.points).all() and math.isfinite(sample.time)
         elif not isinstance(sample, LaneOffset):
-            assert np.isfinite(sample).all()
+            assert np.isfinite(sample[:6]).all()
 
 
 @pytest.mark.parametrize("msgtype", sorted({*KNOWN, catalog.ODOMETRY} & STORE.types.keys()))
 @given(seed=st.integers(0, 2**32))
 def test_each_type(msgtype, seed):
     check(seed, [msgtype], "objects.mount_yaw:=1")
+
+
+@given(seed=st.integers(0, 2**32))
+def test_surroundings_in_any_frame(seed):
+    objects = sorted(catalog.OBJECTS.keys() & STORE.types.keys())
+    kinds = [objects[seed % len(objects)], catalog.ROAD[seed % len(catalog.ROAD)]]
+    check(seed, [*kinds, catalog.ODOMETRY], transforms=12)
+
+
+@given(seed=st.integers(0, 2**32))
+def test_a_lane_camera(seed):
+    names = ["marker_offset", "heading_angle", "curvature"]
+    fields = ",".join(f"{side}_lane.{name}" for side in ("left", "right") for name in names)
+    settings = [f"road.fields:={fields}", "road.topic:=/LaneModels", "road.factors:=2,0.1,0.001"]
+    check(seed, ["derived_object_msgs/msg/LaneModels"], *settings)
 
 
 @given(seed=st.integers(0, 2**32))

@@ -12,8 +12,9 @@ from rosbags.interfaces import Nodetype
 from rosbags.typesys import Stores, get_types_from_idl, get_types_from_msg, get_typestore
 
 from driver_tl_ros.errors import UserError
+from driver_tl_ros.recordings.bags.path_decoding import packed_path
 from driver_tl_ros.recordings.bags.storage import Topic
-from driver_tl_ros.signals.messages.catalog import MARKERS
+from driver_tl_ros.signals.messages.catalog import MARKERS, PATH
 
 Decoder = Callable[[bytes], Any]
 
@@ -46,6 +47,8 @@ def decoder(name: str, topic: Topic, folder: str = "") -> Decoder:
         raise UserError(f"the definition of {topic.msgtype} cannot be read: {cause}") from None
     deserialize = store.deserialize_ros1 if topic.encoding == "ros1" else store.deserialize_cdr
     msgtype = topic.msgtype
+    if msgtype == PATH and topic.encoding == "cdr":
+        return lambda data: packed_path(data) or deserialize(data, msgtype)
     return lambda data: deserialize(data, msgtype)
 
 

@@ -22,11 +22,13 @@ from driver_tl_ros.samples import (
     LaneOffset,
     Navigation,
     Objects,
+    RoadLine,
     Sample,
     Steering,
 )
 from driver_tl_ros.signals.messages.catalog import DEFAULTS
 from driver_tl_ros.signals.objects import markers
+from driver_tl_ros.signals.road.paths import CAMERA_FRAME
 
 AnyInputs = TypeVar("AnyInputs", bound=Inputs)
 
@@ -37,6 +39,7 @@ ROLE_OF: dict[type, str] = {
     Automation: "automation",
     LaneOffset: "lane_offset",
     Indicator: "indicator",
+    RoadLine: "road",
 }
 TOPICS: dict[type, tuple[str, str]] = {kind: DEFAULTS[role] for kind, role in ROLE_OF.items()}
 BODY_FRAME = "base_link"
@@ -58,9 +61,11 @@ def encode(sample: Sample, world_frame: str = "map") -> bytes:
     elif isinstance(sample, Navigation):
         header.frame_id = world_frame
         message = _odometry(header, sample)
-    elif isinstance(sample, Objects):
+    elif isinstance(sample, Objects | RoadLine):
         header.frame_id = world_frame if sample.in_world else BODY_FRAME
-        message = _marker_array(header, sample)
+        message = (
+            _path(header, sample) if isinstance(sample, RoadLine) else _marker_array(header, sample)
+        )
     else:
         value = float(sample[1])
         x, y = (0.0, value) if isinstance(sample, LaneOffset) else (value, 0.0)
@@ -137,10 +142,22 @@ def _odometry(header: Any, sample: Navigation) -> Any:
     )
 
 
+def _path(header: Any, line: RoadLine) -> Any:
+    """A camera's empty line has one pose, which is no line either, to carry the camera's frame."""
+    own = ros.std_msgs__msg__Header(header.stamp, CAMERA_FRAME if line.camera else header.frame_id)
+    points = line.points.tolist() or [(0.0, 0.0)] * line.camera
+    poses = [ros.geometry_msgs__msg__PoseStamped(own, _pose(x, y, 0.0)) for x, y in points]
+    return ros.nav_msgs__msg__Path(header, poses)
+
+
 def _marker_array(header: Any, objects: Objects) -> Any:
     """A deletion of all, which also gives an empty scene its stamp, and a cube for each object."""
-    text = "" if objects.ids else markers.EMPTY_ROAD
-    items = [_marker(header, ("", 0), markers.DELETEALL, _pose(0.0, 0.0, 0.0), (0.0, 0.0), text)]
+    details = markers.details_text(objects) if objects.ids else ""
+    key, text = (
+        (markers.DETAILS if details else "", 0),
+        details if objects.ids else markers.EMPTY_ROAD,
+    )
+    items = [_marker(header, key, markers.DELETEALL, _pose(0.0, 0.0, 0.0), (0.0, 0.0), text)]
     rows = zip(objects.ids, objects.positions.tolist(), objects.yaws.tolist(), strict=True)
     for index, (identity, (x, y), yaw) in enumerate(rows):
         size = [side if side > 0 else 0.0 for side in objects.sizes[index].tolist()]

@@ -3,6 +3,7 @@
 JOINT_STATE = "sensor_msgs/msg/JointState"
 ODOMETRY = "nav_msgs/msg/Odometry"
 MARKERS = "visualization_msgs/msg/MarkerArray"
+PATH = "nav_msgs/msg/Path"
 VECTOR = "geometry_msgs/msg/Vector3Stamped"
 
 # The topic and the standard type of each role.
@@ -13,12 +14,17 @@ DEFAULTS = {
     "automation": ("/vehicle/automation", VECTOR),
     "lane_offset": ("/perception/lane_offset", VECTOR),
     "indicator": ("/vehicle/indicator", VECTOR),
+    "road": ("/road/path", PATH),
 }
+
+TF, TF_STATIC = "/tf", "/tf_static"
+TF_TYPES = ("tf2_msgs/msg/TFMessage", "tf/msg/tfMessage")
 
 CAN = ("can_msgs/msg/Frame", "ros2_socketcan_msgs/msg/FdFrame")
 
 _AUTOWARE_VEHICLE = ("autoware_vehicle_msgs", "autoware_auto_vehicle_msgs")
 _AUTOWARE_PERCEPTION = ("autoware_perception_msgs", "autoware_auto_perception_msgs")
+_AUTOWARE_PLANNING = ("autoware_planning_msgs", "autoware_auto_planning_msgs")
 _DATASPEED_1 = ("dbw_ford_msgs", "dbw_mkz_msgs", "dbw_fca_msgs", "dbw_polaris_msgs")
 
 
@@ -45,7 +51,7 @@ PARTS = {
     "twist": ("geometry_msgs/msg/TwistStamped", "geometry_msgs/msg/TwistWithCovarianceStamped"),
 }
 
-# The family, which has a reader in objects.py.
+# The family, which has a reader in signals/objects/.
 OBJECTS: dict[str, str] = {
     MARKERS: "markers",
     **dict.fromkeys(_each(_AUTOWARE_PERCEPTION, "TrackedObjects"), "autoware"),
@@ -54,6 +60,10 @@ OBJECTS: dict[str, str] = {
     "derived_object_msgs/msg/ObjectArray": "derived",
     "radar_msgs/msg/RadarTracks": "radar",
 }
+
+ROAD = (PATH, *_each(_AUTOWARE_PLANNING, "Trajectory"), *_each(_AUTOWARE_PLANNING, "Path"))
+# Of the many paths that Autoware publishes, the one that its controller follows.
+PLANNER_OUTPUTS = ("/planning/trajectory", "/planning/scenario_planning/trajectory")
 
 # The field, and its values that mean a machine is steering.
 AUTOMATION: dict[str, tuple[str, tuple[int, ...]]] = {

@@ -3,12 +3,23 @@ arrows and deletions beside the bodies. Each array is taken as the whole scene."
 
 from __future__ import annotations
 
+import json
 import math
 from collections.abc import Callable, Hashable
 from typing import Any
 
+from driver_tl_ros.samples import ObjectClass, Objects
 from driver_tl_ros.signals.messages.fields import Rejected
-from driver_tl_ros.signals.objects.lists import MAX_OBJECTS, Row, limited, yaw_of
+from driver_tl_ros.signals.objects.classes import CLUTTER, UNSTATED, named_class
+from driver_tl_ros.signals.objects.lists import (
+    MAX_OBJECTS,
+    NO_SIZE,
+    NO_VELOCITY,
+    Row,
+    limited,
+    xyz,
+    yaw_of,
+)
 
 ADD, DELETEALL = 0, 3
 ARROW, CUBE, SPHERE, CYLINDER, TEXT, MESH = 0, 1, 2, 3, 9, 10
@@ -17,6 +28,7 @@ SOLIDS = (CUBE, SPHERE, CYLINDER)
 # Namespaces that carry any identity through a marker's 32-bit id.
 NUMBERED, UNIDENTIFIED, NAMED, LARGE = "objects", "unidentified", "named:", "number:"
 EMPTY_ROAD = "no objects"  # the text of a deletion that is known to be a whole scene
+DETAILS = "details"  # the namespace of a first marker whose text holds what markers cannot
 SAME_SCENE = 0.01  # s within which a deletion and the markers after it belong together
 
 
@@ -28,6 +40,22 @@ def marker_key(identity: Hashable | None, index: int) -> tuple[str, int]:
         return f"{NAMED}{identity}", 0
     number = identity.__index__()
     return (NUMBERED, number) if -(2**31) <= number < 2**31 else (f"{LARGE}{number}", 0)
+
+
+def details_text(objects: Objects) -> str:
+    """The velocities and classes, as JSON; empty if there are none."""
+    details: dict[str, Any] = {}
+    if objects.velocities is not None:
+        details |= {"velocities": objects.velocities.tolist(), "relative": bool(objects.relative)}
+    if objects.classes is not None:
+        details["classes"] = objects.classes.tolist()
+    return json.dumps(details, separators=(",", ":")) if details else ""
+
+
+def _named_class(namespace: str) -> ObjectClass:
+    """A namespace such as `pedestrians` names a class. One such as `unknown` may mean anything."""
+    own = namespace in (NUMBERED, UNIDENTIFIED) or namespace.startswith((NAMED, LARGE))
+    return UNSTATED if own or (kind := named_class(namespace)) == CLUTTER else kind
 
 
 def _identity(namespace: str, number: int) -> Hashable | None:
@@ -47,6 +75,7 @@ class MarkerReader:
         self._frame = ""
         self._cleared = math.nan  # when the previous array came, if it only deleted
         self._clears_first = False
+        self.relative = False  # whether the last velocities were
 
     def read(self, message: Any, receive_time: float) -> tuple[float, str, list[Row]] | None:
         """The time, the frame and the objects; None for an array that is no scene."""
@@ -59,15 +88,22 @@ class MarkerReader:
         if abs(time - self._cleared) < SAME_SCENE:
             self._clears_first = True
         self._cleared = math.nan
+        first = markers[0]
+        details = json.loads(first.text) if (first.ns, first.action) == (DETAILS, DELETEALL) else {}
+        self.relative = bool(details.get("relative"))
+        velocities = [(x, y, 0.0) for x, y in details.get("velocities", ())]
+        velocities = velocities or [NO_VELOCITY] * len(bodies)
+        kinds = [ObjectClass(kind) for kind in details.get("classes", ())]
+        kinds = kinds or [_named_class(body.ns) for body in bodies]
         rows: list[Row] = []
-        for body in limited(bodies):
+        for body, velocity, kind in zip(limited(bodies), velocities, kinds, strict=True):
             if body.header.frame_id != self._frame:
                 raise Rejected("its markers are in several frames", "check objects.topic")
-            pose, size = body.pose, body.scale
             identity = body.id if body.ns == NUMBERED else _identity(body.ns, body.id)
             # A mesh's scale multiplies a model of unknown size.
-            length, width = (0.0, 0.0) if body.type == MESH else (size.x, size.y)
-            rows.append((identity, pose.position, yaw_of(pose.orientation), length, width))
+            size = NO_SIZE if body.type == MESH else (body.scale.x, body.scale.y)
+            position, yaw = xyz(body.pose.position), yaw_of(body.pose.orientation)
+            rows.append((identity, (*position, yaw, *size, *velocity, kind)))
         return time, self._frame, rows
 
     def _empty(self, markers: Any, receive_time: float) -> tuple[float, str, list[Row]] | None:

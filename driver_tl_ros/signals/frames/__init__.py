@@ -1,0 +1,1 @@
+"""From the frame that a message names to the ego or the world frame."""

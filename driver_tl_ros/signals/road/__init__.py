@@ -1,0 +1,1 @@
+"""Paths and lane cameras to the line to follow."""
