@@ -5,7 +5,8 @@ import pytest
 from scipy.spatial.transform import Rotation
 from vehicle_messages import convert, heading, marker, markers, message, odometry
 
-from driver_tl_ros.signals.alignment.poses import to_ego
+from driver_tl_ros.samples import Navigation, ObjectClass, Objects
+from driver_tl_ros.signals.alignment.poses import to_ego, to_world
 from driver_tl_ros.signals.objects.lists import MAX_OBJECTS
 
 AT, SIZE, TURNED = (20, 3.5, 0), (4, 2, 1), heading(0.2)
@@ -25,21 +26,28 @@ def autoware(kind, label=1, frame="base_link", **fields):
     return message(f"autoware_perception_msgs/{kind}Objects", frame=frame, objects=[item])
 
 
-def vision(name):
+def vision(name, *labels):
     box = {"bbox__center__position": AT, "bbox__center__orientation": TURNED, "bbox__size": SIZE}
-    item = message("vision_msgs/Detection3D", id=name, **box)
+    kind = "vision_msgs/ObjectHypothesisWithPose"
+    results = [
+        message(kind, hypothesis__class_id=text, hypothesis__score=score)
+        for score, text in enumerate(labels)
+    ]
+    item = message("vision_msgs/Detection3D", id=name, results=results, **box)
     return message("vision_msgs/Detection3DArray", detections=[item])
 
 
-def derived(number):
+def derived(number, time=100.0, **fields):
     box = {"pose__position": AT, "pose__orientation": TURNED, "shape__dimensions": SIZE}
-    item = message("derived_object_msgs/Object", id=number, **box)
-    return message("derived_object_msgs/ObjectArray", objects=[item])
+    item = message("derived_object_msgs/Object", id=number, **box | fields)
+    return message("derived_object_msgs/ObjectArray", time, objects=[item])
 
 
-def radar(frame="radar"):
-    track = message("radar_msgs/RadarTrack", uuid__uuid=UUID, position=AT, size=SIZE)
-    return message("radar_msgs/RadarTracks", frame=frame, tracks=[track])
+def radar(frame="radar", time=100.0, **fields):
+    track = message(
+        "radar_msgs/RadarTrack", uuid__uuid=UUID, size=SIZE, **{"position": AT} | fields
+    )
+    return message("radar_msgs/RadarTracks", time, frame, tracks=[track])
 
 
 @pytest.mark.parametrize(
@@ -61,8 +69,85 @@ def test_every_type(item, identity, yaw):
     np.testing.assert_allclose(np.column_stack(objects[3:6]), [[20, 3.5, yaw, 4, 2]])
 
 
-def test_pedestrians_are_not_vehicles():
-    assert convert([autoware("Tracked", label=7)])[0][0].ids == ()
+@pytest.mark.parametrize(
+    ("item", "kind"),
+    [
+        (autoware("Tracked", label=0), "CLUTTER"),
+        (autoware("Tracked", label=3), "TRUCK"),
+        (autoware("Tracked", label=6), "CYCLIST"),
+        (autoware("Detected", label=7), "PEDESTRIAN"),
+        (autoware("Detected", label=9), "CLUTTER"),
+        (derived(1, classification=4, object_classified=True), "PEDESTRIAN"),
+        (derived(1, classification=11, object_classified=True), "CLUTTER"),
+        (derived(1, classification=3, object_classified=True), None),
+        (derived(1), None),
+        (radar(classification=32005), "MOTORCYCLE"),
+        (radar(classification=1), None),
+        (vision("", "car", "Pedestrian"), "PEDESTRIAN"),
+        (vision("", "vehicle.bus.rigid"), "TRUCK"),
+        (vision("", "traffic_cone"), "CLUTTER"),
+        (vision("", "3"), None),
+        (markers(marker(ns="tracked_cyclists")), "CYCLIST"),
+        (markers(marker(ns="unknown")), None),
+    ],
+)
+def test_classes(item, kind):
+    (objects,), _ = convert([item])
+    assert objects.classes is None if kind is None else objects.classes == [ObjectClass[kind]]
+    assert len(objects.vehicles().ids) == (kind in (None, "TRUCK", "MOTORCYCLE"))
+
+
+TWIST = "kinematics__twist_with_covariance__twist__linear"
+
+
+def test_autowares_twist_is_along_the_object_and_over_the_ground():
+    items = [odometry(yaw=0.2, speed=20), autoware("Tracked", frame="map", **{TWIST: (20, 0, 0)})]
+    (car, objects), _ = convert(items)
+    np.testing.assert_allclose(objects.velocities, [[20 * math.cos(0.2), 20 * math.sin(0.2)]])
+    np.testing.assert_allclose(to_ego(objects, car).velocities, [[20, 0]], atol=1e-9)
+    assert not objects.relative
+
+
+def test_a_velocity_that_is_not_given_is_unknown_and_not_zero():
+    for item in (autoware("Detected"), derived(1), vision(""), markers(marker())):
+        assert convert([item], "objects.velocity:=ground")[0][0].velocities is None
+    assert convert([radar()], "objects.velocity:=none")[0][0].velocities is None
+
+
+def test_a_side_radars_velocity_is_turned_and_gains_the_cars():
+    items = [odometry(speed=20), radar(velocity=(0, 20, 0))]
+    (car, objects), _ = convert(items, f"objects.mount_yaw:={math.pi / 2}")
+    np.testing.assert_allclose(to_world(objects, car).velocities, [[0, 0]], atol=1e-9)
+
+
+def test_a_relative_velocity_becomes_the_rate_of_the_world_position():
+    def seen_at(time):
+        turn, place = 1 + 0.3 * time, np.array([[20, 3.5]]) + time * np.array([[-4, 1]])
+        car = Navigation(time, 50 * math.sin(turn), -50 * math.cos(turn), turn, 15, 0.3)
+        seen = Objects(
+            time, False, (1,), place, np.zeros(1), place, np.array([[-4, 1]]), None, True
+        )
+        return to_world(seen, car)
+
+    rate = (seen_at(1e-4).positions - seen_at(-1e-4).positions) / 2e-4
+    np.testing.assert_allclose(seen_at(0.0).velocities, rate, atol=1e-5)
+
+
+@pytest.mark.parametrize("reported", [-5.0, 15.0], ids=["relative", "over the ground"])
+@pytest.mark.parametrize("family", ["radar", "derived"])
+def test_the_positions_show_what_a_sensors_velocities_mean(family, reported):
+    """The car drives at 20 m/s behind a vehicle at 15."""
+    rng, items = np.random.default_rng(0), []
+    for time in np.arange(100, 104, 0.1):
+        at, velocity = (60 - 5 * (time - 100) + rng.normal(0, 0.3), 0, 0), (reported, 0, 0)
+        by_radar = radar(time=time, position=at, velocity=velocity)
+        by_fusion = derived(1, time, pose__position=at, twist__linear=velocity)
+        items += [odometry(time, speed=20), by_radar if family == "radar" else by_fusion]
+    samples, _ = convert(items)
+    pairs = zip(samples[::2], samples[1::2], strict=True)
+    speeds = [to_world(objects, car).velocities for car, objects in pairs]
+    assert family == "radar" or speeds[0] is None
+    np.testing.assert_allclose(speeds[13:], [[[15, 0]]] * 27)
 
 
 def test_the_mounting_moves_sensor_frames_only():

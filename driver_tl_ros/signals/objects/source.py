@@ -55,7 +55,7 @@ class ObjectsSource:
             objects = self._objects(time, [identity for identity, _ in rows], table, placement)
         if objects.velocities is not None:
             objects = self._with_convention(objects, placement)
-        return (objects if self._family == "markers" else objects.vehicles(),)
+        return (objects,)
 
     def _objects(self, time: float, ids: list[Any], table: Array, placement: Placement) -> Objects:
         positions = placement.points(table[:, lists.POSITION])
