@@ -27,6 +27,7 @@ from driver_tl_ros.samples import (
     Steering,
 )
 from driver_tl_ros.signals.messages.catalog import DEFAULTS
+from driver_tl_ros.signals.messages.pose_origin import origin_as_covariance
 from driver_tl_ros.signals.objects import markers
 from driver_tl_ros.signals.road.paths import CAMERA_FRAME
 
@@ -138,7 +139,7 @@ def _odometry(header: Any, sample: Navigation) -> Any:
         header,
         BODY_FRAME,
         ros.geometry_msgs__msg__PoseWithCovariance(pose, _COVARIANCE),
-        ros.geometry_msgs__msg__TwistWithCovariance(twist, _COVARIANCE),
+        ros.geometry_msgs__msg__TwistWithCovariance(twist, origin_as_covariance(sample)),
     )
 
 
