@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.parameters.inputs import Inputs
-from driver_tl_ros.signals.frames.evidence import words
 from driver_tl_ros.signals.messages import catalog
+from driver_tl_ros.signals.road.topics import likely_roads, why_left_out
 
 ROLES = tuple(catalog.DEFAULTS)
 REQUIRED = ("steering", "navigation")
@@ -25,12 +25,6 @@ TYPES: dict[str, Collection[str]] = {
     "indicator": catalog.INDICATOR,
     "road": catalog.ROAD,
     **catalog.PARTS,
-}
-# A path with one of these words in its name is what the car drove, and not the road.
-HISTORY_WORDS = {
-    *("ins", "oxts", "gps", "gnss", "imu", "odom", "odometry", "ekf", "localization"),
-    *("slam", "lio", "vins", "vio", "mapping"),
-    *("history", "driven", "traveled", "travelled", "truth", "groundtruth", "gt"),
 }
 
 
@@ -144,26 +138,18 @@ def _choose(
     if (topic := by_full_name.get(default)) and readable(topic):
         return choice(topic, "the default topic")
     fitting = sorted(name for name, kind in topics.items() if kind in types)
-    if role == "road" and not custom:
-        fitting = _road_topics(fitting, assignment)
+    if role == "road" and fitting and not custom:
+        # Many cars publish paths that are no road, so several are no error.
+        if len(likely := likely_roads(fitting)) != 1:
+            assignment.left_out[role] = why_left_out(fitting)
+            return None
+        fitting = likely
     steering = assignment.chosen.get("steering")
     if len(fitting) > 1 and steering and steering.topic in fitting:
         return choice(steering.topic, "with the steering")
     if len(fitting) > 1:
         raise AmbiguousRoleError(role, setting, fitting)
     return choice(fitting[0], "the only topic that fits") if fitting else None
-
-
-def _road_topics(paths: list[str], assignment: Assignment) -> list[str]:
-    """At most one. Many cars publish paths that are no road, so several are no error."""
-    planned = [name for name in paths if _full(name) in catalog.PLANNER_OUTPUTS]
-    likely = planned[-1:] or [name for name in paths if HISTORY_WORDS.isdisjoint(words(name))]
-    if paths and len(likely) != 1:
-        doubt = "several topics fit" if likely else "its name suggests the car's own history"
-        listed = ", ".join((likely or paths)[:8])
-        assignment.left_out["road"] = f"{doubt} ({listed}); road.topic:=TOPIC takes one"
-        return []
-    return likely
 
 
 def _absent(role: str, named: str, topics: Mapping[str, str], inputs: Inputs) -> str:

@@ -209,10 +209,13 @@ def test_a_line_that_is_not_seen_leaves_the_other_at_the_last_width(unseen):
     assert none.points.shape == (0, 2)
 
 
-def test_two_lines_show_a_wrong_sign():
-    found, converter = lines([lanes(lane(-2.0), lane(1.0))], *TWO_LINES)
+def test_two_lines_show_a_wrong_sign_but_one_swapped_frame_does_not():
+    good, swapped = lanes(lane(2.0), lane(-1.0)), lanes(lane(-2.0), lane(1.0))
+    found, converter = lines([swapped, swapped, good, lanes(lane(-2.0), lane(99.0))], *TWO_LINES)
     assert not found
     assert "road.sign:=-1" in converter.problems("road")
+    found, converter = lines([good, good, swapped], *TWO_LINES)
+    assert ([len(line.points) for line in found], converter.problems()) == ([21, 21, 0], "")
 
 
 def test_can_signals_in_several_frames_give_one_line_for_each_cycle(tmp_path):

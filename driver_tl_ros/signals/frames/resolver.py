@@ -59,6 +59,12 @@ class FrameResolver:
         if frame in ("", ego.body_frame):
             return self._mounted(frame)
         ground = setting == "auto" and evidence.names_ground(frame)
+        if (
+            ground
+            and not ego.world_frame
+            and frame.rpartition("/")[2].lower() in evidence.WORLD_FRAMES
+        ):
+            return WORLD
         if any(self._mount) and not ground:
             return self._mounted(frame)
         if placement := self._by_tf(frame, time - self._settings.time_offset, receive_time):
@@ -66,8 +72,6 @@ class FrameResolver:
             return placement
         if setting == "ego":
             return self._mounted(frame)
-        if frame.rpartition("/")[2].lower() in evidence.WORLD_FRAMES and not ego.world_frame:
-            return WORLD
         sensor = not ground and (self._radar or evidence.names_sensor(frame))
         if not sensor and ego.awaited:
             return None
@@ -85,11 +89,11 @@ class FrameResolver:
     def _by_tf(self, frame: str, time: float, receive_time: float) -> Placement | None:
         """/tf is busy, so it is asked for only where /tf_static does not do."""
         ego, tree = self._ego, self._ego.tree
-        for moving in (False, True):
+        for moving in (False,) if ego.awaited else (False, True):
             tree.request(moving, receive_time)
             if (matrix := self._to_ego(frame, time, rigid=True)) is not None:
                 return Placement(False, matrix)
-            if self._settings.frame == "ego" or ego.awaited:
+            if self._settings.frame == "ego":
                 continue
             if (matrix := tree.lookup(frame, ego.world_frame, time)) is not None:
                 return Placement(True, matrix, tracked=True)

@@ -62,8 +62,6 @@ OBJECTS: dict[str, str] = {
 }
 
 ROAD = (PATH, *_each(_AUTOWARE_PLANNING, "Trajectory"), *_each(_AUTOWARE_PLANNING, "Path"))
-# Of the many paths that Autoware publishes, the one that its controller follows.
-PLANNER_OUTPUTS = ("/planning/trajectory", "/planning/scenario_planning/trajectory")
 
 # The field, and its values that mean a machine is steering.
 AUTOMATION: dict[str, tuple[str, tuple[int, ...]]] = {

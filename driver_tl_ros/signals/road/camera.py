@@ -21,6 +21,7 @@ MIN_RANGE = 5.0  # m: a line seen no farther shows nothing of the road's shape
 LIMITS = np.array([10.0, 1.0, 0.05, 0.001])
 FROM_CURVATURE = (1.0, 1.0, 1 / 2, 1 / 6)
 LANE_WIDTHS = (1.5, 7.0)  # m; two lines that are nearer or farther apart bound no single lane
+MAX_VOTES = 50  # on which line is the left one: a real camera swaps them in 3 frames of 1,000
 USUAL_WIDTH = 3.5  # m, until both lines have been seen
 
 
@@ -42,7 +43,7 @@ class CameraSource:
             self._factors *= FROM_CURVATURE[:order]
         self._unseen = _numbers("unseen", settings.unseen)
         self._mounting = mounting(settings.mount_x, settings.mount_y, settings.mount_yaw)
-        self._width = USUAL_WIDTH
+        self._width, self._votes = USUAL_WIDTH, 0
         # Each is read once, though two lines often share their curvature.
         names = settings.signals or settings.fields
         self._names = list(dict.fromkeys([*names, *settings.view_range, *settings.quality]))
@@ -87,13 +88,15 @@ class CameraSource:
         return LaneLine(coefficients, reach) if seen else None
 
     def _centre(self, left: LaneLine | None, right: LaneLine | None) -> LaneLine | None:
+        width = left.coefficients[0] - right.coefficients[0] if left and right else 0.0
+        if abs(width) > LANE_WIDTHS[0]:
+            self._votes = min(max(self._votes + (1 if width > 0 else -1), -MAX_VOTES), MAX_VOTES)
+        if self._votes < 0:
+            raise Rejected(
+                "its left line lies to the right of its right one",
+                f"set road.sign:={-self._settings.sign:.0f}, or name the left line first",
+            )
         if left and right:
-            width = left.coefficients[0] - right.coefficients[0]
-            if width < -LANE_WIDTHS[0]:
-                raise Rejected(
-                    "its left line lies to the right of its right one",
-                    f"set road.sign:={-self._settings.sign:.0f}, or name the left line first",
-                )
             if not LANE_WIDTHS[0] < width < LANE_WIDTHS[1]:
                 return None
             self._width = width
