@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.signal import lfilter
 
-from driver_tl_ros.samples import State
+from driver_tl_ros.samples import Navigation, State, Steering
 
 STEP = 0.02
 MASS, INERTIA, FRONT, REAR = 1600.0, 2600.0, 1.2, 1.5
@@ -55,13 +55,44 @@ def drive(
         heading += STEP * (rate - speed * curvature[k])
         error += STEP * (speed * heading + slip)
         rows.append((tyre * ratio + offset, yaw, rate))
+    track = np.cumsum(np.exp(1j * np.array(rows)[:, 1])) * speed * STEP
     states = []
     for tick in range(seconds * 10):
         k = 50 + 5 * tick
-        _, yaw, rate = rows[k - round(delay / STEP)]
+        late = k - round(delay / STEP)
+        (_, yaw, rate), x, y = rows[late], float(track[late].real), float(track[late].imag)
         rate += gyro_noise * rng.normal()
-        states.append(State(tick / 10, rows[k][0], 0.0, 0.0, yaw, speed, rate, continuous=tick > 0))
+        states.append(State(tick / 10, rows[k][0], x, y, yaw, speed, rate, continuous=tick > 0))
     return states
+
+
+def steered(angle, speed, seconds=60, rate=50, ratio=15.0, understeer=0.0016, heading=0.7):
+    """Samples of a car whose wheel and speed are these functions of an array of times."""
+    time = np.arange(seconds * rate) / rate
+    wheel, speeds = angle(time) + 0 * time, speed(time) + 0 * time
+    keep = math.exp(-1 / rate / 0.12)
+    tyre = lfilter([1 - keep], [1, -keep], wheel / ratio)
+    yaw_rate = speeds * np.tan(tyre) / (FRONT + REAR) / (1 + understeer * speeds**2)
+    yaw = heading + np.cumsum(yaw_rate) / rate
+    track = np.cumsum(speeds * np.exp(1j * yaw)) / rate
+    yaw_rate += np.random.default_rng(0).normal(0, 0.002, len(time))
+    wheel = np.round(wheel / math.radians(0.1)) * math.radians(0.1)
+    table = np.column_stack([100 + time, wheel, track.real, track.imag, yaw, speeds, yaw_rate])
+    return as_samples(State(*row) for row in table.tolist())
+
+
+def winding(seconds=60, speed=12.0, **car):
+    """A country road, which bends both ways every few seconds."""
+    return steered(
+        lambda t: 0.5 * np.sin(0.6 * t) + 0.25 * np.sin(1.13 * t) + 0.2 * np.sin(0.17 * t),
+        lambda t: speed * (1 + 0.1 * np.sin(0.2 * t)),
+        seconds,
+        **car,
+    )
+
+
+def as_samples(states):
+    return [each for s in states for each in (Steering(*s[:2]), Navigation(s.time, *s[2:7]))]
 
 
 def scaled(states, factor):

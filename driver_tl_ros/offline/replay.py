@@ -54,7 +54,7 @@ def replay(bag: Path, out: Path | None, parameters: Parameters) -> dict[str, Any
         if cause := refusal(log):
             raise UserError(f"{bag}: {cause}")
         if not len(log.time):
-            raise silent(recording, steering.aligner)
+            raise silent(recording, status.clock_fault)
         facts, learner = traffic.finish(Path(folder)), status.learner
         findings = recording.converter.findings()
         notes = [*recording.notes, *traffic.notes, *learner.notes, *learner.problems]

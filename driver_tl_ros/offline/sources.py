@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.offline import destinations
 from driver_tl_ros.offline.fleet import Fleet, split
-from driver_tl_ros.offline.states import read_lesson
+from driver_tl_ros.offline.states import read_driver_rows
 from driver_tl_ros.parameters import Parameters
 from driver_tl_ros.recordings.finding import bags_in, distinct_names
 from driver_tl_ros.steering.data.rows import Rows, joined
@@ -44,7 +44,7 @@ def write_source(
     tasks = [
         (name, bag) for name, path in zip(names, drivers, strict=True) for bag in bags_in(path)
     ]
-    read = partial(read_lesson, parameters=parameters, drivers=len(drivers))
+    read = partial(read_driver_rows, parameters=parameters, drivers=len(drivers))
     outcomes = fleet.attempt(read, [fleet.locate(bag) for _, bag in tasks], "Reading")
     usable, failures = split(outcomes)
     if not usable:

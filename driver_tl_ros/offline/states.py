@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -9,42 +11,62 @@ from typing import NamedTuple
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.parameters import Parameters
 from driver_tl_ros.recordings.reading import Recording
-from driver_tl_ros.samples import State
+from driver_tl_ros.samples import PERIOD, RATE, State
 from driver_tl_ros.signals.alignment.aligner import Aligner
-from driver_tl_ros.signals.checks.plausibility import SteeringCheck, Verdict
+from driver_tl_ros.signals.checks.check import SignalCheck
+from driver_tl_ros.signals.checks.tally import Tally
 from driver_tl_ros.steering.data.collecting import collect
 from driver_tl_ros.steering.data.rows import Rows
 from driver_tl_ros.steering.iwgpr.source import sample
 from driver_tl_ros.steering.lane_changes.detector import LaneChangeDetector
 from driver_tl_ros.steering.storage import profile
 
+MAX_WAITING = 600 * RATE  # states that are not yet vouched for
 
-class Lesson(NamedTuple):
+
+class DriverRows(NamedTuple):
     rows: Rows
     lane_changes: int
     simulated: bool
+    warnings: tuple[str, ...] = ()  # on what was left out
 
 
-def bag_states(recording: Recording, parameters: Parameters) -> Iterator[State]:
-    """Ends in a UserError if the steering contradicts the yaw rate, or there is no state."""
-    aligner, check = (
-        Aligner(parameters.automation),
-        SteeringCheck(parameters, recording.converter.steering_unit),
-    )
-    state = None
-    for _, each in recording.samples():
-        for state in aligner.add(each):
-            check.update(state)
-            if check.verdict is Verdict.WRONG:
-                raise UserError(f"{recording.path}: {check.message}")
-            yield state
-    if state is None:
-        raise silent(recording, aligner)
+def bag_states(
+    recording: Recording, parameters: Parameters, notes: list[str] | None = None
+) -> Iterator[State]:
+    """The states that the signal check vouches for. `notes` is told about the others.
+
+    It ends in a UserError if there is none, or if a wrong setting spoils most of the recording.
+    """
+    aligner, tally = Aligner(parameters.automation), Tally()
+    check = SignalCheck(parameters, recording.converter.steering_unit)
+    waiting: deque[State] = deque(maxlen=MAX_WAITING)
+    last = -math.inf
+    for state in (state for _, each in recording.samples() for state in aligner.add(each)):
+        tally.add(verdict := check.update(state))
+        if verdict.rejected or (waiting and state.time <= waiting[-1].time):
+            waiting.clear()
+        if not verdict.rejected:
+            waiting.append(state)
+        while waiting and waiting[0].time <= verdict.believed_until:
+            believed = waiting.popleft()
+            follows, last = 0 < believed.time - last < 1.5 * PERIOD, believed.time
+            yield believed if follows else believed._replace(continuous=False)
+    names = recording.assignment.names
+    if not tally.ticks:
+        raise silent(recording, aligner.fault(names))
+    if warning := aligner.warning(names):
+        raise UserError(f"{recording.path}: {warning}")
+    if last == -math.inf or tally.remedy():
+        cause = "; ".join(tally.notes()) or f"steering is never confirmed: {check.verdict.reason}"
+        raise UserError(f"{recording.path}: {cause}")
+    if notes is not None:
+        notes += tally.notes()
 
 
-def silent(recording: Recording, aligner: Aligner) -> UserError:
+def silent(recording: Recording, clock_fault: str) -> UserError:
     """Why a recording gave no state."""
-    cause = aligner.fault(recording.assignment.names) or (
+    cause = clock_fault or (
         "steering and navigation never cover the same moment, at 3 Hz and 2 Hz or more; "
         "`driver-tl inspect` shows their rates and clocks"
     )
@@ -53,14 +75,16 @@ def silent(recording: Recording, aligner: Aligner) -> UserError:
     )
 
 
-def read_lesson(path: Path, parameters: Parameters, drivers: int) -> Lesson:
+def read_driver_rows(path: Path, parameters: Parameters, drivers: int) -> DriverRows:
     """From a bag or a driver's profile, cut down to what one of `drivers` drivers may keep."""
     if path.suffix == ".npz":
         buffer = profile.read(path)
-        return Lesson(sample(buffer.rows, drivers), len(buffer.manoeuvres), False)
-    recording = Recording(path, parameters)
-    detector = LaneChangeDetector()
-    rows = collect(bag_states(recording, parameters), detector.update)
+        return DriverRows(sample(buffer.rows, drivers), len(buffer.manoeuvres), False)
+    recording, detector = Recording(path, parameters), LaneChangeDetector()
+    notes: list[str] = []
+    rows = collect(bag_states(recording, parameters, notes), detector.update)
     if not len(rows):
-        raise UserError(f"{path} holds no two seconds in which the driver steers on the move")
-    return Lesson(sample(rows, drivers), len(set(rows.group[rows.manoeuvre])), recording.simulated)
+        cause = "holds no two seconds in which the driver steers on the move"
+        raise UserError("; ".join([f"{path} {cause}", *notes]))
+    lane_changes = len(set(rows.group[rows.manoeuvre]))
+    return DriverRows(sample(rows, drivers), lane_changes, recording.simulated, tuple(notes))

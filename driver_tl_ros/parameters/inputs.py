@@ -14,6 +14,11 @@ class SteeringInput(Signal):
     dbc: str = setting("", "DBC file of the CAN signals.")
     joint: str = setting("steering_wheel", "Which joint of a JointState holds the angle.")
     sign: float = setting(1.0, "-1 where the signal is positive to the right.", choices=(1.0, -1.0))
+    sign_signal: str = setting(
+        "",
+        "Where the angle is only a size: the CAN signal, or else the field, that is not zero while "
+        "the angle is negative.",
+    )
     unit: str = setting(
         "auto",
         "Unit of the signal. `auto`: as its type or DBC says, else radians. `rad` and `deg` are at "
@@ -22,6 +27,9 @@ class SteeringInput(Signal):
     )
     scale: float = setting(
         1.0, "Factor for a signal in no such unit, such as encoder counts.", limits=(1e-9, 1e9)
+    )
+    offset: float = setting(
+        0.0, "Radians at the wheel that are subtracted, last of all.", limits=(-20.0, 20.0)
     )
     ratio: float = setting(15.0, "Steering wheel angle over tyre angle.", limits=(1.0, 50.0))
 
@@ -37,10 +45,29 @@ class NavigationInput(Stream):
         "heading instead. `auto`: `rad`, until the heading shows otherwise.",
         choices=("auto", "rad", "deg", "heading"),
     )
+    axes: str = setting(
+        "auto",
+        "The world's axes: east-north-up or north-east-down. `auto`: `ned` if the `frame_id` has "
+        "that word in it, as `odom_ned` does.",
+        choices=("auto", "enu", "ned"),
+    )
+    position: str = setting(
+        "auto",
+        "What x and y of Odometry are: metres, or degrees in either order. `reckoned`: ignore "
+        "them, and add up speed and heading. `auto`: metres, until the track shows otherwise.",
+        choices=("auto", "metres", "lat_lon", "lon_lat", "reckoned"),
+    )
+    heading_sign: float = setting(
+        1.0, "-1 where the heading counts clockwise.", choices=(1.0, -1.0)
+    )
     mount_yaw: float = setting(
         0.0,
-        "Radians by which the reported heading lies to the left of the car's own.",
+        "Radians by which the reported heading, after `heading_sign`, lies to the left of the "
+        "car's own.",
         limits=(-6.2832, 6.2832),
+    )
+    speed_scale: float = setting(
+        1.0, "Metres a second per unit of the reported speed.", limits=(-1e3, 1e3)
     )
 
 

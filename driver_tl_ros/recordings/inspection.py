@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections import defaultdict
 from typing import Any
 
@@ -13,16 +12,19 @@ from driver_tl_ros.recordings.bags.bag import Bag
 from driver_tl_ros.recordings.bags.standard import ROLE_OF
 from driver_tl_ros.recordings.reading import Recording
 from driver_tl_ros.recordings.timing import Timing, clock_corrections
-from driver_tl_ros.signals.alignment.aligner import Aligner
-from driver_tl_ros.signals.checks.plausibility import SteeringCheck, Verdict
-from driver_tl_ros.signals.checks.turning import Evidence, Turning
-from driver_tl_ros.signals.messages.can import angle_signals
+from driver_tl_ros.recordings.trials import Trial, trial
+from driver_tl_ros.signals.checks.verdict import Fault
 from driver_tl_ros.signals.messages.catalog import DEFAULTS
+from driver_tl_ros.signals.messages.dbc import load_dbc
+from driver_tl_ros.signals.messages.steering import UnsignedAngleError
 from driver_tl_ros.signals.messages.units import better_unit
 from driver_tl_ros.signals.roles import NO_TOPIC, REQUIRED, ROLES, AmbiguousRoleError, topic_setting
 
-ENOUGH = 900.0  # s of driving to estimate from
-ATTEMPTS = 4  # a unit guessed at standstill, the unit, the sign, and the confirmation
+ATTEMPTS = 10  # each may find one more setting
+MIN_ROAD_SAMPLES = 10
+MAX_SIGN_SIGNALS = 8  # that are tried
+MAX_WITHHELD = 0.05  # share of the ticks, above which nothing is estimated
+MAX_UNCERTAINTY = 0.25  # relative
 RATIOS = (5.0, 40.0)  # an estimate outside is not a steering ratio
 
 
@@ -40,11 +42,14 @@ class Inspection:
         """Raises UserError where no settings can be found; what was learnt until then stays."""
         self._choose_topics()
         self._check_clocks()
-        self._check_steering()
+        self._check_signals()
 
     def _set(self, values: dict[str, Any], reason: str) -> None:
-        self.parameters = from_values(to_values(self.parameters) | values)
+        self.parameters = self._with(values)
         self.reasons |= dict.fromkeys(values, reason)
+
+    def _with(self, values: dict[str, Any]) -> Parameters:
+        return from_values(to_values(self.parameters) | values)
 
     def _choose_topics(self) -> None:
         while True:
@@ -55,16 +60,32 @@ class Inspection:
                 if error.setting.startswith(REQUIRED):
                     raise
                 self._set({error.setting: NO_TOPIC}, f"choose from {', '.join(error.topics)}")
+            except UnsignedAngleError as error:
+                self._choose_sign_signal(error)
             except UserError:
                 steering = self.parameters.steering
                 if steering.dbc and not steering.signals:
-                    likely = ", ".join(angle_signals(steering.dbc)) or "none"
+                    likely = ", ".join(load_dbc(steering.dbc).angle_signals()) or "none"
                     self.notes.append(f"likely steering.signals in the DBC: {likely}")
                 raise
         for role, choice in chosen.items():
             self.roles.setdefault(choice.topic, []).append(role)
-            if role in REQUIRED or choice.topic != DEFAULTS.get(role, ("",))[0]:
+            # A road line that was only found may prove to be the car's own history.
+            default = choice.topic == DEFAULTS.get(role, ("",))[0]
+            if role in REQUIRED or not (default or role == "road"):
                 self._set({topic_setting(role): choice.topic}, choice.msgtype)
+
+    def _choose_sign_signal(self, error: UnsignedAngleError) -> None:
+        """The one with which steering follows the car's turning, either way round."""
+        setting = "steering.sign_signal"
+        trials = {
+            name: trial(self.bag, self._with({setting: name}))
+            for name in error.candidates[:MAX_SIGN_SIGNALS]
+        }
+        best = max(trials, key=lambda name: trials[name].following, default="")
+        if not best or not trials[best].following:
+            raise error
+        self._set({setting: best}, f"{error.name} is only the angle's size")
 
     def _check_clocks(self) -> None:
         recording, failure = Recording(self.bag, self.parameters), None
@@ -74,10 +95,13 @@ class Inspection:
                 timings[ROLE_OF[type(sample)]].add(received, sample.time)
         except UserError as error:
             failure = error
+        # A path may be latched, and then its old stamp says nothing about its clock.
+        latched = "road" in timings and timings["road"].samples < MIN_ROAD_SAMPLES
         useless = {
             f"{role}.stamp": "receive"
             for role in ROLES
             if getattr(self.parameters, role).stamp == "header"
+            and not (latched and role == "road")
             and (
                 (role in timings and timings[role].frozen)
                 or (role not in timings and f"{role}.stamp:=" in recording.converter.problems(role))
@@ -88,58 +112,68 @@ class Inspection:
             self._check_clocks()
             return
         self.timings = dict(timings)
-        self.notes += recording.notes
+        # Navigation is reported on once its settings are final.
+        converter = recording.converter
+        early = [each for each in converter.findings() if each.startswith("navigation")]
+        early += converter.problems("navigation").split(" | ")
+        self.notes += [note for note in recording.notes if failure or note not in early]
         if failure:
             raise failure
+        if latched:
+            del timings["road"]
         self._set(clock_corrections(timings, self.parameters), "its clock is off the others")
 
-    def _check_steering(self) -> None:
+    def _check_signals(self) -> None:
         for _ in range(ATTEMPTS):
-            check, evidence, unit = self._read_steering()
-            if check.verdict is Verdict.WRONG:
-                self._set(check.correction, check.message.partition(";")[0])
-                continue
-            if check.verdict is Verdict.UNKNOWN:
-                self.notes.append(
-                    "steering: sign, unit and ratio are NOT confirmed, and nothing is learnt until "
-                    "they are; record a drive with some bends or lane changes"
-                )
+            result = trial(self.bag, self.parameters)
+            if not (mend := result.correction or self._better_unit(result)):
+                self._conclude(result)
                 return
-            # Degrees at the tyre pass for radians at the wheel: they are only 3.8 times apart.
-            better = better_unit(self.parameters.steering, unit, evidence.excess)
-            if not 1 / 3 < evidence.excess < 3 and better:
-                reason = f"steering is {evidence.excess:.2g} times what the yaw rate implies"
-                self._set({"steering.unit": better}, reason)
-                continue
-            self._estimate_ratio(evidence, unit)
-            return
-        raise UserError(f"no settings make steering agree with the yaw rate: {check.message}")
+            self._set(dict(mend.remedy), mend.reason)
+            self.notes.append(f"corrected: {mend.message}")
+        raise UserError(f"no settings make the signals agree: {'; '.join(result.tally.notes())}")
 
-    def _read_steering(self) -> tuple[SteeringCheck, Evidence, str]:
-        recording = Recording(self.bag, self.parameters, REQUIRED)
-        unit, ratio = recording.converter.steering_unit, self.parameters.steering.ratio
-        check, aligner = SteeringCheck(self.parameters, unit), Aligner()
-        whole = Turning(self.parameters.vehicle.wheelbase, ratio, memory=math.inf)
-        for state in (state for _, sample in recording.samples() for state in aligner.add(sample)):
-            check.update(state)
-            whole.update(state)
-            if check.verdict is Verdict.WRONG or whole.seconds > ENOUGH:
-                break
-        return check, whole.evidence(), unit
+    def _better_unit(self, result: Trial) -> Fault | None:
+        """Degrees at the tyre pass for radians at the wheel: they are only 3.8 times apart."""
+        excess = result.evidence.excess
+        if not result.tally.confirmed or 1 / 3 < excess < 3:
+            return None
+        unit = better_unit(self.parameters.steering, result.unit, excess)
+        reason = f"steering is {excess:.2g} times what the yaw rate implies"
+        return Fault(reason, remedy=(("steering.unit", unit),)) if unit else None
 
-    def _estimate_ratio(self, evidence: Evidence, unit: str) -> None:
+    def _conclude(self, result: Trial) -> None:
+        tally = result.tally
+        if not tally.confirmed and tally.rejected > tally.ticks / 2:
+            raise UserError(f"{self.bag.path}: {'; '.join(tally.notes())}")
+        self.notes += [note for note in result.notes if note not in self.notes] + tally.notes()
+        if not tally.confirmed:
+            self.notes.append(
+                "steering: sign, unit and ratio are NOT confirmed, and nothing is learnt until "
+                "they are" + ("" if tally.notes() else "; record a drive with some bends")
+            )
+        elif tally.rejected > MAX_WITHHELD * tally.ticks or tally.findings:
+            self.notes.append("steering: no ratio is estimated from a drive with such faults")
+        else:
+            self._estimate_ratio(result)
+
+    def _estimate_ratio(self, result: Trial) -> None:
         steering, wheelbase = self.parameters.steering, self.parameters.vehicle.wheelbase
-        place, _, measure = unit.partition("_")
+        place, _, measure = result.unit.partition("_")
         self.notes.append(
             f"steering: sign {steering.sign:+.0f} and unit {measure} at the {place} agree with the "
-            f"yaw rate (correlation {evidence.correlation:.2f})"
+            f"yaw rate (correlation {result.evidence.correlation:.2f})"
         )
         if place == "tyre":
             self.notes.append("steering: a tyre angle cannot show the ratio; set steering.ratio")
             return
-        ratio = round(steering.ratio * evidence.excess, 1)
-        basis = f"for a wheelbase of {wheelbase:g} m and ordinary understeer"
+        ratio = round(result.response.gain / wheelbase, 1)
+        basis = f"for a wheelbase of {wheelbase:g} m"
         self.notes.append(f"steering: the ratio is about {ratio:g}, {basis}")
         unset = steering.ratio == Parameters().steering.ratio
-        if unset and evidence.correlation > 0.8 and RATIOS[0] < ratio < RATIOS[1]:
+        if (
+            unset
+            and result.response.uncertainty < MAX_UNCERTAINTY
+            and RATIOS[0] < ratio < RATIOS[1]
+        ):
             self._set({"steering.ratio": ratio}, f"estimated {basis}")

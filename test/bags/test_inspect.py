@@ -2,12 +2,14 @@ import math
 from pathlib import Path
 
 import pytest
-from honest_drives import drive
-from vehicle_messages import joint, marker, markers, odometry, record
+from faults import spoilt
+from honest_drives import drive, winding
+from vehicle_messages import can_frame, joint, marker, markers, odometry, record
 
 from driver_tl_ros.cli.inspect import inspect
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.parameters.loading import load
+from driver_tl_ros.samples import Steering
 
 STATES = drive(seconds=25, speed=20, lane_changes=[10], ratio=18, understeer=0.0016)
 
@@ -90,3 +92,74 @@ def test_a_users_file_is_never_overwritten():
         inspect(path, out=mine)
     assert mine.read_text() == "mine"
     assert {file.name for file in Path().glob("*.yaml")} == {mine.name, "drive_params_2.yaml"}
+
+
+def sound_bag(steering=lambda samples: samples, pose=lambda each: odometry(*each[:6])):
+    samples = steering(winding(30, rate=10, ratio=18))
+    entries = [
+        ("/wheel", s.time, joint(s.angle, s.time))
+        if isinstance(s, Steering)
+        else ("/odom", s.time, pose(s))
+        for s in samples
+    ]
+    return record(Path("drive"), entries)
+
+
+def test_the_file_holds_every_correction_and_no_estimate_from_a_faulty_input():
+    def sideways_in_kmh(each):
+        twist = {"twist__twist__linear": (0, -3.6 * each.speed, 0)}
+        return odometry(*each._replace(yaw=each.yaw + math.pi / 2)[:6], **twist)
+
+    parameters = inspected(sound_bag(pose=sideways_in_kmh))
+    assert parameters.navigation.mount_yaw == pytest.approx(math.pi / 2, abs=1e-3)
+    assert parameters.navigation.speed_scale == pytest.approx(1 / 3.6, abs=1e-4)
+    assert parameters.steering.sign == 1
+    assert parameters.steering.ratio == pytest.approx(18, rel=0.07)
+
+
+def test_a_clockwise_heading_leaves_steering_its_sign():
+    path = sound_bag(pose=lambda s: odometry(*s._replace(yaw=-s.yaw, yaw_rate=-s.yaw_rate)[:6]))
+    parameters = inspected(path)
+    assert (parameters.navigation.heading_sign, parameters.steering.sign) == (-1, 1)
+
+
+def test_late_steering_gets_a_time_offset():
+    steering = inspected(sound_bag(lambda samples: spoilt(samples, "late", size=0.8))).steering
+    assert steering.time_offset == pytest.approx(-0.8, abs=0.11)
+
+
+@pytest.mark.parametrize(
+    ("kind", "start", "words"),
+    [("stuck", 115, "frozen"), ("mirrored", 122, "withheld"), ("interpolated", 0, "interpolated")],
+)
+def test_a_fault_that_no_setting_mends_is_stated_and_nothing_is_estimated(
+    capsys, kind, start, words
+):
+    steering = inspected(sound_bag(lambda samples: spoilt(samples, kind, start))).steering
+    assert (steering.sign, steering.ratio) == (1, 15)
+    assert words in capsys.readouterr().out
+
+
+def test_a_signal_that_is_false_throughout_gets_no_file():
+    with pytest.raises(UserError, match="frozen"):
+        inspect(sound_bag(lambda samples: spoilt(samples, "zero")))
+    assert not list(Path().glob("*.yaml"))
+
+
+def test_the_sign_signal_is_found_from_the_data():
+    Path("car.dbc").write_text(
+        'BO_ 200 WHEEL: 8 EPS\n SG_ SIZE : 0|13@1+ (0.1,0) [0|800] "deg" EPS\n'
+        ' SG_ RATE_SIGN : 14|1@1+ (1,0) [0|1] "" EPS\n SG_ BIT_13 : 13|1@1+ (1,0) [0|1] "" EPS\n'
+    )
+    entries, last = [], 0.0
+    for each in winding(20, rate=10):
+        if isinstance(each, Steering):  # the bit is set for left, which is the other way round
+            raw = round(abs(math.degrees(each.angle)) * 10) | (each.angle > 0) << 13
+            raw, last = raw | (each.angle < last) << 14, each.angle
+            frame = can_frame(200, raw.to_bytes(8, "little").hex(), each.time)
+            entries.append(("/can", each.time, frame))
+        else:
+            entries.append(("/odom", each.time, odometry(*each[:6])))
+    path = record(Path("drive"), entries)
+    steering = inspected(path, "steering.dbc:=car.dbc", "steering.signals:=WHEEL.SIZE").steering
+    assert (steering.sign_signal, steering.sign) == ("WHEEL.BIT_13", -1)

@@ -91,8 +91,8 @@ def test_clocks_apart_give_no_state_and_name_the_remedy(offset):
         for each in drive(0, 30)
         for s in aligner.add(each._replace(time=each.time + offset * isinstance(each, Navigation)))
     ]
-    assert aligner.clock_offset == pytest.approx(offset, abs=0.06)
     fault = aligner.fault({"navigation": "/odometry"})
+    assert float(fault.split()[-3]) == pytest.approx(-offset, abs=0.06)
     assert fault.startswith("/odometry is stamped") and fault.endswith("to navigation.time_offset")
 
 
@@ -153,3 +153,66 @@ def test_automation_holds_its_last_value():
         )
     )
     assert ticks(state for state in states if state.automated) == list(range(10, 30))
+
+
+def automated(messages, end=10.0):
+    """The ticks that are not the driver's, and the aligner; `messages` are (arrival, sample)."""
+    timed = [(each.time - T0, each) for each in drive(0, end)] + list(messages)
+    aligner = Aligner()
+    states = [s for _, each in sorted(timed, key=lambda item: item[0]) for s in aligner.add(each)]
+    return ticks(state for state in states if state.automated), aligner
+
+
+@pytest.mark.parametrize("arrivals", [[0.0], np.arange(0, 10, 0.1).tolist()], ids=["once", "often"])
+def test_automation_that_is_stamped_ahead_leaves_nothing_to_learn(arrivals):
+    found, aligner = automated((t, Automation(T0 + t + 37, t < 5)) for t in arrivals)
+    assert found == list(range(1, 100))
+    assert "to automation.time_offset" in aligner.warning({})
+    assert "37.0 s ahead" in aligner.warning({})
+
+
+def test_a_latched_message_counts_however_old_it_is():
+    messages = [(0, Automation(T0 - 900, True)), (2.9, Automation(T0 + 3, False))]
+    found, aligner = automated(messages)
+    assert found == list(range(1, 30))
+    assert not aligner.warning({})
+
+
+def test_a_periodic_automation_signal_that_falls_silent_is_unknown():
+    found, _ = automated((t - 0.01, Automation(T0 + t, False)) for t in np.arange(0, 4, 0.1))
+    assert found[0] in (70, 71) and found[-1] == 99
+
+
+def test_each_steering_sample_reaches_the_check_once():
+    samples = drive(0, 3, steering_rate=7.0)
+    readings = [each for state in aligned(samples) for each in state.readings]
+    assert readings == [s for s in samples if isinstance(s, Steering)][1 : len(readings) + 1]
+    assert len(readings) >= 19
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda s: s._replace(x=11.0, y=48 + s.y / 111e3), "degrees of latitude"),
+        (lambda s: s._replace(x=-2.7e6 + 0.3 * s.y, y=-4.3e6 + 0.5 * s.y), "ECEF"),
+        (lambda s: s._replace(y=7.0), "frozen"),
+        (lambda s: s._replace(y=0.0), "no position"),
+        (lambda s: s._replace(yaw=0.0), "heading"),
+    ],
+)
+def test_a_false_track_gives_no_scenes_and_says_why(change, cause):
+    builder = SceneBuilder()
+    samples = [change(s) if isinstance(s, Navigation) else s for s in drive()]
+    frames = [objects(t / 10, (30, 0), False) for t in range(1, 45)]
+    scenes = [s for each in arriving(samples + frames, lambda _: 0) for s in builder.add(each)]
+    assert all(scene.objects.time < T0 + 1.5 for scene in scenes)
+    assert cause in builder.fault({})
+
+
+@pytest.mark.parametrize(
+    "bad", [Steering(T0 + 2.0, math.nan), Navigation(T0 + 2.0, 0, 40, math.nan, math.inf, 0)]
+)
+def test_a_sample_that_is_not_finite_is_dropped(bad):
+    assert aligned(arriving([*drive(), bad], lambda _: 0)) == aligned(drive())
+    with pytest.raises(TypeError, match="not a sample"):
+        Aligner().add((1.0, 2.0))

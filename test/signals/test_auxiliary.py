@@ -68,3 +68,13 @@ def test_a_lane_offset_in_centimetres_to_the_right():
     seen, unseen = values(LaneOffset, items, *(f"lane_offset.{each}" for each in settings))
     assert seen == -0.5
     assert math.isnan(unseen)
+
+
+def test_autowares_modes_are_read_by_their_names():
+    def active(mode, **constants):
+        report = message("autoware_vehicle_msgs/ControlModeReport", mode=mode)
+        vars(report).update(constants)
+        return convert([report])[0][0].active
+
+    assert active(2, AUTONOMOUS=1, AUTONOMOUS_STEER_ONLY=2)
+    assert active(1, AUTONOMOUS=1, MANUAL=2) and not active(2, AUTONOMOUS=1, MANUAL=2)

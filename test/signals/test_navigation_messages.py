@@ -99,22 +99,22 @@ def test_a_velocity_in_the_world_frame_is_recognised():
     assert errors(samples[2:])[4] < 1e-9
 
 
-def test_a_unit_mounted_askew_is_reported_and_the_setting_mends_it():
-    def askew(time):
-        _, x, y, yaw, speed, rate = circle(time)
-        return odometry(time, x, y, yaw + math.pi / 2, 0, rate, twist__twist__linear=(0, -speed, 0))
-
-    items = [askew(t) for t in ticks(10)]
-    assert "navigation.mount_yaw:=1.571" in convert(items)[1].problems("navigation")
-    samples, converter = convert(items, "navigation.mount_yaw:=1.571")
-    assert errors(samples[40:]).max() < 1e-3
-    assert converter.problems() == ""
-
-
-@pytest.mark.parametrize("speed", [0.0, SPEED * 3.6])
-def test_a_speed_that_contradicts_the_track_is_reported(speed):
-    _, converter = convert([odometry(*circle(t)[:4], speed, RATE) for t in ticks(10)])
+def test_a_speed_that_contradicts_the_track_is_reported():
+    _, converter = convert([odometry(*circle(t)[:4], 0.0, RATE) for t in ticks(10)])
     assert "metres a second" in converter.problems("navigation")
+
+
+@pytest.mark.parametrize("frame", ["imu", "imu_ned"])
+def test_a_compass_heading_is_corrected_by_the_fixes(frame):
+    def compass(time):
+        item = imu(time, frame=frame)
+        item.orientation.z, item.orientation.w = heading(math.pi / 2 - circle(time)[3])[2:]
+        item.angular_velocity.z = -RATE
+        return item
+
+    samples, converter = convert([part(t) for t in ticks(10) for part in (fix, compass, twist)])
+    assert errors(samples[100:])[3:].max() < 1e-3
+    assert "corrected" in converter.findings()[0]
 
 
 @pytest.mark.parametrize(

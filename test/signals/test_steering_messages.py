@@ -103,7 +103,7 @@ def test_serialized_frames_are_filtered_by_id(dbc, name):
         (["steering.signals:=STEER_ANGLE_2"], "did you mean STEER_MODULE_2.STEER_ANGLE_2"),
         ([BYD, "steering.dbc:="], "set steering.dbc"),
         ([BYD, "steering.dbc:=/no/such.dbc"], "check steering.dbc"),
-        ([BYD, f"steering.dbc:={__file__}"], "not a valid DBC"),
+        ([BYD, f"steering.dbc:={pytest.__file__}"], "not a valid DBC"),
         ([BYD, "steering.field:=id"], "only one of"),
         (["steering.topic:=/Frame", "steering.field:=__class__"], "must be a path"),
         (["steering.topic:=/Frame"], "set steering.dbc and steering.signals"),
@@ -137,10 +137,66 @@ def test_a_wrong_field_lists_the_right_ones():
     assert "header, name, position" in converter.problems()
 
 
-def test_degrees_read_as_radians_go_on_to_the_plausibility_check():
+def test_degrees_read_as_radians_go_on_to_the_signal_check():
     assert len(convert([joint(angle) for angle in range(90)])[0]) == 90
 
 
 def test_stamp_and_offset_settings():
     assert convert([joint(0.1, 0)], "steering.stamp:=receive", received=7.0)[0][0].time == 7.0
     assert convert([joint(0.1, 118)], "steering.time_offset:=-18")[0][0].time == 100.0
+
+
+SIZE_AND_SIGN = """VERSION ""
+BS_:
+BO_ 200 WHEEL: 8 EPS
+ SG_ SIZE : 0|13@1+ (0.1,0) [0|800] "deg" EPS
+ SG_ NEGATIVE : 13|1@1+ (1,0) [0|1] "" EPS
+ SG_ ANGLE : 16|16@1- (0.1,0) [0|0] "deg" EPS
+
+VAL_ 200 SIZE 0 "straight" 8190 "starting" 8191 "invalid" ;
+VAL_ 200 NEGATIVE 0 "left" 1 "right" ;
+VAL_ 200 ANGLE 32768 "SNA" ;
+"""
+SIZE, SIGN = "steering.signals:=WHEEL.SIZE", "steering.sign_signal:=WHEEL.NEGATIVE"
+
+
+def written(folder, text):
+    (folder / "car.dbc").write_text(text)
+    return f"steering.dbc:={folder / 'car.dbc'}"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        SIZE_AND_SIGN,
+        SIZE_AND_SIGN.replace("BS_:", "BS_: 500000 : 0,0"),
+        SIZE_AND_SIGN.replace(" 200 ", f" {200 + 2**31} "),
+        SIZE_AND_SIGN + 'CM_ BO_ 200 "no semicolon"\nVAL_ 200 GONE 0 "off"\nVAL_ 9 GONE 0 "off" ;',
+        SIZE_AND_SIGN + 'BO_ 419361024 OTHER: 8 EPS\n SG_ 2_LEVEL : 0|8@ (1,0) [0|] "" EPS\n',
+    ],
+    ids=["plain", "bit rate", "flagged id", "stale lines", "broken message"],
+)
+def test_a_size_and_a_sign_and_no_named_code(tmp_path, text):
+    frames = [can_frame(200, data) for data in ("6400", "6420", "0000", "FF1F", "FE3F")]
+    assert degrees(frames, written(tmp_path, text), SIZE, SIGN) == [10.0, -10.0, 0.0]
+    assert (
+        "code for 'invalid'" in convert(frames, written(tmp_path, text), SIZE, SIGN)[1].problems()
+    )
+
+
+def test_a_signed_signals_code_may_be_written_unsigned(tmp_path):
+    frames = [can_frame(200, "00000080"), can_frame(200, "00009CFF")]
+    settings = written(tmp_path, SIZE_AND_SIGN), "steering.signals:=WHEEL.ANGLE"
+    assert degrees(frames, *settings) == [-10.0]
+    assert "SNA" in convert(frames, *settings)[1].problems()
+
+
+def test_a_size_alone_is_refused(tmp_path):
+    with pytest.raises(UserError, match=r"steering\.sign_signal.*WHEEL\.NEGATIVE"):
+        convert([can_frame(200, "6400")], written(tmp_path, SIZE_AND_SIGN), SIZE)
+
+
+def test_a_sign_in_a_field_and_an_offset():
+    item = message("sensor_msgs/Joy", axes=[0.5], buttons=[1])
+    fields = "steering.topic:=/Joy", "steering.field:=axes[0]", "steering.sign_signal:=buttons[0]"
+    assert convert([item], *fields, "steering.offset:=0.25")[0][0].angle == -0.75

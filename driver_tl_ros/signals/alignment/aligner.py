@@ -21,12 +21,13 @@ from driver_tl_ros.samples import (
     State,
     Steering,
 )
+from driver_tl_ros.signals.alignment.automation import AutomationLog
+from driver_tl_ros.signals.alignment.clocks import SkewWatch
 from driver_tl_ros.signals.alignment.poses import MAX_NAVIGATION_GAP, pose_at, to_ego, wrapped
-from driver_tl_ros.signals.alignment.timeline import TOLERANCE, Timeline, clock_advice
+from driver_tl_ros.signals.alignment.timeline import TOLERANCE, Timeline
 
 MAX_STEERING_GAP = 0.35  # s
 MAX_SKEW = 1.0  # s between the newest steering and navigation stamps
-SKEW_PATIENCE = 2.0  # s that both streams run on, apart, before their clocks are blamed
 OBJECT_LATENCY = 0.2  # s allowed to perception, so that a state does not depend on arrival order
 MAX_OBJECT_AGE = 0.5  # s beyond that latency; older objects are unknown
 MAX_LANE_AGE = 0.5  # s
@@ -41,28 +42,25 @@ class Aligner:
     """
 
     def __init__(self, automation: Signal | None = None) -> None:
-        self._automated_at_first = automation is not None and automation.named
+        self._automation = AutomationLog(automation is not None and automation.named)
         self._steering: Timeline[Steering] = Timeline(MAX_STEERING_GAP)
         self._navigation: Timeline[Navigation] = Timeline(MAX_NAVIGATION_GAP)
         self._objects: Timeline[Objects] = Timeline(10.0, capacity=256)
-        # These may be published only when they change.
-        self._automation: Timeline[Automation] = Timeline(math.inf)
-        self._indicator: Timeline[Indicator] = Timeline(math.inf)
+        self._indicator: Timeline[Indicator] = Timeline(math.inf)  # it may be sent only on change
         self._lane: Timeline[LaneOffset] = Timeline(10.0)
         self._road: Timeline[RoadLine] = Timeline(math.inf, capacity=256)
         self._timelines: dict[type, Timeline[Any]] = {
             Steering: self._steering,
             Navigation: self._navigation,
             Objects: self._objects,
-            Automation: self._automation,
             Indicator: self._indicator,
             LaneOffset: self._lane,
             RoadLine: self._road,
         }
         self._due = -math.inf  # the next tick's time, less the tolerance
         self._last: State | None = None
-        self._parted: tuple[float, float] | None = None
-        self.clock_offset = 0.0  # navigation stamps less steering stamps, once that is a fault
+        self._read = -math.inf  # the stamp of the last steering sample that a state has carried
+        self._skew = SkewWatch("navigation", "steering", MAX_SKEW)
 
     @property
     def newest(self) -> float:
@@ -70,29 +68,37 @@ class Aligner:
 
     def fault(self, topics: Mapping[str, str]) -> str:
         """`topics` names each role's topic."""
-        return clock_advice("navigation", "steering", self.clock_offset, topics)
+        return self._skew.advice(topics)
+
+    def warning(self, topics: Mapping[str, str]) -> str:
+        """Why no state counts as the driver's, if that is for a fault."""
+        advice = self._automation.skew.advice(topics)
+        return advice and f"nothing is learnt, because {advice}"
 
     def add(self, sample: Sample) -> Sequence[State]:
-        timeline = self._timelines[type(sample)]
+        if isinstance(sample, Automation):
+            self._automation.add(sample)
+            return ()
+        timeline = self._timelines.get(type(sample))
+        if timeline is None:
+            raise TypeError(f"not a sample: {sample!r:.80}")
+        if not _is_finite(sample):
+            return ()
         if timeline.add(sample) and timeline in (self._steering, self._navigation):
-            self._due, self._last, self._parted = -math.inf, None, None
+            self._due, self._last = -math.inf, None
+            self._automation.forget()
         steering, navigation = self._steering.newest, self._navigation.newest
+        if timeline is self._steering:
+            self._automation.compare_clocks(sample.time)
+        elif timeline is self._navigation:
+            self._skew.update(navigation, steering)
         if not -MAX_SKEW <= navigation - steering <= MAX_SKEW:
-            self._watch_clocks(steering, navigation)
+            if self._skew.offset:
+                self._due = max(self._due, min(steering, navigation))
             return ()
         if steering < self._due or navigation < self._due:
             return ()
-        self._parted, self.clock_offset = None, 0.0
         return self._states_until(min(steering, navigation))
-
-    def _watch_clocks(self, steering: float, navigation: float) -> None:
-        if not math.isfinite(navigation - steering):
-            return
-        if self._parted is None:
-            self._parted = steering, navigation
-        elif min(steering - self._parted[0], navigation - self._parted[1]) > SKEW_PATIENCE:
-            self.clock_offset = navigation - steering
-            self._due = max(self._due, min(steering, navigation))
 
     def _states_until(self, end: float) -> list[State]:
         states = []
@@ -133,7 +139,9 @@ class Aligner:
         if self._last:
             turn = wrapped(pose.yaw - self._last.yaw)
             yaw, continuous = self._last.yaw + turn, abs(turn) < MAX_YAW_STEP
-        automation = self._automation.latest(time)
+        readings = self._steering.between(self._read if self._last else time - PERIOD, time)
+        if readings:
+            self._read = readings[-1].time
         indicator = self._indicator.latest(time)
         lane = self._lane.latest(time, MAX_LANE_AGE)
         return State(
@@ -147,12 +155,13 @@ class Aligner:
             tuple([angle if each is None else each for each in angles]),
             continuous,
             self._objects_at(time),
-            automation.active if automation else self._automated_at_first,
+            self._automation.active(time),
             lane.offset if lane else math.nan,
             indicator.direction if indicator else None,
             self._road.latest(time),
             fix=pose.fix,
             reckoned=pose.reckoned,
+            readings=tuple(readings),
         )
 
     def _objects_at(self, time: float) -> Objects | None:
@@ -161,3 +170,13 @@ class Aligner:
             return objects
         ego = pose_at(self._navigation, objects.time)
         return to_ego(objects, ego) if ego else None
+
+
+def _is_finite(sample: Sample) -> bool:
+    """A position or a yaw rate may be NaN, which means unknown."""
+    if isinstance(sample, Steering):
+        return math.isfinite(sample.time + sample.angle)
+    if isinstance(sample, Navigation):
+        known = math.isfinite(sample.time + sample.yaw + sample.speed)
+        return known and not any(map(math.isinf, (sample.x, sample.y, sample.yaw_rate)))
+    return math.isfinite(sample.time)

@@ -6,37 +6,45 @@ import math
 from collections import deque
 from collections.abc import Mapping, Sequence
 
+from driver_tl_ros.parameters.inputs import NavigationInput
 from driver_tl_ros.samples import Navigation, Objects, Sample, Scene
+from driver_tl_ros.signals.alignment.clocks import SkewWatch
 from driver_tl_ros.signals.alignment.poses import MAX_NAVIGATION_GAP, pose_at, to_world, wrapped
-from driver_tl_ros.signals.alignment.timeline import TOLERANCE, Timeline, clock_advice
+from driver_tl_ros.signals.alignment.timeline import TOLERANCE, Timeline
+from driver_tl_ros.signals.checks.track import TrackWatch
 
 MAX_SKEW = 2.0  # s between the newest object and navigation stamps
-SKEW_PATIENCE = 20  # object messages in a row beyond that, while navigation goes on
 MAX_POSITION_STEP = 5.0  # m more than the speed explains: the origin has moved
 MAX_YAW_STEP = 0.5  # rad more than the yaw rate explains
 MAX_WAITING = 256
 
 
 class SceneBuilder:
-    def __init__(self) -> None:
+    """There are no scenes while the track contradicts the speed or the heading.
+
+    `navigation` holds the user's settings, which the advice on such a fault builds on.
+    """
+
+    def __init__(self, navigation: NavigationInput | None = None) -> None:
         self._navigation: Timeline[Navigation] = Timeline(MAX_NAVIGATION_GAP)
         self._waiting: deque[Objects] = deque(maxlen=MAX_WAITING)
         self._last: Navigation | None = None
-        self._skewed = 0
-        self._navigation_at_objects = -math.inf
-        self.clock_offset = 0.0  # object stamps less navigation stamps, once that is a fault
+        self._skew = SkewWatch("objects", "navigation", MAX_SKEW)
+        self._track = TrackWatch(navigation or NavigationInput())
 
     def fault(self, topics: Mapping[str, str]) -> str:
-        """`topics` names each role's topic."""
-        return clock_advice("objects", "navigation", self.clock_offset, topics)
+        """Why there are no scenes. `topics` names each role's topic."""
+        return self._track.fault.message if self._track.fault else self._skew.advice(topics)
 
     def add(self, sample: Sample) -> Sequence[Scene]:
         if isinstance(sample, Objects):
-            self._watch_clocks(sample.time)
+            self._skew.update(sample.time, self._navigation.newest)
             self._waiting.append(sample)
-        elif isinstance(sample, Navigation) and self._navigation.add(sample):
-            self._last = None
-        if self.clock_offset:
+        elif isinstance(sample, Navigation):
+            self._track.add(*sample[:5])
+            if self._navigation.add(sample) or self._track.fault:
+                self._last = None
+        if self._skew.offset or self._track.fault:
             self._waiting.clear()
         now = self._navigation.newest + TOLERANCE
         if not any(objects.time <= now for objects in self._waiting):
@@ -45,16 +53,6 @@ class SceneBuilder:
         waiting = [each for each in self._waiting if now < each.time <= now + 10 * MAX_SKEW]
         self._waiting = deque(waiting, maxlen=MAX_WAITING)
         return [scene for scene in map(self._scene, ready) if scene]
-
-    def _watch_clocks(self, time: float) -> None:
-        navigation = self._navigation.newest
-        if abs(time - navigation) <= MAX_SKEW:
-            self._skewed, self.clock_offset = 0, 0.0
-        elif navigation != self._navigation_at_objects:
-            self._skewed += 1
-            if self._skewed >= SKEW_PATIENCE:
-                self.clock_offset = time - navigation
-        self._navigation_at_objects = navigation
 
     def _scene(self, objects: Objects) -> Scene | None:
         last = self._last

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from bisect import bisect_left, bisect_right
-from collections.abc import Mapping
 from typing import Generic, TypeVar
 
 from driver_tl_ros.samples import Sample
@@ -13,17 +12,6 @@ S = TypeVar("S", bound=Sample)
 
 MAX_DISORDER = 1.0  # s; anything older is a jump in time, not a late message
 TOLERANCE = 1e-6  # s; float stamps resolve a quarter of a microsecond
-
-
-def clock_advice(role: str, reference: str, offset: float, topics: Mapping[str, str]) -> str:
-    """What to tell the user when one stream's stamps are `offset` ahead of another's."""
-    if not offset:
-        return ""
-    side = "ahead of" if offset > 0 else "behind"
-    return (
-        f"{topics.get(role, role)} is stamped {abs(offset):.1f} s {side} "
-        f"{topics.get(reference, reference)}: add {-offset:.2f} to {role}.time_offset"
-    )
 
 
 class Timeline(Generic[S]):
@@ -71,6 +59,11 @@ class Timeline(Generic[S]):
         """The last sample stamped at or before `time`."""
         index = bisect_right(self.times, time + TOLERANCE) - 1
         return self.samples[index] if index >= 0 and time - self.times[index] <= max_age else None
+
+    def between(self, after: float, time: float) -> list[S]:
+        """The samples later than `after`, up to the first at or past `time`."""
+        times = self.times
+        return self.samples[bisect_right(times, after) : bisect_left(times, time - TOLERANCE) + 1]
 
     def following(self, time: float) -> float:
         """The first stamp at or after `time`, which must not be past the newest."""

@@ -15,6 +15,18 @@ class Belief(Enum):
     REJECTED = "rejected"  # publish nothing from this state
 
 
+class Fault(NamedTuple):
+    """What one part of the check has found. `Verdict` describes the fields."""
+
+    reason: str
+    blame: str = "steering"
+    remedy: Settings = ()
+
+    @property
+    def message(self) -> str:
+        return Verdict(Belief.REJECTED, *self).message
+
+
 class Verdict(NamedTuple):
     """A fault shows only some time after it begins, so learning must wait for `believed_until`.
 
@@ -28,6 +40,8 @@ class Verdict(NamedTuple):
     blame: str = ""  # of a rejection: `steering`, `navigation`, or empty where it may be either
     remedy: Settings = ()  # only settings that are known to mend the fault
     believed_until: float = -math.inf  # data time
+    suspect_from: float = -math.inf  # of a rejection: the earliest time at which its fault began
+    findings: tuple[str, ...] = ()  # standing faults that do not stop predictions
 
     @property
     def rejected(self) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from driver_tl_ros.errors import UserError
@@ -15,6 +15,7 @@ from driver_tl_ros.signals.messages.can import CanSignals
 from driver_tl_ros.signals.messages.catalog import AUTOMATION, INDICATOR, PLAIN
 from driver_tl_ros.signals.messages.fields import Handler, Rejected, clock, field_reader
 
+MODES = ("AUTONOMOUS", "AUTONOMOUS_STEER_ONLY")  # in which Autoware steers
 MAX_LANE_OFFSET = 10.0  # m: cameras send a large code for a lane that they do not see
 
 
@@ -24,7 +25,8 @@ def automation(msgtype: str, settings: AutomationInput, can: CanSignals | None) 
         values = {float({"true": 1, "false": 0}.get(v.lower(), v)) for v in settings.values}
     except ValueError:
         raise UserError(f"automation.values must be numbers, not {settings.values}") from None
-    if not values and settings.field in ("", path):
+    by_type = not values and settings.field in ("", path)
+    if by_type:
         values = set(native)
 
     def sample(time: float, numbers: list[float]) -> Automation:
@@ -33,7 +35,15 @@ def automation(msgtype: str, settings: AutomationInput, can: CanSignals | None) 
             raise Rejected("the value is NaN")
         return Automation(time, value in values if values else value != 0)
 
-    return _handler("automation", settings, path, can, sample)
+    handler = _handler("automation", settings, path, can, sample)
+
+    def by_constants(message: Any, receive_time: float) -> Sequence[Sample]:
+        # Autoware has renumbered its modes: 2 was once MANUAL.
+        nonlocal values
+        values = {getattr(message, mode) for mode in MODES if hasattr(message, mode)} or values
+        return handler(message, receive_time)
+
+    return by_constants if by_type and native else handler
 
 
 def lane_offset(msgtype: str, settings: LaneOffsetInput, can: CanSignals | None) -> Handler:

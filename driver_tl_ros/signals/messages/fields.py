@@ -48,11 +48,11 @@ def clock(role: str, stream: Stream) -> Callable[[Any, float], float]:
     return received if stream.stamp == "receive" else stamped
 
 
-def field_reader(role: str, path: str) -> Callable[[Any], float]:
+def field_reader(role: str, path: str, setting: str = "field") -> Callable[[Any], float]:
     """A function that gives the number at a path such as `axes[0].angle`."""
     name = r"[A-Za-z]\w*(\[\d{1,9}\])?"
     if not re.fullmatch(rf"{name}(\.{name})*", path):
-        raise UserError(f"{role}.field must be a path such as axes[0].angle, not {path!r}")
+        raise UserError(f"{role}.{setting} must be a path such as axes[0].angle, not {path!r}")
     steps: list[Callable[[Any], Any]] = [
         itemgetter(int(index)) if index else attrgetter(attribute)
         for index, attribute in re.findall(r"\[(\d+)\]|(\w+)", path)
@@ -65,10 +65,10 @@ def field_reader(role: str, path: str) -> Callable[[Any], float]:
             # rclpy gives a `byte` field as bytes.
             return float(value[0] if type(value) is bytes else value)
         except IndexError:
-            raise Rejected(f"the array in {path} is too short", f"check {role}.field") from None
+            raise Rejected(f"the array in {path} is too short", f"check {role}.{setting}") from None
         except (AttributeError, TypeError, ValueError):
             there = ", ".join(_field_names(value))
-            remedy = f"set {role}.field" + (f" (the fields there are {there})" if there else "")
+            remedy = f"set {role}.{setting}" + (f" (the fields there are {there})" if there else "")
             raise Rejected(f"there is no number at {path}", remedy) from None
 
     return read

@@ -1,8 +1,10 @@
-"""Latitude and longitude to metres east and north."""
+"""Metres east and north, from latitude and longitude or from speed and heading."""
 
 from __future__ import annotations
 
 import math
+
+from driver_tl_ros.samples import Navigation
 
 BAND = 1e-3  # degrees of latitude, about 100 m, within which the earth's radii count as constant
 
@@ -34,3 +36,11 @@ class Ground:
         self._x += math.remainder(longitude - last_longitude, 360) * self._east
         self._y += (latitude - last_latitude) * self._north
         return self._x, self._y
+
+
+def advanced(last: Navigation, seconds: float, yaw: float, speed: float) -> tuple[float, float]:
+    """Dead reckoning: the position after `seconds`, by when the car has this heading and speed."""
+    return (
+        last.x + seconds / 2 * (speed * math.cos(yaw) + last.speed * math.cos(last.yaw)),
+        last.y + seconds / 2 * (speed * math.sin(yaw) + last.speed * math.sin(last.yaw)),
+    )

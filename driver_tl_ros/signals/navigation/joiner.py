@@ -13,7 +13,7 @@ from typing import Any
 from driver_tl_ros.parameters.inputs import NavigationInput
 from driver_tl_ros.samples import EarthFix, Navigation
 from driver_tl_ros.signals.messages.fields import Rejected, clock
-from driver_tl_ros.signals.navigation.geodesy import Ground
+from driver_tl_ros.signals.navigation.geodesy import Ground, advanced
 from driver_tl_ros.signals.navigation.motion import Motion
 
 WORLD_FRAME = "first_fix"  # east and north from where the drive began; no map shares it
@@ -26,9 +26,10 @@ class Joiner:
 
     world_frame = WORLD_FRAME
     body_frame = None
+    own_origin = True
 
     def __init__(self, settings: NavigationInput) -> None:
-        self.motion = Motion(settings)
+        self.motion = Motion(settings, true_track=True)
         self._clock = clock("navigation", settings)
         self._ground = Ground()
         self._velocities: deque[tuple[float, Any]] = deque(maxlen=100)
@@ -70,6 +71,7 @@ class Joiner:
         if message.orientation_covariance[0] == -1:
             raise Rejected("it has no orientation", "set navigation.imu_topic to one that has")
         time = self._clock(message, receive_time)
+        self.motion.name_world(message.header.frame_id)
         turning = self.motion.turning(time, message.orientation, message.angular_velocity)
         waiting, self._waiting = self._waiting, (time, *turning)
         samples = [self._sample(*waiting)] if waiting and self._velocities else []
@@ -103,8 +105,7 @@ class Joiner:
         if abs(step) > MAX_AGE:  # a gap or a jump of the clock: the next fix says where the car is
             self._track.clear()
             self._variance, step = math.inf, 0.0
-        x = last.x + step / 2 * (speed * math.cos(yaw) + last.speed * math.cos(last.yaw))
-        y = last.y + step / 2 * (speed * math.sin(yaw) + last.speed * math.sin(last.yaw))
+        x, y = advanced(last, step, yaw, speed)
         if step > 0 or not self._track:
             self._track.append(Navigation(time, x, y, yaw, speed, yaw_rate))
             self._variance += DRIFT * step
@@ -121,7 +122,7 @@ class Joiner:
         near = next((p for p in reversed(self._track) if p.time <= time + 1e-3), self._track[0])
         if abs(time - near.time) > MAX_AGE:
             return
-        self.motion.course.add(time, x, y, near.yaw, near.speed)
+        self.motion.follow(time, x, y, near.yaw, near.speed)
         travel = (time - near.time) * near.speed
         x -= near.x + travel * math.cos(near.yaw)
         y -= near.y + travel * math.sin(near.yaw)

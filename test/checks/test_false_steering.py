@@ -1,0 +1,116 @@
+"""False steering is neither published nor learnt, and the check recovers when it ends."""
+
+import math
+
+import numpy as np
+import pytest
+from faults import Checked, navigated, spoilt, true_angle
+from honest_drives import steered, winding
+
+from driver_tl_ros.samples import Steering
+from driver_tl_ros.steering.predictor import SteeringPredictor
+
+SOUND = winding(60)
+START, END = 121.3, 136.0
+
+
+@pytest.mark.parametrize(
+    ("kind", "size", "words", "ticks"),
+    [
+        ("stuck", 1, "frozen", 15),
+        ("flickering", 1, "frozen", 15),
+        ("zero", 1, "jumped", 0),
+        ("invalid", 1, "819 degrees", 0),
+        ("stepped", 0.3, "jumped by 1", 0),
+        ("spiked", -0.2, "jumped by 11", 0),
+        ("mixed", 1, "second publisher", 0),
+        ("mirrored", 1, "mirrored", 10),
+        ("scaled", 57.3, "jumped", 0),
+        ("scaled", 1 / 15, "smaller", 10),
+        ("late", 0.7, "0.7 s late", 20),
+    ],
+)
+def test_a_passing_fault_costs_only_its_own_rows(kind, size, words, ticks):
+    checked = Checked(spoilt(SOUND, kind, START, END, size))
+    false = checked.errors(SOUND) > 5
+    assert words in checked.reasons
+    assert (false & ~checked.withheld).sum() <= ticks
+    assert not (false & checked.learnt).any()
+    assert checked.learnt[checked.time < START - 2.5].all()
+    assert checked.learnt[(checked.time > END + 12) & (checked.time < 157)].all()
+    assert "steering.sign" not in checked.reasons and "steering.unit" not in checked.reasons
+
+
+@pytest.mark.parametrize(
+    ("kind", "size", "words"),
+    [
+        ("zero", 1, "frozen: it stays at 0.0 degrees"),
+        ("invalid", 1, "a code for 'invalid'"),
+        ("mixed", 1, "second publisher"),
+        ("unsigned", 1, "steering.sign_signal"),
+        ("stepped", 0.9, "steering.offset:=0.9"),
+        ("late", 0.5, "steering.time_offset:=-0.5"),
+        ("late", 2.0, "steering.time_offset:=-2"),
+    ],
+)
+def test_a_fault_that_is_there_from_the_start_is_named(kind, size, words):
+    checked = Checked(spoilt(SOUND, kind, size=size))
+    assert words in checked.reasons
+    assert checked.withheld[100:].all()
+    assert not (checked.learnt & (checked.errors(SOUND) > 5)).any()
+
+
+def test_a_held_wheel_is_learnt_only_once_it_moves_again():
+    def angle(time):
+        return 0.4 * np.sin(np.minimum(time, 15) + np.maximum(time - 22, 0))
+
+    checked = Checked(steered(angle, lambda _: 12.0, 30))
+    assert checked.verdicts[215].believed_until < 115
+    assert checked.learnt[:270].all()
+
+
+def test_a_frozen_sensor_is_noticed_without_a_yaw_rate():
+    blind = navigated(SOUND, lambda each: each._replace(yaw_rate=math.nan))
+    checked = Checked(spoilt(blind, "stuck", START))
+    assert "frozen" in checked.verdict.reason
+    assert not checked.learnt[checked.time > START].any()
+
+
+def test_an_unrelated_signal_is_rejected():
+    other = true_angle(steered(lambda t: 0.2 * np.sin(2.3 * t), lambda _: 1.0))
+    samples = [s._replace(angle=other(s.time)) if isinstance(s, Steering) else s for s in SOUND]
+    checked = Checked(samples)
+    assert "some other signal" in checked.verdict.reason and not checked.learnt.any()
+
+
+@pytest.mark.parametrize("seconds", [0.5, 1.0])
+def test_steering_that_a_logger_interpolated_is_named_and_not_learnt(seconds):
+    checked = Checked(spoilt(SOUND, "interpolated", size=seconds))
+    (finding,) = checked.verdict.findings
+    assert "interpolated" in finding and f"every {seconds:g} s" in finding
+    assert not checked.learnt[50:].any()
+
+
+def test_a_glitch_before_steering_is_confirmed_casts_no_doubt_on_the_time_before():
+    checked = Checked(spoilt(SOUND, "invalid", 103, 103.1))
+    verdict = next(each for each in checked.verdicts if each.rejected)
+    assert verdict.believed_until == -math.inf and 100 < verdict.suspect_from < 103
+    assert checked.verdicts[150].confirmed
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("kind", ["stuck", "stepped", "spiked", "mirrored", "mixed", "late"])
+def test_no_far_angle_is_published_with_a_narrow_band(kind, seed):
+    start, seconds, size = np.random.default_rng([seed, *kind.encode()]).uniform(
+        [112, 0.2, 0.3], [120, 12, 2.5]
+    )
+    sound, predictor = SOUND[: 2 * 50 * 36], SteeringPredictor()
+    truth = true_angle(sound)
+    samples = spoilt(sound, kind, start, start + seconds, size)
+    predictions = [each for sample in samples for each in predictor.update(sample)]
+    errors = [
+        (p.time, abs(p.mean[0] - truth(p.time + p.horizons[0])), p.std[0]) for p in predictions
+    ]
+    false = [time for time, error, std in errors if error > max(math.radians(10), 3 * std)]
+    assert len(false) <= 20  # the two seconds that it may take to notice
+    assert len(predictions) >= 10 * (start - 100) - 2

@@ -1,0 +1,84 @@
+"""Faults put into a real drive, through `inspect` and the reading for a source model."""
+
+import math
+
+import numpy as np
+import pytest
+from faults import spoilt
+from honest_drives import winding
+from vehicle_messages import joint, odometry, record
+
+from driver_tl_ros.errors import UserError
+from driver_tl_ros.offline.states import bag_states, read_driver_rows
+from driver_tl_ros.parameters.loading import load
+from driver_tl_ros.recordings.bags.bag import Bag
+from driver_tl_ros.recordings.inspection import Inspection
+from driver_tl_ros.recordings.reading import Recording
+from driver_tl_ros.samples import Steering
+
+
+def synthetic(folder, *fault):
+    entries = [
+        ("/wheel", s.time, joint(s.angle, s.time))
+        if isinstance(s, Steering)
+        else ("/odom", s.time, odometry(*s[:6]))
+        for s in spoilt(winding(40, rate=10), *fault)
+    ]
+    return record(folder / "drive", entries)
+
+
+def test_a_source_model_loses_only_the_rows_of_a_passing_fault(tmp_path):
+    path = synthetic(tmp_path, "invalid", 120, 126)
+    states = list(bag_states(Recording(path, load()), load()))
+    assert len(states) > 280 and max(abs(state.angle) for state in states) < 1
+    assert sum(not state.continuous for state in states) == 2
+    learnt = read_driver_rows(path, load(), 1)
+    assert np.abs(learnt.rows.y).max() < 1 and "819 degrees" in learnt.warnings[0]
+
+
+@pytest.mark.parametrize(("kind", "words"), [("zero", "frozen"), ("mirrored", "steering.sign")])
+def test_a_source_model_takes_nothing_from_a_false_signal(tmp_path, kind, words):
+    with pytest.raises(UserError, match=words):
+        read_driver_rows(synthetic(tmp_path, kind), load(), 1)
+
+
+@pytest.fixture(scope="module")
+def clean(real_data):
+    recording = Recording(real_data / "bags" / "genesis_rfs_path1", load())
+    return {round(state.time * 10): state for state in bag_states(recording, load())}
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "words", "least"),
+    [
+        ("frozen", {}, "frozen", 150),
+        ("invalid_code", {}, "819 degrees", 500),
+        ("sign_bit", {"steering.sign_signal": "WHEEL.ANGLE_NEGATIVE"}, "agree", 600),
+        ("north_east_down", {"navigation.axes": "ned"}, "north-east-down", 600),
+        ("mounted_backwards", {"navigation.mount_yaw": 3.1416}, "backwards", 600),
+        ("position_in_degrees", {"navigation.position": "lat_lon"}, "degrees of latitude", 600),
+        ("position_in_ecef", {"navigation.position": "reckoned"}, "ECEF", 600),
+    ],
+)
+def test_inspect_leads_to_the_clean_drive(real_data, clean, name, settings, words, least):
+    folder = real_data / "faults"
+    can = [f"steering.dbc:={folder}/sign_bit.dbc", "steering.signals:=WHEEL.ANGLE_SIZE"]
+    inspection = Inspection(Bag(folder / name), load(None, can if name == "sign_bit" else []))
+    inspection.run()
+    parameters = inspection.parameters
+    expected = {"steering.topic", "navigation.topic", "steering.ratio", *settings}
+    assert set(inspection.reasons) <= expected and words in " ".join(inspection.notes)
+    for setting, value in settings.items():
+        group, _, field = setting.partition(".")
+        assert getattr(getattr(parameters, group), field) == value
+    states = list(bag_states(Recording(folder / name, parameters), parameters))
+    pairs = [(s, clean[tick]) for s in states if (tick := round(s.time * 10)) in clean]
+    assert len(pairs) > least
+    for state, true in pairs:
+        assert abs(state.angle - true.angle) < math.radians(1)
+        assert abs(state.speed - true.speed) + abs(state.yaw_rate - true.yaw_rate) < 0.1
+
+
+def test_a_second_publisher_is_refused_by_name(real_data):
+    with pytest.raises(UserError, match="second publisher"):
+        Inspection(Bag(real_data / "faults" / "second_publisher"), load()).run()
