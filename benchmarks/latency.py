@@ -2,8 +2,7 @@
 
 Run `python -m benchmarks.latency [SECONDS]`. Inputs come at 100 Hz in real time, after a minute of
 fast driving that lets the driver be learnt. A time runs from just before the input is published to
-the moment that the answer is written to DDS, by the answer's source timestamp. The echo node
-answers every input, so only its last 40 s are kept.
+the moment that the answer is written to DDS, by the answer's source timestamp.
 """
 
 from __future__ import annotations
@@ -16,14 +15,14 @@ import time
 from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from rclpy.serialization import deserialize_message, serialize_message
 from sensor_msgs.msg import JointState, PointCloud2
 
 from benchmarks.laps import at_100_hz
-from benchmarks.rig import Rig, named, seconds
+from benchmarks.rig import Rig, as_live, named, seconds
 from driver_tl_ros.nodes.base import stamp
 from driver_tl_ros.nodes.subscriptions import message_class
 from driver_tl_ros.recordings.bags.standard import TOPICS, encode
@@ -72,16 +71,20 @@ def answers(
     rig: Rig, topic: str, kind: Any, lead: float
 ) -> Callable[[dict[int, int]], list[float]]:
     """A function that gives the milliseconds to each answer, from the times of sending by tick."""
-    subscription: Any = rig.node.create_subscription(kind, topic, lambda _: None, 4000, raw=True)
+    written: dict[int, int] = {}
+
+    def note(data: bytes, info: Any) -> None:
+        key = round((seconds(deserialize_message(data, kind).header.stamp) - lead) * 100)
+        written[key] = info["source_timestamp"]
+
+    subscription = rig.node.create_subscription(kind, topic, note, 40_000, raw=True)
 
     def collect(sent: dict[int, int]) -> list[float]:
-        delays = []
-        while taken := subscription.handle.take_message(kind, True):
-            key = round((seconds(deserialize_message(taken[0], kind).header.stamp) - lead) * 100)
-            if key in sent:
-                delays.append((taken[1]["source_timestamp"] - sent[key]) / 1e6)
+        count = -1
+        while count < (count := len(written)):
+            rig.spin(0.5)
         rig.node.destroy_subscription(subscription)
-        return delays
+        return [(written[key] - when) / 1e6 for key, when in sent.items() if key in written]
 
     return collect
 
@@ -119,7 +122,8 @@ def measure(
         ticks: dict[int, int] = {}
         scenes: dict[int, int] = {}
         due = time.monotonic()
-        for index, (navigation, angle) in enumerate(at_100_hz(WARM_UP + duration)):
+        for index, pair in enumerate(at_100_hz(WARM_UP + duration)):
+            navigation, angle = cast(tuple[Navigation, Steering], tuple(as_live(pair)))
             timed, key = index >= 100 * WARM_UP, round(angle.time * 100)
             frames = can_frames(angle)[-1 if not timed else 0 :] if can else [encode(angle)]
             # Perception runs 50 ms behind, so its message is what completes a scene.

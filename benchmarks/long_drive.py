@@ -19,7 +19,7 @@ from sensor_msgs.msg import JointState
 
 from benchmarks.laps import PER_SECOND, endless
 from benchmarks.latency import answers
-from benchmarks.rig import LEARNING, WORKER, Rig, named
+from benchmarks.rig import LEARNING, WORKER, Rig, as_live, named
 from driver_tl_ros.report.tables import Table
 from driver_tl_ros.samples import Navigation, Objects, Sample, Steering
 from driver_tl_ros.system import topics
@@ -50,7 +50,7 @@ def in_real_time(
 
 def main(hours: int = 8) -> None:
     rows: list[list[Any]] = []
-    samples, per_second = endless(objects=True), PER_SECOND + 10
+    samples, per_second = as_live(endless(objects=True)), PER_SECOND + 10
     with Rig() as rig, tempfile.TemporaryDirectory() as state:
         rig.environment["XDG_STATE_HOME"] = state
         run = rig.command("run", "--driver", "ann", "--no-rviz")

@@ -9,8 +9,9 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, suppress
+from pathlib import Path
 from typing import Any
 
 import psutil
@@ -25,8 +26,10 @@ from driver_tl_ros.recordings.bags.standard import TOPICS, encode
 from driver_tl_ros.samples import Sample
 from driver_tl_ros.system import topics
 
-DOMAIN = 61
-PATIENCE = 60.0  # s
+# Each pytest-xdist worker has a domain of its own.
+DOMAIN = 30 + int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:]) % 50
+PATIENCE = 300.0  # s; it runs out only when something is wrong
+TOMORROW = round(time.time()) + 86_400 - 1_700_000_000  # s after the demo drive
 LEARNING = "steering learning"
 WORKER = "driver_tl_ros.learning.process_worker"
 
@@ -35,10 +38,17 @@ def seconds(stamp: Any) -> float:
     return float(stamp.sec + stamp.nanosec * 1e-9)
 
 
+def as_live(samples: Iterable[Sample], shift: float = TOMORROW) -> Iterator[Sample]:
+    """The demo drive with stamps that are not old, so that the nodes take it for the car's."""
+    return (each._replace(time=each.time + shift) for each in samples)
+
+
 class Rig(ExitStack):
     def __init__(self, domain: int = DOMAIN) -> None:
         super().__init__()
         os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+        self.domain = domain
+        self._processes: list[psutil.Popen] = []
         self.environment = {**os.environ, "ROS_DOMAIN_ID": str(domain)}
         context = rclpy.Context()
         rclpy.init(args=[], context=context, domain_id=domain)
@@ -79,10 +89,15 @@ class Rig(ExitStack):
             start_new_session=True,
         )
         self.callback(_end, process)
+        self._processes.append(process)
         return process
 
     def command(self, *arguments: str) -> psutil.Popen:
         return self.start(sys.executable, "-m", "driver_tl_ros", *arguments)
+
+    def replay(self, *arguments: str) -> psutil.Popen:
+        """A command that plays a bag, where this rig hears it."""
+        return self.command(*arguments, "--domain", str(self.domain))
 
     def start_node(self, name: str, *parameters: str) -> psutil.Popen:
         self.statuses.clear()
@@ -121,8 +136,11 @@ class Rig(ExitStack):
     def send(self, sample: Sample) -> None:
         self.publisher(*TOPICS[type(sample)]).publish(encode(sample))
 
-    def drive(self, samples: Iterable[Sample], patience: float = 0.5) -> None:
-        """As fast as the steering node answers, each tick waiting up to `patience` seconds."""
+    def drive(self, samples: Iterable[Sample], patience: float = 0.02) -> None:
+        """As fast as the steering node answers.
+
+        A tick is given up once `patience` seconds have passed and the nodes have nothing to do.
+        """
         tick = None
         for sample in samples:
             self.send(sample)
@@ -130,9 +148,31 @@ class Rig(ExitStack):
             if tick is not None and due != tick:
                 deadline = time.monotonic() + patience
                 self._executor.spin_once(0)
-                while self.predicted_until < due / 10 + 0.05 and time.monotonic() < deadline:
+                while self.predicted_until < due / 10 + 0.05:
+                    if time.monotonic() > deadline and self._idle(workers=False):
+                        break
                     self._executor.spin_once(0.005)
             tick = due
+
+    def settle(self, pause: float = 0.05) -> None:
+        """Wait until the nodes have done all that they can, and take what they have published."""
+        self.wait(lambda: self._idle(workers=True))
+        self.spin(pause)
+
+    def _idle(self, workers: bool) -> bool:
+        """A thread that only waits for a core counts as running, so load changes nothing."""
+        living = [each for each in self._processes if each.poll() is None]
+        try:
+            family = living + [child for each in living for child in each.children(recursive=True)]
+            watched = [each for each in family if workers or WORKER not in each.cmdline()]
+            threads = [
+                path for each in watched for path in Path(f"/proc/{each.pid}/task").iterdir()
+            ]
+            # Twice over, since work may pass to a thread that has just been looked at.
+            stats = ((path / "stat").read_text() for path in threads * 2)
+            return not any(stat.rpartition(") ")[2][0] in "RD" for stat in stats)
+        except (psutil.Error, OSError):  # one has just ended
+            return False
 
     def spin(self, duration: float) -> None:
         deadline = time.monotonic() + duration
@@ -143,11 +183,11 @@ class Rig(ExitStack):
         deadline = time.monotonic() + patience
         while not condition():
             if time.monotonic() > deadline:
-                said = {name: status.message for name, status in self.statuses.items()}
-                raise TimeoutError(f"{said}\n{self.output}")
+                messages = {name: status.message for name, status in self.statuses.items()}
+                raise TimeoutError(f"{messages}\n{self.output}")
             self._executor.spin_once(0.02)
 
-    def says(self, name: str, text: str) -> bool:
+    def reports(self, name: str, text: str) -> bool:
         return name in self.statuses and text in self.statuses[name].message
 
     def value(self, name: str, key: str) -> str:

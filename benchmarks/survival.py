@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.laps import PER_SECOND, endless
-from benchmarks.rig import LEARNING, WORKER, Rig, alive, named
+from benchmarks.rig import LEARNING, WORKER, Rig, alive, as_live, named
 from driver_tl_ros.report.tables import Table
 from driver_tl_ros.samples import Navigation, Sample, Steering
 from driver_tl_ros.steering.storage import profile
@@ -26,7 +26,7 @@ from driver_tl_ros.system import topics
 
 def kills(count: int = 200) -> Table:
     """SIGKILL the steering node: every fourth time during a save, else at a random moment."""
-    chance, samples, ann = random.Random(0), endless(), profile.Profile("ann")
+    chance, samples, ann = random.Random(0), as_live(endless()), profile.Profile("ann")
     mid_save = lost = orphans = deaf = 0
     known: set[int] = set()
     with Rig() as rig:
@@ -42,7 +42,7 @@ def kills(count: int = 200) -> Table:
             while len(saves) < fatal and time.monotonic() - started < (
                 life if rig.predicted_until else 5
             ):
-                rig.drive(islice(samples, PER_SECOND // 5), patience=0.02)
+                rig.drive(islice(samples, PER_SECOND // 5))
                 saves |= _partial_files(ann) - leftovers
             node.kill()
             node.wait()
@@ -66,7 +66,7 @@ def _partial_files(stored: profile.Profile) -> set[Path]:
 
 def disks() -> Table:
     """A full and then a read-only state folder, each mended while the node runs."""
-    folder, samples = os.environ["XDG_STATE_HOME"], endless()
+    folder, samples = os.environ["XDG_STATE_HOME"], as_live(endless())
     rows: list[list[Any]] = []
     subprocess.run(["mount", "-t", "tmpfs", "-o", "size=8m", "state", folder], check=True)
     filler = Path(folder, "filler")
@@ -89,11 +89,11 @@ def disks() -> Table:
             rig.heard[topics.NEXT].clear()
             harm()
             driven = _drive_until(rig, samples, lambda: rig.statuses[LEARNING].level != b"\0")
-            said = rig.statuses[LEARNING].message.replace(folder, "...")
+            message = rig.statuses[LEARNING].message.replace(folder, "...")
             mend()
             recovery = _drive_until(rig, samples, lambda: rig.statuses[LEARNING].level == b"\0")
             rows.append(
-                [name, len(rig.heard[topics.NEXT]) / (driven + recovery) / 10, recovery, said]
+                [name, len(rig.heard[topics.NEXT]) / (driven + recovery) / 10, recovery, message]
             )
     subprocess.run(["umount", folder], check=True)
     return Table(

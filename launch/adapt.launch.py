@@ -1,10 +1,14 @@
 """Starts the nodes on a car, or on a bag."""
 
 import atexit
+import sys
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 from launch.actions import (
     DeclareLaunchArgument,
+    GroupAction,
     LogInfo,
     OpaqueFunction,
     Shutdown,
@@ -22,11 +26,13 @@ def generate_launch_description() -> LaunchDescription:
         DeclareLaunchArgument(name, default_value=default, description=text)
         for name, (default, text) in ARGUMENTS.items()
     ]
-    return LaunchDescription([*declarations, OpaqueFunction(function=_actions)])
+    # The group keeps our arguments' defaults from an including launch file.
+    return LaunchDescription([GroupAction([*declarations, OpaqueFunction(function=_actions)])])
 
 
 def _actions(context: LaunchContext) -> list[Any]:
-    run = from_arguments(context.launch_configurations)
+    included = Path(__file__).name not in [Path(word).name for word in sys.argv]
+    run = from_arguments(context.launch_configurations, included)
     atexit.register(run.resources.close)
     return [
         *(LogInfo(msg=note) for note in run.notes),
@@ -39,6 +45,7 @@ def _node(process: Process, run: Run) -> Node:
     return Node(
         executable=program,
         exec_name=process.name,
+        namespace=run.namespace,
         arguments=arguments,
         parameters=[] if process.name == "rviz" else [run.parameter_file],
         env=run.environment,
@@ -46,5 +53,12 @@ def _node(process: Process, run: Run) -> Node:
         respawn=process.respawn,
         respawn_delay=RESPAWN_DELAY,
         sigterm_timeout=str(GRACE),
-        on_exit=[Shutdown(reason=f"{process.name} has ended")] if process.ends_run else None,
+        on_exit=partial(_on_exit, process, run),
     )
+
+
+def _on_exit(process: Process, run: Run, event: Any, context: LaunchContext) -> list[Any]:
+    if context.is_shutdown:
+        return []
+    run.check_exit(process, event.returncode)
+    return [Shutdown(reason=f"{process.name} has ended")] if process.ends_run else []

@@ -14,6 +14,15 @@ DEMO_RATE = 12.0
 Rate = Annotated[
     float, typer.Option(metavar="R", help="How many times faster than real time to play.")
 ]
+Domain = Annotated[
+    int | None,
+    typer.Option(
+        metavar="N", help="The replay's ROS domain. Default: a free one, and never the shell's."
+    ),
+]
+Namespace = Annotated[
+    str, typer.Option(metavar="NAME", help="The nodes and their topics are in /NAME/driver_tl.")
+]
 
 
 def run(
@@ -22,6 +31,8 @@ def run(
         typer.Option(metavar="BAG", help="Play this bag, or `demo`. Default: listen to the car."),
     ] = "",
     rate: Rate = 1.0,
+    domain: Domain = None,
+    namespace: Namespace = "",
     source: Source = None,
     driver: Driver = None,
     rviz: Annotated[
@@ -43,7 +54,7 @@ def run(
     ] * use_sim_time
     parameters = chosen(params_file, [*(overrides or ()), *switches], source, driver)
     require_ros()
-    described = describe(parameters, bag, rate, rviz)
+    described = describe(parameters, bag, rate, rviz, domain=domain, namespace=namespace)
     with described.resources:
         typer.echo("\n".join(described.notes or ["Listening to the car. Ctrl-C ends it."]))
         raise typer.Exit(supervise(described))
@@ -54,10 +65,13 @@ def demo(
         "out/demo"
     ),
     rate: Rate = DEMO_RATE,
+    domain: Domain = None,
     params_file: ParamsFile = None,
     overrides: Overrides = None,
 ) -> None:
     """Play the built-in simulated drive through the real nodes, and score what they published."""
+    from driver_tl_ros.offline.destinations import filling_folder
+    from driver_tl_ros.offline.replay import OUTPUTS
     from driver_tl_ros.report import files
     from driver_tl_ros.report.log import SteeringLog
     from driver_tl_ros.system import topics
@@ -66,20 +80,21 @@ def demo(
 
     parameters = chosen(params_file, overrides, None, None)
     require_ros()
-    out.mkdir(parents=True, exist_ok=True)
-    described = describe(parameters, "demo", rate, rviz=False, record=True)
-    with described.resources:
+    described = describe(parameters, "demo", rate, rviz=False, record=True, domain=domain)
+    steering, traffic = (
+        described.session / name for name in (topics.STEERING_LOG, topics.TRAFFIC_LOG)
+    )
+    with described.resources, filling_folder(out, OUTPUTS) as folder:
         typer.echo(
             "A simulated drive: a street, roundabouts, a motorway merge and the street again."
         )
         typer.echo("\n".join(described.notes))
-        failed = supervise(described)
-        steering, traffic = (
-            described.session / name for name in (topics.STEERING_LOG, topics.TRAFFIC_LOG)
-        )
+        if supervise(described):
+            raise UserError("the demo failed; the lines above say why")
         log = SteeringLog.load(steering) if steering.exists() else None
+        if not (log and len(log.time)):  # there is nothing to score after an early Ctrl-C
+            return
         facts = json.loads(traffic.read_text()) if traffic.exists() else None
-    if failed:
-        raise UserError("the demo failed; the lines above say why")
-    if log and len(log.time):  # there is nothing to score after an early Ctrl-C
-        show(files.write(out, log, facts, parameters, "demo", True, []), out)
+        summary = files.summarise(log, facts, parameters, "demo", True)
+        files.write_summarised(folder, log, summary)
+    show(summary, out)

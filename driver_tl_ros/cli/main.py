@@ -6,7 +6,16 @@ from typing import Annotated
 import typer
 
 from driver_tl_ros import __version__
-from driver_tl_ros.cli import drivers, experiment, inspect, live, replay, tracks, train_source
+from driver_tl_ros.cli import (
+    drivers,
+    experiment,
+    inspect,
+    live,
+    replay,
+    running,
+    tracks,
+    train_source,
+)
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.threads import limit_threads
 
@@ -19,6 +28,7 @@ app = typer.Typer(
 for command in (
     live.demo,
     live.run,
+    running.status,
     replay.replay,
     inspect.inspect,
     train_source.train_source,
@@ -27,6 +37,7 @@ for command in (
     experiment.experiment,
 ):
     app.command()(command)
+drivers.app.command()(running.switch)
 app.add_typer(drivers.app, name="drivers")
 
 

@@ -8,13 +8,16 @@ import os
 import signal
 import sys
 import threading
+import traceback
 from pathlib import Path
 
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.nodes.transport import use_profile
+from driver_tl_ros.system.isolation import require_confinable
 from driver_tl_ros.threads import limit_threads
 
 NODES = ("steering", "trajectory", "overlay", "navigation", "player")
+CRASHED = 70  # the exit code that asks for a respawn; 1 means that the node cannot start
 NICENESS = {"trajectory": 3, "overlay": 10}  # on a busy computer, steering goes first
 
 
@@ -39,11 +42,18 @@ def main(arguments: list[str]) -> None:
     from rclpy.signals import SignalHandlerOptions
 
     use_profile()
-    rclpy.init(args=arguments[ros:], signal_handler_options=SignalHandlerOptions.NO)
     try:
+        if options.played or options.bag:  # the default middleware is known only here
+            require_confinable(rclpy.get_rmw_implementation_identifier())
+        rclpy.init(args=arguments[ros:], signal_handler_options=SignalHandlerOptions.NO)
         node = importlib.import_module(f"{__package__}.{options.node}_node").NODE(options)
         try:
             node.run(stop)
+        except UserError:
+            raise
+        except Exception:
+            traceback.print_exc()
+            sys.exit(CRASHED)
         finally:
             node.close()
             node.destroy_node()

@@ -1,26 +1,23 @@
-"""What the two nodes that learn share: the services, and choices that outlast a respawn."""
+"""What the two nodes that learn share: the services that pause and reset them."""
 
 from __future__ import annotations
 
-import json
 from argparse import Namespace
-from contextlib import suppress
 from typing import Any
 
 from std_srvs.srv import SetBool, Trigger
 
 from driver_tl_ros.nodes.base import BaseNode
-from driver_tl_ros.system import topics
 
 
 class LearningNode(BaseNode):
-    """`choices` holds what the user has changed since the launch."""
+    """It is paused while the user wants that, and while its feed holds learning."""
 
     def __init__(self, name: str, options: Namespace, changeable: tuple[str, ...] = ()) -> None:
         super().__init__(name, options, changeable)
-        self._file = options.session / topics.CHOICES[name] if options.session else None
-        text = self._file.read_text().strip() if self._file else ""
-        self.choices: dict[str, Any] = json.loads(text or "{}")
+        self.learning_hold = ""  # why the input must not be learnt from
+        self._paused: bool | None = None
+        self.choices.setdefault("paused", name == "steering" and not self.settings.learning.enabled)
         self.create_service(SetBool, "~/pause", self._on_pause)
         self.create_service(Trigger, "~/reset", self._on_reset)
 
@@ -31,16 +28,17 @@ class LearningNode(BaseNode):
         """Raises OSError if what is stored cannot be set aside."""
         raise NotImplementedError
 
-    def remember(self, **choices: Any) -> None:
-        self.choices |= choices
-        if self._file:
-            with suppress(OSError), self._file.open("r+") as file:
-                file.write(json.dumps(self.choices).ljust(topics.CHOICES_BYTES))
+    def hold_learning(self, reason: str) -> None:
+        self.learning_hold = reason
+        if (paused := bool(reason or self.choices["paused"])) != self._paused:
+            self._paused = paused
+            self.pause(paused)
 
     def _on_pause(self, request: Any, response: Any) -> Any:
-        self.pause(request.data)
         self.remember(paused=request.data)
-        response.success, response.message = True, "paused" if request.data else "learning"
+        self.hold_learning(self.learning_hold)
+        response.success = True
+        response.message = "paused" if request.data else self.learning_hold or "learning"
         return response
 
     def _on_reset(self, request: Any, response: Any) -> Any:

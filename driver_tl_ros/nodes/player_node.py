@@ -8,24 +8,25 @@ from argparse import Namespace
 from collections.abc import Iterator
 from typing import Any
 
-from rclpy.qos import QoSProfile
+from rclpy.qos import DurabilityPolicy, QoSProfile
 from rich.console import Console
 from rich.progress import Progress
 from rosgraph_msgs.msg import Clock
 
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.nodes.base import BaseNode, send, stamp
-from driver_tl_ros.nodes.pacing import Pacer
+from driver_tl_ros.nodes.feed import ON_CHANGE
+from driver_tl_ros.nodes.flow_control import FlowControl
+from driver_tl_ros.nodes.inbox import BURST
 from driver_tl_ros.nodes.subscriptions import message_class
-from driver_tl_ros.nodes.waiting import BURST
-from driver_tl_ros.recordings.bags.standard import TOPICS, encode
+from driver_tl_ros.recordings.bags.standard import ROLE_OF, TOPICS, encode
 from driver_tl_ros.recordings.reading import Recording
 from driver_tl_ros.samples import Sample
 from driver_tl_ros.system import topics
 
 CLOCK_PERIOD = 0.02  # s of wall time
 PATIENCE = 60.0  # s for the other nodes to start
-# A starting Fast DDS node can miss a listener's greeting, and the next one comes 3 s later.
+# A starting Fast DDS node can miss a listener's announcement, and the next one comes 3 s later.
 DISCOVERY = 3.1  # s
 LONGEST_PAUSE = 10.0  # s of the bag; a longer silence is cut to this
 PROGRESS_STEP = 10  # % between log lines, where there is no terminal to draw a bar on
@@ -37,14 +38,12 @@ class PlayerNode(BaseNode):
         self._recording = Recording(options.bag, self.settings)
         self._clock_publisher = self.create_publisher(Clock, "/clock", 10)
         self._outputs = {
-            kind: self.create_publisher(
-                message_class(msgtype, topic), topic, QoSProfile(depth=BURST)
-            )
+            kind: self.create_publisher(message_class(msgtype, topic), topic, _qos(ROLE_OF[kind]))
             for kind, (topic, msgtype) in TOPICS.items()
         }
-        self._pacer = Pacer(self)
 
     def run(self, stop: threading.Event) -> None:
+        flow = FlowControl(self, stop)
         notes = self._recording.notes
         for note in notes:
             self.get_logger().info(note)
@@ -53,10 +52,9 @@ class PlayerNode(BaseNode):
             if time.monotonic() > deadline:
                 raise UserError(f"{', '.join(absent)} did not start within {PATIENCE:.0f} s")
         stop.wait(DISCOVERY)
-        self._pacer.wait()
-        self._play(stop)
-        if not stop.is_set():
-            self._pacer.wait()
+        flow.wait()
+        self._play(stop, flow)
+        flow.wait()
         for note in self._recording.notes:
             if note not in notes:
                 self.get_logger().warning(note)
@@ -68,10 +66,10 @@ class PlayerNode(BaseNode):
 
     def _matched(self, publisher: Any) -> bool:
         readers = self.get_subscriptions_info_by_topic(publisher.topic)
-        ours = sum(reader.node_namespace == topics.NAMESPACE for reader in readers)
+        ours = sum(reader.node_namespace == self.get_namespace() for reader in readers)
         return bool(publisher.get_subscription_count() >= ours)
 
-    def _play(self, stop: threading.Event) -> None:
+    def _play(self, stop: threading.Event, flow: FlowControl) -> None:
         started, ticked = time.monotonic(), 0.0
         played, previous = 0.0, self._recording.start
         for received, sample in self._with_progress():
@@ -86,7 +84,7 @@ class PlayerNode(BaseNode):
             message = encode(sample)
             send(self._outputs[type(sample)], message)
             if self.options.rate > 1:  # up to real time it is the car, which waits for nobody
-                self._pacer.sent(len(message))
+                flow.sent(len(message))
 
     def _with_progress(self) -> Iterator[tuple[float, Sample]]:
         recording, console = self._recording, Console(stderr=True)
@@ -103,6 +101,13 @@ class PlayerNode(BaseNode):
                     bar.update(task, completed=percent)
                     if bar.disable and percent % PROGRESS_STEP == 0:
                         self.get_logger().info(f"{percent} % of {length:.0f} s played")
+
+
+def _qos(role: str) -> QoSProfile:
+    """What is sent only on change is latched, for a node that is respawned."""
+    if role in ON_CHANGE:
+        return QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+    return QoSProfile(depth=BURST)
 
 
 NODE = PlayerNode

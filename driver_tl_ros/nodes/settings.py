@@ -2,25 +2,28 @@
 
 from __future__ import annotations
 
+import difflib
 from typing import Any
 
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.node import Node
 
 from driver_tl_ros.parameters import Parameters
-from driver_tl_ros.parameters.loading import from_values, to_values
+from driver_tl_ros.parameters.loading import from_values, in_our_groups, to_values
 from driver_tl_ros.parameters.schema import walk
 
-ROS_OWN = ("start_type_description_service", "qos_overrides.")
 
+def declare(node: Node, changeable: tuple[str, ...], checked: bool) -> Parameters:
+    """The node must have been made with its overrides declared, so that a misspelt one is seen.
 
-def declare(node: Node, changeable: tuple[str, ...] = ()) -> Parameters:
-    """The node must have been made with its overrides declared, so that a misspelt one is seen."""
+    Other programs' parameters pass: a launch file may set some for all its nodes. Our own launch
+    has `checked` the names already.
+    """
     defaults = to_values(Parameters())
     given = {
         name: as_text(parameter.value) if isinstance(defaults.get(name), str) else parameter.value
         for name, parameter in node.get_parameters_by_prefix("").items()
-        if not name.startswith(ROS_OWN)
+        if name in defaults or (not checked and _misspelt(name, defaults))
     }
     parameters = from_values(given)
     for name, value, rule in walk(parameters):
@@ -37,6 +40,10 @@ def declare(node: Node, changeable: tuple[str, ...] = ()) -> Parameters:
         declared = (list(value) or [""]) if isinstance(value, tuple) else value
         node.declare_parameter(name, declared, descriptor, ignore_override=True)
     return parameters
+
+
+def _misspelt(name: str, known: dict[str, Any]) -> bool:
+    return in_our_groups(name) or bool(difflib.get_close_matches(name, known, 1, cutoff=0.85))
 
 
 def as_text(value: Any) -> Any:

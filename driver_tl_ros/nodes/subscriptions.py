@@ -3,44 +3,65 @@
 from __future__ import annotations
 
 import importlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
-from rclpy.node import Node
-from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.serialization import deserialize_message
 
 from driver_tl_ros.errors import MissingPackageError
-from driver_tl_ros.nodes.waiting import BURST
+from driver_tl_ros.nodes.base import BaseNode
+from driver_tl_ros.nodes.inbox import BURST
 from driver_tl_ros.recordings.bags.decoding import Decoder, decoder
 from driver_tl_ros.recordings.bags.storage import Topic
 from driver_tl_ros.signals.messages import catalog
 
 # rosbags decodes these several times faster than rclpy, and they are the same in every release.
-QUICK = (catalog.JOINT_STATE, catalog.ODOMETRY, catalog.MARKERS)
-Receive = Callable[[bytes], None]
+QUICK = (catalog.JOINT_STATE, catalog.ODOMETRY, catalog.MARKERS, catalog.PATH)
+
+
+class Route(NamedTuple):
+    """One subscription's topic, type and quality of service."""
+
+    topic: str
+    msgtype: str
+    latched: bool = False  # also get what was published before
+    depth: int = BURST
 
 
 class Subscriptions:
     """Best effort matches every publisher and can hold up none of the car's own."""
 
-    def __init__(self, node: Node, reliable: bool) -> None:
-        policy = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
-        self._node, self._qos = node, QoSProfile(depth=BURST, reliability=policy)
-        self._open: dict[tuple[str, str], Any] = {}
+    def __init__(self, node: BaseNode, reliable: bool) -> None:
+        self._node, self._reliable = node, reliable
+        self._open: dict[Route, Any] = {}
+        self._receivers: Mapping[str, Callable[[bytes], None]] = {}
 
-    def change_to(self, wanted: dict[tuple[str, str], Receive]) -> None:
-        """By topic and type. One that is open already stays so, and loses no message."""
-        for key in self._open.keys() - wanted.keys():
-            self._node.destroy_subscription(self._open.pop(key))
-        for (topic, msgtype), receive in wanted.items():
-            if existing := self._open.get((topic, msgtype)):
-                existing.callback = receive
-            else:
-                self._open[topic, msgtype] = self._node.create_subscription(
-                    message_class(msgtype, topic), topic, receive, self._qos, raw=True
-                )
+    def change_to(
+        self, routes: set[Route], receivers: Mapping[str, Callable[[bytes], None]]
+    ) -> None:
+        """`receivers` is by topic. A route that is open already stays so, and loses no message."""
+        self._receivers = receivers
+        for route in self._open.keys() - routes:
+            self._node.destroy_subscription(self._open.pop(route))
+        for route in routes - self._open.keys():
+            qos = QoSProfile(depth=route.depth)
+            if route.latched:
+                qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
+            elif not self._reliable:
+                qos.reliability = ReliabilityPolicy.BEST_EFFORT
+            callback = self._node.inbox.callback(partial(self._receive, route.topic))
+            self._open[route] = self._node.create_subscription(
+                message_class(route.msgtype, route.topic), route.topic, callback, qos, raw=True
+            )
+
+    def close_latched(self) -> None:
+        """When they are opened again, their publishers send the last message once more."""
+        self.change_to({route for route in self._open if not route.latched}, self._receivers)
+
+    def _receive(self, topic: str, data: bytes) -> None:
+        self._receivers[topic](data)
 
 
 def live_decoder(msgtype: str, topic: str) -> Decoder:

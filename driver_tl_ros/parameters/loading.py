@@ -67,6 +67,12 @@ def to_values(parameters: Parameters) -> dict[str, Any]:
     }
 
 
+def in_our_groups(name: str) -> bool:
+    """Whether a name begins as some of ours do, as `steering.` does, and so is meant for us."""
+    group, dot, _ = name.partition(".")
+    return bool(dot) and is_dataclass(getattr(Parameters(), group, None))
+
+
 def to_text(parameters: Parameters, comments: Mapping[str, str]) -> str:
     """A ROS 2 parameter file of the values that are commented on or differ from the defaults."""
     defaults = to_values(Parameters())

@@ -7,27 +7,28 @@ import os
 import shutil
 import sys
 import tempfile
+import time
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
 from driver_tl_ros.errors import UserError
-from driver_tl_ros.learning.workers import InlineWorker
 from driver_tl_ros.parameters import Parameters
 from driver_tl_ros.parameters.loading import to_text
 from driver_tl_ros.recordings.reading import Recording
 from driver_tl_ros.signals.conversion import Converter
 from driver_tl_ros.signals.messages.catalog import DEFAULTS
 from driver_tl_ros.signals.roles import Assignment, Choice
-from driver_tl_ros.steering.drivers import Drivers
-from driver_tl_ros.system import topics
-from driver_tl_ros.system.isolation import isolate
+from driver_tl_ros.steering.predictor import SteeringPredictor
+from driver_tl_ros.system import domains, isolation, topics
 
 RVIZ_CONFIG = Path(__file__).parents[1] / "overlay" / "overlay.rviz"
 MAX_RATE = 100.0
 RESPAWN_DELAY = 1.0  # s
+CANNOT_START = 1  # a node's exit code
+STARTUP = 60.0  # s; later on no node's failure ends the run, which may be part of the car's own
 
 
 class Process(NamedTuple):
@@ -42,9 +43,16 @@ class Run:
     processes: list[Process]
     parameter_file: Path  # for every process but RViz
     environment: dict[str, str]
+    namespace: str
     notes: list[str]
     session: Path  # a folder that the nodes share
     resources: ExitStack  # to be closed when the run is over
+    began: float = field(default_factory=time.monotonic)
+
+    def check_exit(self, process: Process, code: int) -> None:
+        """Raises UserError where a respawn would be in vain."""
+        if code == CANNOT_START and process.respawn and time.monotonic() - self.began < STARTUP:
+            raise UserError(f"the {process.name} node cannot start: its last line above says why")
 
 
 def describe(
@@ -53,10 +61,13 @@ def describe(
     rate: float = 1.0,
     rviz: bool | None = None,
     record: bool = False,
+    domain: int | None = None,
+    namespace: str = "",
 ) -> Run:
     """Whatever would stop a node at its start is a UserError here, before any has started.
 
-    `rviz=None` starts RViz where it is installed and there is a screen.
+    `rviz=None` starts RViz where it is installed and there is a screen. `domain` is a replay's,
+    and `namespace` goes before the nodes' own.
     """
     if not (math.isfinite(rate) and 0 < rate <= MAX_RATE):
         raise UserError(f"rate must be above 0 and at most {MAX_RATE:g}, not {rate:g}")
@@ -64,6 +75,7 @@ def describe(
         raise UserError("rviz2 is not installed, or its ROS is not sourced")
     if rviz is None:
         rviz = bool(shutil.which("rviz2") and {"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ))
+    namespace = topics.full_namespace(namespace)
     names = ["steering", "overlay"] + ["trajectory"] * parameters.trajectory.enabled
     if bag:
         recording = Recording(bag, parameters)
@@ -78,19 +90,17 @@ def describe(
 
     resources = ExitStack()
     environment = _environment()
+    chosen = _claim_domain(environment, bool(bag), domain, namespace, resources)
     if bag:
-        environment, needed = isolate(environment, resources)
-        prefix = " ".join(f"{name}={value}" for name, value in needed.items())
-        notes.append(
-            "The replay stays on this machine. "
-            f"To listen in: {prefix} ros2 topic echo {topics.NEXT}"
-        )
+        listening = isolation.listening_command(environment, chosen, namespace)
+        environment = isolation.confined(environment, chosen)
+        notes.append(f"The replay stays on this machine. To listen in: {listening}")
     session = Path(resources.enter_context(tempfile.TemporaryDirectory(prefix="driver_tl_")))
     (session / "parameters.yaml").write_text(
         to_text(parameters, {"use_sim_time": ""}), encoding="utf-8"
     )
-    for name in topics.CHOICES.values():
-        (session / name).write_text(" " * topics.CHOICES_BYTES)
+    for name in (*names, "player"):
+        (session / topics.choices_file(name)).write_text(" " * topics.CHOICES_BYTES)
 
     node = [sys.executable, "-m", "driver_tl_ros.nodes"]
     options = ["--session", str(session)] + ["--played"] * bool(bag) + ["--record"] * record
@@ -101,10 +111,22 @@ def describe(
             Process("player", [*node, "player", *playing], respawn=False, ends_run=not rviz)
         )
     if rviz:
-        processes.append(
-            Process("rviz", ["rviz2", "-d", str(RVIZ_CONFIG)], respawn=False, ends_run=bool(bag))
-        )
-    return Run(processes, session / "parameters.yaml", environment, notes, session, resources)
+        markers = f"{topics.MARKERS}:={namespace}/{topics.relative(topics.MARKERS)}"
+        command = ["rviz2", "-d", str(RVIZ_CONFIG), "--ros-args", "-r", markers, "--"]
+        processes.append(Process("rviz", command, respawn=False, ends_run=bool(bag)))
+    parameter_file = session / "parameters.yaml"
+    return Run(processes, parameter_file, environment, namespace, notes, session, resources)
+
+
+def _claim_domain(
+    environment: dict[str, str], replay: bool, domain: int | None, namespace: str, claims: ExitStack
+) -> int:
+    if replay and domain is None:
+        return domains.claim_free_domain(environment, namespace, claims)
+    if not replay and domain not in (None, domains.shell_domain(environment)):
+        raise UserError("domain chooses a replay's domain. On a car, set ROS_DOMAIN_ID")
+    chosen = domains.shell_domain(environment) if domain is None else domain
+    return domains.claim_domain(chosen, namespace, claims)
 
 
 def _check(parameters: Parameters) -> list[str]:
@@ -112,10 +134,11 @@ def _check(parameters: Parameters) -> list[str]:
     defaults = {role: Choice(*default, "") for role, default in DEFAULTS.items()}
     Converter(Assignment(defaults), parameters)
     if parameters.trajectory.enabled and parameters.trajectory.model:
-        from driver_tl_ros.trajectory.dgsm.knowledge import starting_knowledge
+        from driver_tl_ros.trajectory.adaptation.model_file import starting_model
 
-        starting_knowledge(parameters.trajectory)
-    return list(Drivers(parameters, InlineWorker(0), in_car=not parameters.use_sim_time).notes)
+        starting_model(parameters.trajectory)
+    predictor = SteeringPredictor(parameters, in_car=not parameters.use_sim_time)
+    return list(predictor.status().learner.notes)
 
 
 def _environment() -> dict[str, str]:

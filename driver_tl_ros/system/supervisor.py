@@ -51,6 +51,8 @@ def _watch(run: Run, running: dict[str, subprocess.Popen[bytes]], stop: threadin
             code = running[process.name].poll()
             if code is not None and process.ends_run:
                 return int(code != 0)
+            if code is not None:
+                run.check_exit(process, code)
             if code is not None and process.respawn and not stop.wait(RESPAWN_DELAY):
                 print(
                     f"{process.name} ended with code {code}, and is started again", file=sys.stderr
@@ -60,7 +62,8 @@ def _watch(run: Run, running: dict[str, subprocess.Popen[bytes]], stop: threadin
 
 
 def _start(process: Process, run: Run) -> subprocess.Popen[bytes]:
-    ros = [] if process.name == "rviz" else ["--ros-args", "--params-file", str(run.parameter_file)]
+    ros = ["--ros-args", "-r", f"__ns:={run.namespace}"]
+    ros += ["--params-file", str(run.parameter_file)] * (process.name != "rviz")
     return subprocess.Popen([*process.command, *ros], env=run.environment, preexec_fn=_detach)
 
 

@@ -1,19 +1,45 @@
 """The names that the nodes share."""
 
+import re
+
+from driver_tl_ros.errors import UserError
+
 NAMESPACE = "/driver_tl"
 NEXT = f"{NAMESPACE}/steering/next"
 HORIZON = f"{NAMESPACE}/steering/horizon"
 MEASURED = f"{NAMESPACE}/steering/measured"
+ROAD_AHEAD = f"{NAMESPACE}/road_ahead"
 TRAJECTORIES = f"{NAMESPACE}/trajectories"
 MARKERS = f"{NAMESPACE}/markers"
 JOINED_ODOMETRY = f"{NAMESPACE}/navigation/odometry"
-MARKS = f"{NAMESPACE}/player/marks"
-RECEIPTS = f"{NAMESPACE}/player/receipts"
+SEQUENCE = f"{NAMESPACE}/player/sequence"
+ACKNOWLEDGED = f"{NAMESPACE}/player/acknowledged"
+HEARTBEATS = f"{NAMESPACE}/_heartbeats"  # hidden, and followed by a node's name
 DIAGNOSTICS = "/diagnostics"
 JOINT = "steering_wheel"
 
 # In the folder that the nodes of one run share:
-CHOICES = {"steering": "steering.json", "trajectory": "trajectory.json"}  # for a respawned node
-CHOICES_BYTES = 1024  # those files are rewritten in place, so that a full disk does not matter
 STEERING_LOG = "steering.npz"
 TRAFFIC_LOG = "traffic.json"
+CHOICES_BYTES = 4096  # a choices file is rewritten in place, so that a full disk does not matter
+
+
+def full_namespace(given: str) -> str:
+    """The nodes' namespace below the one that a user gives."""
+    if not re.fullmatch(r"/?([A-Za-z]\w*(/|$))*", given, re.ASCII):
+        raise UserError(f"a namespace is a name such as car1 or /fleet/car1, not {given!r}")
+    return f"/{given.strip('/')}".rstrip("/") + NAMESPACE
+
+
+def relative(topic: str) -> str:
+    """One of our own topics without NAMESPACE, so that it moves with the nodes; others as given."""
+    return topic.removeprefix(f"{NAMESPACE}/")
+
+
+def diagnostics_prefix(namespace: str) -> str:
+    """What the name of each status begins with, as `driver_tl: `."""
+    return f"{namespace.lstrip('/')}: "
+
+
+def choices_file(node: str) -> str:
+    return f"{node}.choices.json"

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 import pytest
-from drives import START, Core, demo
+from drives import START, demo
+from predicting import Core
 
 pytest.importorskip("rclpy", reason="ROS 2 is absent")
 from geometry_msgs.msg import TwistStamped
@@ -18,15 +19,15 @@ from driver_tl_ros.recordings.bags.standard import TOPICS, encode
 from driver_tl_ros.samples import Navigation, Steering
 from driver_tl_ros.system import topics
 
-FROZEN = "learning.enabled:=false"  # so that what came before a jump does not matter
+FROZEN = "learning.enabled:=false"  # as a node is on old stamps
 DBC = (
     'VERSION ""\nBU_: EPS\nBO_ 37 STEER: 8 EPS\n SG_ ANGLE : 0|32@1- (0.00001,0) [0|0] "deg" EPS\n'
 )
 
 
-def assert_as_offline(rig, samples, tolerance, *overrides):
-    offline = Core(*overrides).feed(samples).by_tick()
-    rig.wait(lambda: rig.predicted_until > samples[-1].time - 0.2, 10)
+def assert_as_offline(rig, samples, tolerance):
+    offline = Core(FROZEN).feed(samples).by_tick()
+    rig.wait(lambda: rig.predicted_until > samples[-1].time - 0.2)
     live = rig.next_angles()
     ticks = sorted(live.keys() & offline.keys())
     assert len(ticks) >= 0.95 * len(offline)
@@ -53,7 +54,7 @@ def in_parts(sample):
 def test_three_navigation_topics_are_joined_across_a_clock_jump(rig, twist_every):
     kinds = "sensor_msgs/msg/NavSatFix", "sensor_msgs/msg/Imu", "geometry_msgs/msg/TwistStamped"
     parts = [rig.publisher(f"/gps/{kind.rpartition('/')[2].lower()}", kind) for kind in kinds]
-    rig.start_node("steering", FROZEN)
+    rig.start_node("steering")
     rig.start_node("navigation")
     rig.wait(lambda: all(each.get_subscription_count() for each in parts))
     rig.wait(lambda: rig.value("navigation input", "topic") == topics.JOINED_ODOMETRY)
@@ -71,11 +72,12 @@ def test_three_navigation_topics_are_joined_across_a_clock_jump(rig, twist_every
                 if count % every == 0:
                     publisher.publish(message)
             count += 1
-            rig.spin(0.008)
+            if count % 5 == 0:
+                rig.settle(pause=0)
     rig.heard[topics.NEXT][:] = [
         each for each in rig.heard[topics.NEXT] if seconds(each.header.stamp) < START + 10
     ]
-    assert_as_offline(rig, samples, 5e-4, FROZEN)
+    assert_as_offline(rig, samples, 5e-4)
 
 
 def test_the_only_topic_that_fits_is_taken_and_a_second_is_reported(rig):
@@ -85,11 +87,12 @@ def test_the_only_topic_that_fits_is_taken_and_a_second_is_reported(rig):
     rig.connect(Navigation)
     for sample in demo(0, 3):
         wheel.publish(encode(sample)) if isinstance(sample, Steering) else rig.send(sample)
-        rig.spin(0.003)
+        if isinstance(sample, Navigation):
+            rig.settle(pause=0)
     assert_as_offline(rig, demo(0, 3), 1e-7)
     rig.publisher("/arm/joints", TOPICS[Steering][1])
     rig.wait(
-        lambda: rig.says(
+        lambda: rig.reports(
             "steering input", "/arm/joints, /chassis/wheel; choose one with steering.topic"
         )
     )
@@ -113,7 +116,7 @@ def test_steering_is_found_among_other_can_frames(rig, tmp_path):
             message = frame(id=number, dlc=8, data=data if number == 37 else ~data)
             message.header.stamp = stamp(sample.time)
             bus.publish(message)
-        rig.spin(0.01)
+        rig.settle(pause=0)
     assert_as_offline(rig, demo(0, 4), 1e-5)
 
 

@@ -13,7 +13,7 @@ from drives import demo
 pytest.importorskip("rclpy", reason="ROS 2 is absent")
 from endings import assert_ctrl_c_is_quiet
 
-from benchmarks.rig import named
+from benchmarks.rig import PATIENCE, named
 from driver_tl_ros.recordings.bags.standard import write_bag
 from driver_tl_ros.system import topics
 
@@ -57,18 +57,18 @@ def installed(rig, prefix, tmp_path, monkeypatch):
 @pytest.fixture
 def launch(installed):
     pytest.importorskip("launch_ros", reason="launch_ros is absent")
-    return lambda *arguments: installed.start(
-        "ros2", "launch", "driver_tl_ros", "adapt.launch.py", "rviz:=false", *arguments
-    )
+    command = "ros2", "launch", "driver_tl_ros", "adapt.launch.py", "rviz:=false"
+    return lambda *arguments: installed.start(*command, f"domain:={installed.domain}", *arguments)
 
 
 def test_the_command_runs_the_built_in_drive_and_writes_a_report(installed, prefix):
     (command,) = prefix.glob("**/bin/driver-tl")
-    run = installed.start(str(command), "run", "--bag", "demo", "--rate", "5", "--no-rviz")
+    options = "--bag", "demo", "--rate", "5", "--no-rviz", "--domain", str(installed.domain)
+    run = installed.start(str(command), "run", *options)
     installed.wait(lambda: len(installed.heard[topics.NEXT]) > 20)
     run.terminate()
     write_bag(Path("bag"), demo(0, 5))
-    assert installed.start(str(command), "replay", "bag", "--out", "out").wait(60) == 0
+    assert installed.start(str(command), "replay", "bag", "--out", "out").wait(PATIENCE) == 0
     assert Path("out/report.html").exists()
     assert (prefix / "share/driver_tl_ros/config/overlay.rviz").is_file()
     assert os.access(prefix / "lib/driver_tl_ros/steering_node", os.X_OK)
@@ -92,5 +92,5 @@ def test_ros2_launch_ends_with_its_bag_and_refuses_a_missing_one(installed, laun
     assert run.returncode == 0
     assert len(installed.heard[topics.NEXT]) > 40
     assert installed.value("steering learning", "driver") == "007"
-    assert launch("bag:=absent").wait(30) == 1
+    assert launch("bag:=absent").wait(PATIENCE) == 1
     assert "there is no bag at absent" in installed.output

@@ -5,39 +5,21 @@ import signal
 
 import numpy as np
 import pytest
-from drives import START, Core, demo, scaled
+from drives import START, demo, scaled
+from predicting import Core
 
 pytest.importorskip("rclpy", reason="ROS 2 is absent")
+from live import adopted, drive_until, started
 from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
 from std_srvs.srv import SetBool, Trigger
 from trajectory_msgs.msg import JointTrajectory
 
-from benchmarks.rig import LEARNING, WORKER, alive, named, seconds
+from benchmarks.rig import LEARNING, PATIENCE, WORKER, alive, as_live, named, seconds
 from driver_tl_ros.recordings.bags.standard import TOPICS
 from driver_tl_ros.samples import Navigation, Steering
 from driver_tl_ros.steering.storage import profile
 from driver_tl_ros.system import topics
-
-
-def started(rig, *parameters):
-    node = rig.start_node("steering", *parameters)
-    rig.connect(Steering, Navigation)
-    return node
-
-
-def drive_until(rig, condition, first):
-    """Two seconds at a time, with pauses in which the worker and the diagnostics catch up."""
-    for start in range(first, first + 200, 2):
-        rig.drive(demo(start, start + 2))
-        rig.spin(0.1)
-        if condition():
-            return start + 2
-    raise AssertionError({name: each.message for name, each in rig.statuses.items()})
-
-
-def adopted(rig):
-    return int(rig.value(LEARNING, "refits adopted") or 0)
 
 
 def set_driver(rig, name):
@@ -47,25 +29,21 @@ def set_driver(rig, name):
     ).results[0]
 
 
-def test_it_predicts_as_offline_does_and_adopts_a_refit(rig):
+def test_live_and_offline_stay_equal_through_a_refit_that_is_on_time(rig):
     horizons = rig.listen(topics.HORIZON, JointTrajectory)
     node = started(rig, "use_sim_time:=true")
     end = drive_until(rig, lambda: adopted(rig), 0)
-    offline = Core().feed(demo(0, end)).by_tick()
+    offline = Core().feed(as_live(demo(0, end))).by_tick()
     live = rig.next_angles()
-    assert len(live.keys() & offline.keys()) >= 0.98 * len(offline)
-    unadapted = [tick for tick in live if offline[tick].refits == 0]
-    assert len(unadapted) > 100
-    assert [live[t] for t in unadapted] == pytest.approx(
-        [offline[t].mean[0] for t in unadapted], abs=1e-7
-    )
+    assert sum(each.refits > 0 for each in offline.values()) > 0
+    assert live == pytest.approx({tick: each.mean[0] for tick, each in offline.items()}, abs=1e-6)
 
     path = horizons[50]
     expected = offline[round(seconds(path.header.stamp) * 10)]
     assert [seconds(point.time_from_start) for point in path.points] == pytest.approx(
-        np.arange(1, 11) / 10
+        list(expected.horizons)
     )
-    band = np.outer(1.645 * expected.std, [0, -1, 1]) + expected.mean[:, None]
+    band = np.array([expected.mean, *expected.band]).T
     assert np.array([point.positions for point in path.points]) == pytest.approx(band, abs=1e-7)
     assert float(rig.value("steering", "RMS error at 0.5 s (deg)")) < float(
         rig.value("steering", "hold-last-value at 0.5 s (deg)")
@@ -83,8 +61,8 @@ def test_best_effort_then_reliable_publishers_arrive_and_silence_is_named(rig):
 
     rig.withdraw(TOPICS[Steering][0])
     before = len(rig.heard[topics.NEXT])
-    rig.drive([each for each in demo(3, 6) if isinstance(each, Navigation)], patience=0.02)
-    rig.wait(lambda: rig.says("steering", "not predicting: no message on /vehicle/steering"), 10)
+    rig.drive([each for each in demo(3, 6) if isinstance(each, Navigation)])
+    rig.wait(lambda: rig.reports("steering", "not predicting: no message on /vehicle/steering"))
     assert len(rig.heard[topics.NEXT]) <= before + 1
 
     rig.connect(Steering)
@@ -110,18 +88,18 @@ def test_best_effort_then_reliable_publishers_arrive_and_silence_is_named(rig):
 )
 def test_a_wrong_input_stops_predictions_and_teaches_nothing(rig, spoil, advice):
     node = started(rig)
-    for start in range(0, 60, 2):
-        for sample in demo(start, start + 2):
+    for start in range(0, 40, 2):
+        for sample in as_live(demo(start, start + 2)):
             rig.send(spoil(sample))
-        rig.spin(0.2)
-        if rig.says("steering", advice):
+        rig.settle()
+        if rig.reports("steering", advice):
             break
-    assert rig.says("steering", advice)
+    rig.wait(lambda: rig.reports("steering", advice))
     before = len(rig.heard[topics.NEXT])
-    rig.drive(map(spoil, demo(start + 2, start + 4)), patience=0.02)
+    rig.drive(map(spoil, as_live(demo(start + 2, start + 4))))
     assert len(rig.heard[topics.NEXT]) == before
     node.terminate()
-    assert node.wait(20) == 0
+    assert node.wait(PATIENCE) == 0
     assert not profile.stored()
 
 
@@ -133,8 +111,8 @@ def test_drivers_are_kept_apart_and_services_pause_and_reset(rig):
     ann = profile.Profile("ann").load()
 
     assert rig.call("/driver_tl/steering/pause", SetBool, data=True).success
-    rig.drive(demo(now, now + 20))
-    rig.wait(lambda: rig.says(LEARNING, "paused") and rig.value(LEARNING, "driver") == "../bo")
+    rig.drive(as_live(demo(now, now + 20)))
+    rig.wait(lambda: rig.reports(LEARNING, "paused") and rig.value(LEARNING, "driver") == "../bo")
     assert rig.value(LEARNING, "samples") == "0"
     rig.call("/driver_tl/steering/pause", SetBool, data=False)
     drive_until(rig, profile.Profile("../bo").file.path.exists, now + 20)
@@ -142,7 +120,7 @@ def test_drivers_are_kept_apart_and_services_pause_and_reset(rig):
 
     assert rig.call("/driver_tl/steering/reset", Trigger).success
     node.send_signal(signal.SIGINT)
-    assert node.wait(20) == 0
+    assert node.wait(PATIENCE) == 0
     assert len(profile.Profile("../bo").load().rows) == 0
     assert np.array_equal(profile.Profile("ann").load().rows.key, ann.rows.key)
 
@@ -151,19 +129,19 @@ def test_a_full_disk_and_a_dying_worker_are_reported_and_outlived(rig):
     node = started(rig, "driver:=ann")
     (worker,) = named(node, WORKER)
     worker.rlimit(resource.RLIMIT_FSIZE, (100, 100))
-    now = drive_until(rig, lambda: rig.says(LEARNING, "the profile of 'ann' is not saved"), 0)
+    now = drive_until(rig, lambda: rig.reports(LEARNING, "the profile of 'ann' is not saved"), 0)
 
     worker.suspend()
-    rig.drive(demo(now, now + 15))
+    rig.drive(as_live(demo(now, now + 15)))
     worker.kill()
-    now = drive_until(rig, lambda: rig.says(LEARNING, "the worker died"), now + 15)
+    now = drive_until(rig, lambda: rig.reports(LEARNING, "the worker died"), now + 15)
     now = drive_until(rig, lambda: rig.statuses[LEARNING].level == b"\x00", now)
     assert len(profile.Profile("ann").load().rows) > 50
     assert len(rig.heard[topics.NEXT]) >= 0.97 * now * 10
 
     (worker,) = named(node, WORKER)
     node.kill()
-    rig.wait(lambda: not alive(worker), 10)
+    rig.wait(lambda: not alive(worker))
 
 
 def test_a_node_killed_in_a_burst_of_input_has_a_successor_that_hears(rig):
@@ -179,8 +157,8 @@ def test_a_node_killed_in_a_burst_of_input_has_a_successor_that_hears(rig):
         rig.spin(0.2)
 
 
-def test_an_unknown_parameter_is_one_line(rig):
-    assert rig.start_node("steering", "steering.sing:=-1").wait(30) == 1
+def test_a_misspelt_parameter_is_one_line_and_a_foreign_one_passes(rig):
+    assert rig.start_node("steering", "wheel_radius:=0.3", "steering.sing:=-1").wait(PATIENCE) == 1
     assert rig.output.strip().splitlines() == [
         "steering: unknown parameter 'steering.sing'; did you mean steering.sign?"
     ]

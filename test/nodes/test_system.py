@@ -4,17 +4,16 @@ import json
 
 import numpy as np
 import pytest
-from drives import START, Core, demo, published
+from drives import START, demo, published
+from predicting import Core
 
 pytest.importorskip("rclpy", reason="ROS 2 is absent")
 from endings import assert_ctrl_c_is_quiet
-from rcl_interfaces.srv import SetParameters
-from rclpy.parameter import Parameter
-from sensor_msgs.msg import JointState, PointCloud2
+from sensor_msgs.msg import PointCloud2
 from std_srvs.srv import SetBool
 from visualization_msgs.msg import Marker, MarkerArray
 
-from benchmarks.rig import named, seconds
+from benchmarks.rig import PATIENCE, named, seconds
 from driver_tl_ros.nodes.cloud import from_cloud
 from driver_tl_ros.recordings.bags.standard import write_bag
 from driver_tl_ros.samples import Navigation, Objects, Steering
@@ -35,18 +34,18 @@ def played(rig, bag, rate, *overrides):
     """The next angle by the tick that it was predicted from."""
     rig.heard[topics.NEXT].clear()
     options = [word for override in overrides for word in ("-p", override)]
-    run = rig.command(
+    run = rig.replay(
         "run", "--bag", str(bag), "--rate", str(rate), "--no-trajectory", "--no-rviz", *options
     )
-    rig.wait(lambda: run.poll() is not None, 120)
+    rig.wait(lambda: run.poll() is not None)
     rig.spin(0.3)
     assert run.returncode == 0, rig.output
     return rig.next_angles()
 
 
 def test_the_demo_learns_and_agrees_with_offline(rig, tmp_path, private_state):
-    run = rig.command("demo", "--out", str(tmp_path / "out"))
-    rig.wait(lambda: run.poll() is not None, 180)
+    run = rig.replay("demo", "--out", str(tmp_path / "out"))
+    rig.wait(lambda: run.poll() is not None)
     assert run.returncode == 0, rig.output
     assert "Hold last value" in rig.output
     assert rig.output.rstrip().endswith(str(tmp_path / "out" / "report.html"))
@@ -67,31 +66,10 @@ def test_the_demo_learns_and_agrees_with_offline(rig, tmp_path, private_state):
 
 
 def test_a_replay_faster_than_the_nodes_loses_no_tick(rig, tmp_path):
-    run = rig.command("demo", "--rate", "100", "--out", str(tmp_path / "out"))
-    rig.wait(lambda: run.poll() is not None, 180)
+    run = rig.replay("demo", "--rate", "100", "--out", str(tmp_path / "out"))
+    rig.wait(lambda: run.poll() is not None)
     assert run.returncode == 0, rig.output
     assert published(tmp_path / "out", 0.5).keys() == Core().feed(demo(0, 500)).by_tick().keys()
-
-
-def test_live_and_offline_stay_equal_through_a_refit_that_is_on_time(rig, tmp_path):
-    write_bag(tmp_path / "bag", demo(0, 30))
-    offline = Core().feed(demo(0, 30))
-    assert offline.adapter.adopted
-    expected = {tick: each.mean[0] for tick, each in offline.by_tick().items()}
-    assert played(rig, tmp_path / "bag", 2) == pytest.approx(expected, abs=1e-6)
-
-
-def test_a_replay_keeps_out_of_the_default_domain(rig, tmp_path):
-    write_bag(tmp_path / "bag", demo(0, 4))
-    with type(rig)(domain=0) as car, type(rig)(domain=87) as aside:
-        overheard = car.listen("/vehicle/steering", JointState)
-        del rig.environment["ROS_DOMAIN_ID"]
-        assert played(rig, tmp_path / "bag", 4) == {}
-        car.spin(0.3)
-        aside.spin(0.5)
-        assert not overheard and not car.heard[topics.NEXT]
-        assert len(aside.heard[topics.NEXT]) > 30
-    assert "ROS_DOMAIN_ID=87 ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST ros2 topic echo" in rig.output
 
 
 def test_dead_nodes_return_with_the_present_choices_and_ctrl_c_is_quiet(rig):
@@ -99,8 +77,7 @@ def test_dead_nodes_return_with_the_present_choices_and_ctrl_c_is_quiet(rig):
     run = rig.command("run", "--driver", "ann", "--no-rviz")
     rig.wait(lambda: "trajectories" in rig.statuses)
     rig.connect(Steering, Navigation)
-    bo = [Parameter("driver", value="bo").to_parameter_msg()]
-    rig.call("/driver_tl/steering/set_parameters", SetParameters, parameters=bo)
+    assert rig.command("drivers", "switch", "bo").wait(PATIENCE) == 0
 
     assert rig.call("/driver_tl/trajectory/pause", SetBool, data=True).success
 
@@ -109,11 +86,15 @@ def test_dead_nodes_return_with_the_present_choices_and_ctrl_c_is_quiet(rig):
     assert len(rig.heard[topics.NEXT]) >= 48
     (steering,) = named(run, "steering")
     steering.kill()
-    rig.spin(0.5)
+    steering.wait(PATIENCE)
+    rig.spin(0.3)
     rig.statuses.clear()
     rig.wait(lambda: {"trajectories", "steering learning"} <= rig.statuses.keys())
     assert rig.value("steering learning", "driver") == "bo"
-    assert rig.says("trajectories", "paused")
+    assert rig.reports("trajectories", "paused")
+
+    assert rig.command("status").wait(PATIENCE) in (0, 1)
+    assert "driver: bo" in " ".join(rig.output.split())
 
     assert_ctrl_c_is_quiet(rig, run)
 
@@ -135,9 +116,10 @@ def test_futures_and_markers_follow_the_objects(rig, private_state):
         rig.send(Steering(now, 0.0))
         rig.send(Navigation(now, 5e5, 5e6 + 2.0 * tick, np.pi / 2, 20.0, 0.0))
         rig.send(Objects(now, False, ids, places, np.zeros(len(ids)), np.full((len(ids), 2), 2.0)))
-        rig.spin(0.04)
+        rig.settle(pause=0.01)
         if tick in (39, 49, 59):
-            rig.spin(0.4)
+            drawn = len(arrays) + 2
+            rig.wait(lambda drawn=drawn: len(arrays) >= drawn)
             added = [each for each in arrays[-1].markers if each.action == Marker.ADD]
             boxes.append(
                 {round(each.pose.position.x): each.id for each in added if each.ns == "objects"}
@@ -171,7 +153,7 @@ def test_without_torch_steering_runs_and_one_line_says_what_to_install(rig, tmp_
     (tmp_path / "sitecustomize.py").write_text("import sys\nsys.modules['torch'] = None\n")
     rig.environment["PYTHONPATH"] = f"{tmp_path}:{rig.environment.get('PYTHONPATH', '')}"
     write_bag(tmp_path / "bag", demo(0, 4, objects=True))
-    run = rig.command("run", "--bag", str(tmp_path / "bag"), "--rate", "2", "--no-rviz")
+    run = rig.replay("run", "--bag", str(tmp_path / "bag"), "--rate", "2", "--no-rviz")
     rig.wait(lambda: run.poll() is not None)
     assert run.returncode == 0
     assert rig.output.count("pip install torch") == 1
@@ -179,7 +161,7 @@ def test_without_torch_steering_runs_and_one_line_says_what_to_install(rig, tmp_
 
 
 def test_a_setting_that_would_end_a_node_is_one_line_before_any_starts(rig):
-    assert rig.command("run", "-p", "steering.field:=a..b").wait(30) == 1
+    assert rig.command("run", "-p", "steering.field:=a..b").wait(PATIENCE) == 1
     assert rig.output.startswith("driver-tl: steering.field must be a path")
 
 
