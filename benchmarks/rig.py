@@ -61,6 +61,7 @@ class Rig(ExitStack):
         self._publishers: dict[str, Any] = {}
         self.heard: dict[str, list[Any]] = defaultdict(list)
         self.statuses: dict[str, Any] = {}
+        self._reports = 0
         self.listen(topics.NEXT, JointState)
         self.node.create_subscription(DiagnosticArray, topics.DIAGNOSTICS, self._note, 100)
 
@@ -158,6 +159,14 @@ class Rig(ExitStack):
         """Wait until the nodes have done all that they can, and take what they have published."""
         self.wait(lambda: self._idle(workers=True))
         self.spin(pause)
+        empty = 0
+        while empty < 2:  # the executor also returns empty-handed between two rounds
+            before = self._taken()
+            self._executor.spin_once(0)
+            empty = empty + 1 if self._taken() == before else 0
+
+    def _taken(self) -> int:
+        return self._reports + sum(map(len, self.heard.values()))
 
     def _idle(self, workers: bool) -> bool:
         """A thread that only waits for a core counts as running, so load changes nothing."""
@@ -204,6 +213,7 @@ class Rig(ExitStack):
         return future.result()
 
     def _note(self, message: DiagnosticArray) -> None:
+        self._reports += 1
         self.statuses |= {each.name.removeprefix("driver_tl: "): each for each in message.status}
 
 

@@ -6,7 +6,7 @@ import os
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
@@ -20,7 +20,7 @@ from rich.text import Text
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.system import topics
 
-PATIENCE = 10.0  # s for DDS to find the nodes, and for them to answer
+PATIENCE = 15.0  # s for DDS to find the nodes, and for them to answer
 ROUND = 1.2  # s in which every node reports
 LEVELS = ("OK", "WARN", "ERROR", "STALE")
 COLOURS = {"OK": "green", "WARN": "yellow"}
@@ -64,12 +64,12 @@ class Client(ExitStack):
 
     def switch_driver(self, name: str) -> None:
         self._wait(lambda: "steering" in self._heard)
-        service = self._node.create_client(
+        service: Any = self._node.create_client(
             SetParameters, f"{self._namespace}/steering/set_parameters"
         )
         self._wait(service.service_is_ready)
         parameter = Parameter("driver", value=name).to_parameter_msg()
-        answer = service.call_async(SetParameters.Request(parameters=[parameter]))
+        answer: Any = service.call_async(SetParameters.Request(parameters=[parameter]))
         self._wait(answer.done)
         (result,) = answer.result().results
         if not result.successful:

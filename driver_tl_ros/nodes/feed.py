@@ -190,10 +190,12 @@ class Feed:
         decode: Callable[[bytes], Any],
         data: bytes,
     ) -> None:
-        if not self.decoding or (wanted and not wanted(data)):
+        if wanted and not wanted(data):
             return
         self._heard[topic] = now = time.monotonic()
         self.started = min(self.started, now)
+        if not self.decoding:
+            return
         try:
             message = decode(data)
         except Exception as error:  # decoders meet foreign bytes with errors of every kind

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from argparse import Namespace
+from collections.abc import Callable
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
@@ -18,26 +19,51 @@ from driver_tl_ros.signals.navigation.joiner import WORLD_FRAME
 from driver_tl_ros.system import topics
 
 SLOP = 0.02  # s between the stamps of one measurement
-PAIRED = ("twist", "imu")
+
+
+class ImuPairing:
+    """Holds each Imu until message_filters has paired it with the twist of the same measurement.
+
+    The next Imu releases it too, so a slower or silent twist holds nothing up.
+    """
+
+    def __init__(self, release: Callable[[Any], None]) -> None:
+        self._on_release = release
+        self._held: Any = None
+        self._restart()
+
+    def add(self, role: str, message: Any) -> None:
+        stamp = message.header.stamp.sec, message.header.stamp.nanosec
+        if stamp < self._newest[role]:  # after a jump back, the synchronizer never pairs again
+            self._restart()
+        self._newest[role] = stamp
+        if role == "imu":
+            self._release()
+            self._held = message
+        self._filters[role].signalMessage(message)
+
+    def _release(self, *pair: Any) -> None:
+        held, self._held = self._held, None
+        if held:
+            self._on_release(held)
+
+    def _restart(self) -> None:
+        filters = import_module("message_filters")
+        self._filters = {role: filters.SimpleFilter() for role in ("twist", "imu")}
+        self._newest = dict.fromkeys(self._filters, (0, 0))
+        synchronizer = filters.ApproximateTimeSynchronizer([*self._filters.values()], 1, SLOP)
+        synchronizer.registerCallback(self._release)
 
 
 class NavigationNode(BaseNode):
-    """An Imu and a twist of one measurement go on together.
-
-    One that has found no partner when the next of its kind arrives goes on alone, so a slower or
-    silent topic holds nothing up. Without message_filters, all go on alone.
-    """
+    """The standalone wheels lack message_filters. There, as in a bag, nothing is held."""
 
     def __init__(self, options: Namespace) -> None:
         super().__init__("navigation", options)
         self._publisher = self.create_publisher(Odometry, topics.JOINED_ODOMETRY, 100)
         self._feed = Feed(self, ("navigation",), self._publish, joined=False)
-        self._unpaired: dict[str, Any] = {}
         if find_spec("message_filters"):
-            filters = import_module("message_filters")
-            self._filters = {role: filters.SimpleFilter() for role in PAIRED}
-            self._pairing = filters.ApproximateTimeSynchronizer([*self._filters.values()], 1, SLOP)
-            self._pairing.registerCallback(self._pass_on_both)
+            self._pairing = ImuPairing(self._convert_imu)
             self._feed.on_message = self._receive
         self.ready()
 
@@ -50,22 +76,13 @@ class NavigationNode(BaseNode):
 
     def _receive(self, topic: str, message: Any) -> None:
         role = next(role for role, name in self._feed.assignment.names.items() if name == topic)
-        if role not in PAIRED:
+        if role != "imu":
             self._feed.convert(topic, message)
-            return
-        self._pass_on(role)
-        # The synchronizer evicts its oldest stamp, which after a jump back is the new message.
-        self._pairing.queues[PAIRED.index(role)].clear()
-        self._unpaired[role] = message
-        self._filters[role].signalMessage(message)
+        if role != "fix":
+            self._pairing.add(role, message)
 
-    def _pass_on_both(self, twist: Any, imu: Any) -> None:
-        for role in PAIRED:
-            self._pass_on(role)
-
-    def _pass_on(self, role: str) -> None:
-        if role in self._unpaired:
-            self._feed.convert(self._feed.assignment.names[role], self._unpaired.pop(role))
+    def _convert_imu(self, message: Any) -> None:
+        self._feed.convert(self._feed.assignment.names["imu"], message)
 
     def _publish(self, sample: Sample) -> None:
         send(self._publisher, encode(sample, WORLD_FRAME))

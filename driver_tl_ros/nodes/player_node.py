@@ -25,7 +25,7 @@ from driver_tl_ros.samples import Sample
 from driver_tl_ros.system import topics
 
 CLOCK_PERIOD = 0.02  # s of wall time
-PATIENCE = 60.0  # s for the other nodes to start
+PATIENCE = 300.0  # s for the other nodes to start
 # A starting Fast DDS node can miss a listener's announcement, and the next one comes 3 s later.
 DISCOVERY = 3.1  # s
 LONGEST_PAUSE = 10.0  # s of the bag; a longer silence is cut to this

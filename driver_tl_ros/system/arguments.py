@@ -65,9 +65,9 @@ def from_arguments(given: Mapping[str, Any], included: bool = False) -> Run:
 
 def _set_by_parent(entries: Any) -> dict[str, Any]:
     """An including file's SetParameter actions that are clearly meant for us, as text."""
-    pairs = dict(entry for entry in entries if isinstance(entry, tuple))  # the others are files
+    pairs = [entry for entry in entries if isinstance(entry, tuple)]  # the others are files
     return {
         name: value if isinstance(value, str) else json.dumps(value)
-        for name, value in pairs.items()
+        for name, value in pairs
         if name == "use_sim_time" or in_our_groups(name)
     }

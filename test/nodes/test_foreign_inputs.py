@@ -14,6 +14,7 @@ from sensor_msgs.msg import Imu, NavSatFix
 from benchmarks.rig import seconds
 from driver_tl_ros.errors import MissingPackageError
 from driver_tl_ros.nodes.base import stamp
+from driver_tl_ros.nodes.navigation_node import ImuPairing
 from driver_tl_ros.nodes.subscriptions import message_class
 from driver_tl_ros.recordings.bags.standard import TOPICS, encode
 from driver_tl_ros.samples import Navigation, Steering
@@ -78,6 +79,18 @@ def test_three_navigation_topics_are_joined_across_a_clock_jump(rig, twist_every
         each for each in rig.heard[topics.NEXT] if seconds(each.header.stamp) < START + 10
     ]
     assert_as_offline(rig, samples, 5e-4)
+
+
+def test_message_filters_releases_an_imu_with_its_twist_even_after_a_jump_back():
+    pytest.importorskip("message_filters", reason="message_filters is absent")
+    released = []
+    pairing = ImuPairing(released.append)
+    for time in (20.0, 20.1, 3.0, 3.1):
+        _, imu, twist = in_parts(Navigation(time, 0.0, 0.0, 0.0, 1.0, 0.0))
+        pairing.add("imu", imu)
+        assert imu not in released
+        pairing.add("twist", twist)
+        assert released[-1] is imu
 
 
 def test_the_only_topic_that_fits_is_taken_and_a_second_is_reported(rig):

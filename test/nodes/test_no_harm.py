@@ -46,7 +46,7 @@ def test_an_old_drive_changes_nothing_stored(rig, private_state, tmp_path):
     rig.drive(demo(0, 40, objects=True))
     rig.wait(lambda: rig.reports("navigation input", "use_sim_time:=true"))
     assert len(rig.heard[topics.NEXT]) > 380
-    rig.wait(lambda: not rig.reports(LEARNING, "paused") and not rig.reports(LEARNING, "stamps"))
+    rig.wait(lambda: not rig.reports("navigation input", "use_sim_time:=true"))
     run.terminate()
     assert run.wait(PATIENCE) == 0
     assert not [path for path in (roads, *private_state.rglob("*")) if path.is_file()]
