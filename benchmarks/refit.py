@@ -26,7 +26,8 @@ from driver_tl_ros.samples import Array
 from driver_tl_ros.steering.data.features import ANGLE
 from driver_tl_ros.steering.data.rows import Rows, folds_of, joined
 from driver_tl_ros.steering.iwgpr import gp, iwms, paper, transfer, ulsif
-from driver_tl_ros.steering.iwgpr.methods import Blended
+from driver_tl_ros.steering.iwgpr.recursive import RecursiveIWGPR
+from driver_tl_ros.steering.refit import RefitJob
 from driver_tl_ros.steering.storage import source_file
 
 SOURCES, TARGETS, STEP = 2000, 250, 4  # the angle 0.5 s ahead
@@ -121,7 +122,7 @@ def enlarged(rows: Rows, count: int) -> Rows:
 
 def main() -> None:
     model = source_file.load()
-    *others, own = (Driver.of([drive]).stored.manoeuvres_or_all() for drive in simulated.load(0))
+    *others, own = (Driver.of([drive]).labelled for drive in simulated.load(0))
     source, target, test = joined(others).thinned(SOURCES), own[:TARGETS], own[2 * TARGETS :]
     rows = joined([source, target])
     (x, y), (test_x, test_y) = problem(rows), problem(test)
@@ -150,11 +151,10 @@ def main() -> None:
                 np.degrees(np.degrees(((predict(test_x)[0] - test_y) ** 2).mean())),
             ]
         )
-    seconds, fit = fastest(lambda: model.adapted(target)[0], 9)
-    blended = Blended(model)
-    blended.model = fit.model
-    one, _ = fastest(lambda: blended.predict(test.x[:1]), 200)
-    mse = np.degrees(np.degrees(((fit.model.change(test.x) - test.y)[:, STEP] ** 2).mean()))
+    seconds, _ = fastest(RefitJob(model, target, model.model, target.key[:0]), 9)
+    default = RecursiveIWGPR.of(model.model, model.weighted(target)[0]).conditioned(target)
+    one, _ = fastest(lambda: default.predict(test.x[:1]), 200)
+    mse = np.degrees(np.degrees(((default.predict(test.x).mean - test.y)[:, STEP] ** 2).mean()))
     lines.append(
         [
             "driver_tl_ros, default, 8000 + 250 rows",
@@ -179,8 +179,8 @@ def main() -> None:
         published, _ = fastest(
             lambda both=both, count=count: paper.regress(*problem(both), both.group, count), 2
         )
-        default, _ = fastest(lambda large=large: transfer.fit(large, target, False), 2)
-        growth.append([count, published, default])
+        ours, _ = fastest(lambda large=large: transfer.fit(large, target, transfer.GRID), 2)
+        growth.append([count, published, ours])
     Table("growth", "Refit time, s", ["Source rows", "Published method", "Default"], growth).show()
 
 

@@ -33,6 +33,13 @@ EXPERIMENTS = {
     "urban": Experiment(
         "steering.transfer_study", "run_urban", 2, "each DATA is one driver's bags", TRANSFER
     ),
+    "road-ahead": Experiment(
+        "steering.road_ahead",
+        "run",
+        1,
+        "whole drives; each DATA is UAH-DriveSet, Delft, R3, steering logs or bags",
+        ("road_ahead", "road_ahead_drives"),
+    ),
     "lane-changes": Experiment(
         "steering.lane_changes", "run", 1, "the detector; DATA is UAH-DriveSet", ("lane_changes_*",)
     ),

@@ -11,6 +11,8 @@ from typing import Any
 
 import numpy as np
 from builtin_interfaces.msg import Duration
+from geometry_msgs.msg import PoseStamped
+from nav_msgs.msg import Path
 from rcl_interfaces.msg import SetParametersResult
 from rclpy.parameter import Parameter
 from sensor_msgs.msg import JointState
@@ -23,16 +25,18 @@ from driver_tl_ros.nodes.base import Health, send, stamp
 from driver_tl_ros.nodes.feed import Feed
 from driver_tl_ros.nodes.learning import LearningNode
 from driver_tl_ros.nodes.settings import as_text
+from driver_tl_ros.recordings.bags.standard import BODY_FRAME
 from driver_tl_ros.report.log import Recorder
 from driver_tl_ros.samples import Sample
 from driver_tl_ros.signals.roles import ROLES
-from driver_tl_ros.steering.data.features import HORIZONS
+from driver_tl_ros.steering.data.horizons import HORIZONS
 from driver_tl_ros.steering.predictor import REFIT_DELAY, SteeringPredictor
 from driver_tl_ros.steering.results import SteeringEvent, SteeringPrediction
 from driver_tl_ros.system import topics
 
 MAX_AGE = 0.5  # s that a state may lag the newest input; an older one's future is already past
 REFIT_TIMEOUT = 20.0  # s; a refit takes about a tenth of one
+SHOWN_CONFIDENCE, SHOWN_POINTS = 0.3, 40  # of the road ahead
 
 
 class SteeringNode(LearningNode):
@@ -53,14 +57,14 @@ class SteeringNode(LearningNode):
         self._next = self.create_publisher(JointState, topics.NEXT, self.output_qos)
         self._horizon = self.create_publisher(JointTrajectory, topics.HORIZON, self.output_qos)
         self._measured = self.create_publisher(JointState, topics.MEASURED, self.output_qos)
+        self._road = self.create_publisher(Path, topics.ROAD_AHEAD, 10)
         self._angle = JointState(name=[topics.JOINT], position=[0.0])
         self._path = JointTrajectory(
             joint_names=[topics.JOINT, f"{topics.JOINT}_lower", f"{topics.JOINT}_upper"],
             points=[JointTrajectoryPoint(time_from_start=_duration(each)) for each in HORIZONS],
         )
         self.add_on_set_parameters_callback(self._set_driver)
-        self._roles = [role for role in ROLES if role != "objects" or self._predictor.needs_objects]
-        self._feed = Feed(self, self._roles, self._add)
+        self._feed = Feed(self, ROLES, self._add)
         self.ready()
 
     def chores(self) -> None:
@@ -70,7 +74,7 @@ class SteeringNode(LearningNode):
 
     def health(self) -> list[Health]:
         status = self._predictor.status()
-        inputs = [health for role in self._roles if (health := self._feed.health(role))]
+        inputs = [health for role in ROLES if (health := self._feed.health(role))]
         idle = time.monotonic() - max(self._published_at, self._feed.started)
         return [
             steering_health.signals(status, self._feed.converter.findings()),
@@ -110,6 +114,8 @@ class SteeringNode(LearningNode):
         send(self._horizon, self._path)
         self._publish_angle(self._measured, now, prediction.state.angle)
         self._published_at, self.quiet = time.monotonic(), True
+        if self._road.get_subscription_count():
+            send(self._road, _road_ahead(prediction))
         if self._recorder:
             self._recorder.add(prediction)
 
@@ -132,6 +138,19 @@ class SteeringNode(LearningNode):
                 return SetParametersResult(successful=False, reason=str(error))
             self.remember(driver=name)
         return SetParametersResult(successful=True)
+
+
+def _road_ahead(prediction: SteeringPrediction) -> Path:
+    """From the car onwards, as far as it is believed. No poses means that no road is known."""
+    path = Path()
+    path.header.stamp, path.header.frame_id = stamp(prediction.time), BODY_FRAME
+    if road := prediction.road:
+        shown = road.points()[(road.distance >= 0) & (road.confidence >= SHOWN_CONFIDENCE)]
+        for x, y in shown[:: 1 + len(shown) // SHOWN_POINTS].tolist():
+            pose = PoseStamped(header=path.header)
+            pose.pose.position.x, pose.pose.position.y = x, y
+            path.poses.append(pose)
+    return path
 
 
 def _duration(seconds: float) -> Duration:

@@ -15,7 +15,6 @@ from driver_tl_ros.recordings.reading import Recording
 from driver_tl_ros.report import files
 from driver_tl_ros.report.log import Recorder
 from driver_tl_ros.report.verdict import refusal
-from driver_tl_ros.signals.roles import ROLES
 from driver_tl_ros.steering.predictor import SteeringPredictor
 
 _SUMMARY_STARTS = (b'{\n  "verdict": {\n    "steering": ', b'{\n  "bag": ')  # now, and in 0.1.0
@@ -35,14 +34,14 @@ def replay(bag: Path, out: Path | None, parameters: Parameters) -> dict[str, Any
     """Returns the summary, and writes the output folder if there is one."""
     with filling_folder(out, OUTPUTS) if out else tempfile.TemporaryDirectory() as folder:
         recorder = Recorder()
-        steering = SteeringPredictor(parameters, on_event=recorder.add_event)
-        objects = parameters.trajectory.enabled or steering.needs_objects
-        recording = Recording(bag, parameters, [r for r in ROLES if objects or r != "objects"])
+        steering = SteeringPredictor(parameters, on_event=recorder.add_event, batched=True)
+        recording = Recording(bag, parameters)
         steering.describe_inputs(recording.assignment.names, recording.converter.steering_unit)
         traffic = TrafficReplay(parameters, recording)
         for _, sample in recording.samples():
             steering.update(sample, recorder.add)
             traffic.update(sample)
+        steering.flush(recorder.add)
         unsaved = ""
         try:
             steering.close()

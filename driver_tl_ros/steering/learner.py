@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import copy
+import math
 from collections import deque
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,81 +14,97 @@ from driver_tl_ros.parameters.learning import Learning
 from driver_tl_ros.steering.data.buffer import Buffer
 from driver_tl_ros.steering.data.outcomes import Outcomes
 from driver_tl_ros.steering.data.rows import NO_ROWS, Rows, joined
-from driver_tl_ros.steering.iwgpr.methods import Blended, Method, Published
+from driver_tl_ros.steering.iwgpr.forecast import Method
+from driver_tl_ros.steering.iwgpr.paper import PublishedIWGPR
+from driver_tl_ros.steering.iwgpr.recursive import RecursiveIWGPR
 from driver_tl_ros.steering.iwgpr.source import SourceModel
 from driver_tl_ros.steering.refit import Refit, RefitJob
 from driver_tl_ros.steering.results import RefitSummary
+from driver_tl_ros.steering.storage.driver_record import DriverRecord, StoredFit
 from driver_tl_ros.steering.storage.profile import Profile
 
 # These two are set by hand, not tuned. Each of the first lane changes is reason enough for a
 # refit. Later, one changes too little.
-EAGER_MANOEUVRES = 25
+EAGER_MANOEUVRES = 10
 # Otherwise a refit waits until the buffer has grown by half, within these rows.
 GROWTH = (50, 500)
 MAX_PENDING = 600  # batches, of about a second each, that wait for the signals to be believed
+VERSIONS = 8  # of the method that are kept, to reach back to the rows now being labelled
 
 
-class _Pending(NamedTuple):
-    end: float  # the time of its last outcome
-    rows: Rows
-    calibration: Any  # the method's, as it was before these rows
+class _Version(NamedTuple):
+    time: float  # of the last angle that it has learnt from
+    method: Method
 
 
-class SteeringLearner(BackgroundLearner[Buffer, Refit]):
+class SteeringLearner(BackgroundLearner[DriverRecord, Refit]):
     """Rows are pending until the signals are believed, then waiting, then in the buffer, `state`.
 
-    Only the buffer is fitted and stored. The method's calibration cannot wait, as steering may
-    stay unconfirmed for a whole drive; it learns at once, and a rejection rolls it back.
+    The method cannot wait, as steering may stay unconfirmed for a whole drive. It learns at once,
+    but only a believed version of it is stored, and a rejection goes back to that.
     """
 
     def __init__(
         self, settings: Learning, source: SourceModel, worker: Worker, profile: Profile | None
     ) -> None:
-        super().__init__(worker, Buffer(), profile)
+        super().__init__(worker, DriverRecord(), profile)
         self.profile = profile
         self._settings, self._source = settings, source
         self.restart()
 
     def restart(self) -> None:
-        method = Published if self._settings.method == "paper" else Blended
-        self.method: Method = method(self._source)
         self.last_refit: RefitSummary | None = None
         self._fitted_keys = NO_ROWS.key  # of the rows that the model in use has seen
-        self._pending: deque[_Pending] = deque(maxlen=MAX_PENDING)
+        self._due = len(self.state.rows) > 0
+        self.method = self._believed = self._restored()
+        self._versions = deque([_Version(-math.inf, self.method)], maxlen=VERSIONS)
+        self._next_believed: _Version | None = None
+        self._pending: deque[tuple[float, Rows]] = deque(maxlen=MAX_PENDING)
         self._waiting: list[Rows] = []
         self._waiting_rows = 0
+        self._known_keys = set(self.state.rows.key.tolist())  # in the buffer, or waiting
         self._eager = False  # a lane change is waiting that deserves a refit of its own
-        self._due = len(self.state.rows) > 0
 
     def learn(self, outcomes: Outcomes) -> None:
-        if outcomes.own.any():
-            self._hold(outcomes.end, outcomes.ordinary())
-            self.method.learn(outcomes if outcomes.own.all() else outcomes.take(outcomes.own))
+        rows = outcomes.ordinary()
+        if len(rows) and self._known_keys.isdisjoint(rows.key.tolist()):
+            self._pending.append((outcomes.end, rows))
+            earlier = [each for each in self._versions if each.time < outcomes.time[0]]
+            predicting = (earlier[-1] if earlier else self._versions[0]).method
+            self.method = self.method.learnt(outcomes.rows[outcomes.learnable], predicting)
+            self._versions.append(_Version(outcomes.end, self.method))
+            self._next_believed = self._next_believed or self._versions[-1]
 
     def learn_manoeuvre(self, outcomes: Outcomes) -> None:
-        rows = outcomes.learnable()
-        held = _manoeuvre_keys([*self._waiting, *(each.rows for each in self._pending)])
-        if len(rows) and not np.isin([*self.state.manoeuvres, *held], rows.key).any():
-            self._hold(outcomes.end, rows.as_manoeuvre())
-            self.method.learn_manoeuvre(outcomes)
+        held = _manoeuvre_keys([*self._waiting, *(rows for _, rows in self._pending)])
+        if not np.isin([*self.state.manoeuvres, *held], outcomes.rows.key).any():
+            self._pending.append((outcomes.end, outcomes.rows.as_manoeuvre()))
 
     def believe(self, until: float) -> None:
         """The signals were right up to this time."""
-        while self._pending and self._pending[0].end <= until:
-            rows = self._pending.popleft().rows
+        if self._next_believed and self._next_believed.time <= until:
+            believed = [each for each in self._versions if each.time <= until]
+            self._believed = (believed[-1] if believed else self._next_believed).method
+            self._next_believed = next((each for each in self._versions if each.time > until), None)
+        while self._pending and self._pending[0][0] <= until:
+            _, rows = self._pending.popleft()
             self._waiting.append(rows)
             self._waiting_rows += len(rows)
+            self._known_keys.update(rows.key.tolist())
             if rows.manoeuvre.any():
                 self._eager = len(self.state.manoeuvres) < EAGER_MANOEUVRES
 
-    def drop_pending(self, roll_back: bool) -> None:
-        if self._pending and roll_back:
-            self.method.calibration = self._pending[0].calibration
+    def drop_pending(self) -> None:
+        """Undo all that was learnt since the signals were last believed."""
         self._pending.clear()
+        if self._next_believed:
+            self.method = self._believed = self._latest_believed()
+        self._versions = deque([_Version(-math.inf, self.method)], maxlen=VERSIONS)
+        self._next_believed = None
 
     @property
     def may_fit(self) -> bool:
-        """Even while paused, the model catches up with the buffer: a stored profile has no fit."""
+        """Even while paused, the model catches up with a profile made on another source."""
         return self._due or not self.paused
 
     def next_fit(self) -> RefitJob | None:
@@ -98,31 +114,47 @@ class SteeringLearner(BackgroundLearner[Buffer, Refit]):
         if not self._due:
             return None
         job = RefitJob(self._source, self.state.rows, self.method.model, self._fitted_keys)
-        self._due = bool(job.unseen().any())
+        self._due = job.is_possible()
         return job if self._due else None
 
     def adopt(self, result: Refit) -> bool:
         self.last_refit, self._due = result.summary, False
         if result.model is not None:
-            self.method.model, self._fitted_keys = result.model, result.keys
+            self.method, self._fitted_keys = self.method.refitted(result.model), result.keys
         return result.model is not None
 
     def close(self) -> str:
         self._admit()
-        self._pending.clear()
+        self.drop_pending()
         return super().close()
 
-    def _hold(self, end: float, rows: Rows) -> None:
-        self._pending.append(_Pending(end, rows, copy.deepcopy(self.method.calibration)))
+    def _restored(self) -> Method:
+        source, record = self._source, self.state
+        if self._settings.method == "paper":
+            return PublishedIWGPR(source.published, source.published)
+        if record.fit and (method := record.fit.restored(source.model)):
+            self._fitted_keys, self._due = record.fit.fitted_keys, False
+            return method
+        method = RecursiveIWGPR.of(source.model, source.model)
+        return method.conditioned(record.rows) if len(record.rows) else method
+
+    def _latest_believed(self) -> Method:
+        """With the newest refit, which rests on believed rows alone."""
+        model = self.method.model
+        return self._believed if self._believed.model is model else self._believed.refitted(model)
 
     def _admit(self) -> None:
-        """Move the waiting rows into the buffer."""
-        rows, keys = joined(self._waiting), _manoeuvre_keys(self._waiting)
+        """Move the waiting rows into the buffer, and have the believed method stored with them."""
+        if self._waiting:
+            method = self._believed = self._latest_believed()
+            fit = None
+            if isinstance(method, RecursiveIWGPR):
+                fit = StoredFit.of(method, self._fitted_keys)
+            keys = np.array(_manoeuvre_keys(self._waiting), np.int64)
+            self.keep(self.state.extended(Buffer(joined(self._waiting), keys), fit))
+            self._known_keys, self._due = set(self.state.rows.key.tolist()), True
         self._waiting, self._waiting_rows, self._eager = [], 0, False
-        if keys or not np.isin(rows.key, self.state.rows.key).all():
-            self.keep(self.state.merged(Buffer(rows, np.array(keys, np.int64))))
-            self._due = True
 
 
 def _manoeuvre_keys(batches: list[Rows]) -> list[int]:
-    return [rows.group[0] for rows in batches if len(rows) and rows.manoeuvre[0]]
+    return [rows.group[0] for rows in batches if rows.manoeuvre[0]]

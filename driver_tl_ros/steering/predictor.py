@@ -2,28 +2,25 @@
 
 from __future__ import annotations
 
-import math
-from collections import deque
 from collections.abc import Callable, Mapping
-
-import numpy as np
 
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.learning.predictor import OnlinePredictor
 from driver_tl_ros.learning.workers import InlineWorker, Worker
 from driver_tl_ros.parameters import Parameters
+from driver_tl_ros.road.tracker import RoadTracker
 from driver_tl_ros.samples import LaneChange, Sample, State
 from driver_tl_ros.signals.alignment.aligner import Aligner
 from driver_tl_ros.signals.checks.check import SignalCheck
-from driver_tl_ros.steering.data.features import HORIZONS
-from driver_tl_ros.steering.data.outcomes import Labeller, Outcomes, concatenated
+from driver_tl_ros.steering.data.observer import DriverObserver
+from driver_tl_ros.steering.data.outcomes import BATCH, Labeller
 from driver_tl_ros.steering.drivers import Drivers
-from driver_tl_ros.steering.iwgpr.methods import model_names
 from driver_tl_ros.steering.iwgpr.source import SourceModel
 from driver_tl_ros.steering.lane_changes.detector import LaneChangeDetector
 from driver_tl_ros.steering.learner import SteeringLearner
+from driver_tl_ros.steering.publishing import DueTick, RecentPredictions, predictions
+from driver_tl_ros.steering.reach import furthest
 from driver_tl_ros.steering.results import (
-    RecentError,
     SteeringEvent,
     SteeringPrediction,
     SteeringStatus,
@@ -31,12 +28,8 @@ from driver_tl_ros.steering.results import (
 )
 
 REFIT_DELAY = 2.0  # s of data time before a refit takes effect, so that live and offline agree
-RECENT_BATCHES = 30  # of about a second each
 
 Publish = Callable[[SteeringPrediction], None]
-
-_HORIZONS = np.array(HORIZONS)
-_HORIZONS.flags.writeable = False  # every prediction shares it
 
 
 class SteeringPredictor(OnlinePredictor[SteeringPrediction, SteeringStatus]):
@@ -44,8 +37,10 @@ class SteeringPredictor(OnlinePredictor[SteeringPrediction, SteeringStatus]):
 
     With no arguments it does what `driver-tl replay` does, and stores nothing. It stores a profile
     if `parameters.driver` names one, or `in_car`. `on_event` gets each lane change and each
-    withheld tick. `source` stands in for the file `parameters.source`, and `detector` for the
-    lane-change detector.
+    withheld tick. `source` stands in for the file `parameters.source`, `roads` for the tracker of
+    the road ahead, and `detector` for the lane-change detector.
+
+    `batched` gives the same predictions faster, but up to a second late; `flush` gives the last.
     """
 
     def __init__(
@@ -57,6 +52,8 @@ class SteeringPredictor(OnlinePredictor[SteeringPrediction, SteeringStatus]):
         in_car: bool = False,
         source: SourceModel | None = None,
         detector: Callable[[State], LaneChange | None] | None = None,
+        roads: RoadTracker | None = None,
+        batched: bool = False,
     ) -> None:
         self._parameters = parameters = parameters or Parameters()
         self._worker = worker or InlineWorker(REFIT_DELAY)
@@ -65,12 +62,12 @@ class SteeringPredictor(OnlinePredictor[SteeringPrediction, SteeringStatus]):
         self._on_event = on_event
         self._detect = detector or LaneChangeDetector().update
         self.aligner = Aligner(parameters.automation)
-        self._check, self._unit = SignalCheck(parameters), ""
+        self._observer, self._unit = DriverObserver(parameters, roads or RoadTracker()), ""
         self._topics: Mapping[str, str] = {}
-        self._labeller = Labeller()
-        self._recent: deque[Outcomes] = deque(maxlen=RECENT_BATCHES)
-        self._time = -math.inf
-        self._after_rejection = False
+        self._batch = BATCH if batched else 1
+        self._due: list[DueTick] = []
+        self._in_force = self.learner.method, 0  # when those ticks came, with the refits adopted
+        self._recent = RecentPredictions()
         self._lane_changes = self._withheld_ticks = 0
         self._last_withheld: WithheldTick | None = None
         self._last_prediction: SteeringPrediction | None = None
@@ -81,47 +78,66 @@ class SteeringPredictor(OnlinePredictor[SteeringPrediction, SteeringStatus]):
         """The present driver's rows and model, for experiments that freeze and score them."""
         return self._drivers.learner
 
-    @property
-    def needs_objects(self) -> bool:
-        return self._source.model.objects or self._parameters.learning.method == "paper"
-
     def describe_inputs(self, topics: Mapping[str, str], steering_unit: str) -> None:
         """Each role's topic, and what `steering.unit` came to, so that advice can name them."""
         self._topics = topics
         if steering_unit != self._unit:
-            self._check, self._unit = SignalCheck(self._parameters, steering_unit), steering_unit
+            self._observer.check = SignalCheck(self._parameters, steering_unit)
+            self._unit = steering_unit
 
     def update(self, sample: Sample, publish: Publish | None = None) -> list[SteeringPrediction]:
         states = self.aligner.add(sample)
-        return [each for state in states if (each := self.advance(state, publish))]
+        return [each for state in states for each in self.advance(state, publish)] if states else []
 
-    def advance(self, state: State, publish: Publish | None = None) -> SteeringPrediction | None:
-        """As `update`, for a state that is already on the 10 Hz grid. None if it is withheld."""
-        verdict, prediction = self._check.update(state), None
-        if state.time <= self._time:  # these times will come again, as other moments
-            self.learner.drop_pending(roll_back=False)
-            self._labeller = Labeller()
-        self._time = state.time
-        if verdict.rejected:
-            self._withhold(WithheldTick(state.time, verdict))
+    def advance(self, state: State, publish: Publish | None = None) -> list[SteeringPrediction]:
+        """As `update`, for a state that is already on the 10 Hz grid."""
+        observer, learner = self._observer, self.learner
+        after_rejection = observer.check.verdict.rejected
+        # To the learner, steering during a pause is somebody else's.
+        tick = observer.observe(state._replace(automated=True) if learner.paused else state)
+        verdict, made = observer.check.verdict, []
+        learner.believe(verdict.believed_until)
+        if observer.interrupted:
+            made += self.flush(publish)
+            learner.drop_pending()
+            self._recent.drop_after(verdict.believed_until)
+        if tick is None:
+            self._withheld_ticks += 1
+            self._last_withheld = WithheldTick(state.time, verdict)
+            self._on_event(self._last_withheld)
         else:
-            if self._after_rejection:
-                state = state._replace(continuous=False)
-            prediction = self._predict_and_learn(state, publish)
-            self.learner.believe(verdict.believed_until)
-        self._after_rejection = verdict.rejected
+            if learner.method is not self._in_force[0]:
+                made += self.flush(publish)
+                self._in_force = learner.method, learner.adopted
+            limit = furthest(observer.check.response, state.speed)
+            self._due.append(DueTick(tick, state, verdict, observer.road, limit))
+            if len(self._due) >= self._batch:
+                made += self.flush(publish)
+            self._learn(state._replace(continuous=False) if after_rejection else state)
         self._drivers.step(state.time)
-        return prediction
+        return made
+
+    def flush(self, publish: Publish | None = None) -> list[SteeringPrediction]:
+        """The predictions that `batched` has held back."""
+        if not self._due:
+            return []
+        made, self._due = predictions(self._due, *self._in_force), []
+        if publish:
+            for prediction in made:
+                publish(prediction)
+        self._last_prediction = made[-1]
+        self._recent.extend(made)
+        return made
 
     def status(self) -> SteeringStatus:
         learner = self.learner
         return SteeringStatus(
-            verdict=self._check.verdict,
+            verdict=self._observer.check.verdict,
             clock_fault=self.aligner.fault(self._topics),
             withheld_ticks=self._withheld_ticks,
             last_withheld=self._last_withheld,
             last_prediction=self._last_prediction,
-            recent_errors=self._recent_errors(),
+            recent_errors=self._recent.errors(),
             lane_changes=self._lane_changes,
             driver=learner.profile.name if learner.profile else "",
             samples=len(learner.state.rows),
@@ -135,15 +151,14 @@ class SteeringPredictor(OnlinePredictor[SteeringPrediction, SteeringStatus]):
     def switch_driver(self, name: str) -> None:
         """Save this driver, and go on with another. If that raises, nothing has changed."""
         if self._drivers.switch(name):
-            self._labeller = Labeller()
-            self._recent.clear()
+            self._observer.labeller, self._recent = Labeller(), RecentPredictions()
 
     def pause(self, paused: bool = True) -> None:
-        self.learner.paused = paused
+        self.learner.paused = self._observer.roads.paused = paused
 
     def reset(self) -> None:
         self.learner.reset()
-        self._labeller = Labeller()
+        self._observer.labeller = Labeller()
 
     def close(self) -> None:
         problem = self._drivers.close()
@@ -151,59 +166,12 @@ class SteeringPredictor(OnlinePredictor[SteeringPrediction, SteeringStatus]):
         if problem:
             raise UserError(problem)
 
-    def _predict_and_learn(self, state: State, publish: Publish | None) -> SteeringPrediction:
-        learner, x = self.learner, self._labeller.features(state)
-        forecast = learner.method.predict(x[None])
-        self._last_prediction = prediction = SteeringPrediction(
-            state.time,
-            _HORIZONS,
-            state.angle + forecast.mean[0],
-            forecast.std[0],
-            model_names(forecast.model[0], learner.adopted),
-            state.angle + forecast.source[0],
-            learner.adopted,
-            state,
-            self._check.verdict,
-        )
-        if publish:
-            publish(prediction)
-
-        # To the learner, steering during a pause is somebody else's.
-        labelled = state._replace(automated=True) if learner.paused else state
-        if outcomes := self._labeller.record(labelled, x, forecast):
-            self._recent.append(outcomes)
+    def _learn(self, state: State) -> None:
+        labeller, learner = self._observer.labeller, self.learner
+        if outcomes := labeller.labelled():
             learner.learn(outcomes)
         if lane_change := self._detect(state):
             self._lane_changes += 1
             self._on_event(lane_change)
-            if not learner.paused and (outcomes := self._labeller.during(lane_change)):
+            if not learner.paused and (outcomes := labeller.during(lane_change)):
                 learner.learn_manoeuvre(outcomes)
-        return prediction
-
-    def _withhold(self, tick: WithheldTick) -> None:
-        """Drop all that rests on the signals since they were last believed."""
-        self.learner.believe(tick.verdict.believed_until)
-        self.learner.drop_pending(roll_back=True)
-        self._labeller = Labeller()
-        while self._recent and self._recent[-1].end > tick.verdict.believed_until:
-            self._recent.pop()
-        self._withheld_ticks += 1
-        self._last_withheld = tick
-        self._on_event(tick)
-
-    def _recent_errors(self) -> tuple[RecentError, ...]:
-        if not self._recent:
-            return tuple(RecentError(horizon, math.nan, math.nan) for horizon in HORIZONS)
-        recent = concatenated(list(self._recent))
-        errors = np.array([recent.forecast.mean - recent.rows.y, recent.rows.y])
-        return tuple(map(RecentError, HORIZONS, *np.sqrt((errors**2).mean(axis=1)).tolist()))
-
-
-class SteeringPipeline(SteeringPredictor):
-    """Only for test/drives.py, until it uses test/predicting.py."""
-
-    adapter = SteeringPredictor.learner
-
-    def __init__(self, parameters, drivers, on_prediction, on_event):  # type: ignore[no-untyped-def]  # noqa
-        super().__init__(parameters, on_event=on_event)
-        self.add = lambda sample: self.update(sample, on_prediction)

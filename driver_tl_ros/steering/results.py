@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from driver_tl_ros.learning.learner import LearnerStatus
+from driver_tl_ros.road.ahead import RoadAhead
 from driver_tl_ros.samples import Array, LaneChange, State
 from driver_tl_ros.signals.checks.verdict import Verdict
-from driver_tl_ros.steering.data.features import HORIZONS
+from driver_tl_ros.steering.data.horizons import HORIZONS
 from driver_tl_ros.steering.iwgpr.band import Z
 
-REPORTED = (0.1, 0.5, 1.0)  # s: the horizons in steering.csv, scores and diagnostics
+REPORTED = (0.1, 0.5, 1.0, 2.0, 3.0)  # s: in steering.csv, scores and diagnostics
 REPORTED_STEPS = [HORIZONS.index(horizon) for horizon in REPORTED]
 
 
@@ -22,11 +23,12 @@ class SteeringPrediction(NamedTuple):
     horizons: Array  # (horizons,) s
     mean: Array  # (horizons,)
     std: Array
-    model: tuple[str, ...]  # for each horizon, what gave the mean, as `source` or `adapted-3`
+    model: tuple[str, ...]  # for each horizon, what gave the mean, as `source`, `adapted-3`, `hold`
     source_mean: Array  # by the unadapted source model
     refits: int  # adopted so far
     state: State  # the car at `time`
     verdict: Verdict  # on the signals then: confirmed or unconfirmed
+    road: RoadAhead | None  # as it was known then
 
     @property
     def band(self) -> tuple[Array, Array]:

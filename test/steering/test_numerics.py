@@ -4,11 +4,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.optimize import minimize
 from scipy.stats import norm
 
 from driver_tl_ros.steering.data.rows import folds_of
-from driver_tl_ros.steering.iwgpr import blend, gp, iwms, paper, ulsif
+from driver_tl_ros.steering.iwgpr import gp, iwms, paper, ulsif
 
 seeds = st.integers(0, 10**6)
 
@@ -86,20 +85,6 @@ def test_the_iwms_loss_is_the_weighted_cross_validated_density():
         assert loss[0] == pytest.approx(-np.average(density, weights=scoring), abs=1e-3)
 
 
-def test_a_held_out_prediction_never_saw_its_own_fold():
-    x, y, _ = regression(1)
-    fold = np.arange(60) // 12
-
-    def held_out(labels):
-        training = iwms.Training(gp.plain(x), labels, fold, np.ones(30), np.ones(60), np.ones(60))
-        return iwms.Search(training, iwms.Grid((1.0,), (0.0,), (0.2,)), x, free_scale=True).average(
-            np.ones((1, 1))
-        )[1]
-
-    change = np.abs(held_out(y + 5 * (fold == 2)[:, None]) - held_out(y))
-    assert change[fold == 2].max() < 1e-8 < change[fold != 2].mean()
-
-
 @pytest.mark.parametrize("seed", range(3))
 def test_ulsif_is_densratios(seed):
     densratio = pytest.importorskip("densratio").densratio
@@ -159,17 +144,3 @@ def test_folds_never_part_a_group(groups):
     folds = folds_of(np.array(groups), 5)
     assert len(set(zip(groups, folds, strict=True))) == len(set(groups))
     assert len(set(folds)) == min(5, len(set(groups)))
-
-
-@given(seeds)
-def test_the_blend_is_near_the_constrained_optimum(seed):
-    rng = np.random.default_rng(seed)
-    errors = rng.normal(size=(200, 1)) + rng.normal(size=(200, 5)) @ rng.normal(size=(5, 5))
-    form = errors.T @ errors / 200
-    (weights,) = blend.simplex_minimum(form[None])
-    sum_to_one = {"type": "eq", "fun": lambda w: w.sum() - 1}
-    best = minimize(
-        lambda w: w @ form @ w, np.full(5, 0.2), bounds=[(0, 1)] * 5, constraints=sum_to_one
-    ).fun
-    assert weights.min() >= 0 and weights.sum() == pytest.approx(1)
-    assert weights @ form @ weights <= 1.1 * best

@@ -17,8 +17,8 @@ from predicting import Core
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.learning.archive import Format
 from driver_tl_ros.samples import Navigation
-from driver_tl_ros.steering.data.buffer import Buffer
 from driver_tl_ros.steering.storage import profile, source_file
+from driver_tl_ros.steering.storage.driver_record import DriverRecord
 from driver_tl_ros.steering.storage.profile import Profile
 
 STORED = Path(__file__).parents[1] / "stored"
@@ -32,24 +32,52 @@ def buffer():
     return profile.read(STORED / "profile-1.npz")
 
 
+def new_profile(name):
+    path = Profile(name).file.path
+    path.parent.mkdir(parents=True)
+    return path
+
+
 def drive(name, samples, *overrides):
     core = Core(f"driver:={name}", *overrides).feed(samples)
     core.predictor.close()
     return core
 
 
-def test_version_1_files_open_whole_and_still_teach(buffer):
-    source = source_file.load(STORED / "source-1.npz")
+@pytest.mark.parametrize("version", [1, 2])
+def test_stored_files_open_whole_and_still_teach(version):
+    paths = STORED / f"source-{version}.npz", STORED / f"profile-{version}.npz"
+    source, record = source_file.load(paths[0]), profile.read(paths[1])
     assert (source.drivers, source.simulated) == (("first", "second"), True)
-    for rows, name in ((source.rows, "source-1.npz"), (buffer.rows, "profile-1.npz")):
-        with np.load(STORED / name) as raw:
+    for rows, path in zip((source.rows, record.rows), paths, strict=True):
+        with np.load(path) as raw:
             assert len(rows) == len(raw["key"]) > 100
-            assert np.array_equal(rows.y, raw["y"])
-    assert len(buffer.manoeuvres) == 2
-    for model in (source.model, source.adapted(buffer.rows)[0].model):
-        assert ((model.change(buffer.rows.x) - buffer.rows.y) ** 2).mean() < 0.7 * (
-            buffer.rows.y**2
-        ).mean()
+            assert np.array_equal(rows.x[:, : raw["x"].shape[1]], raw["x"])
+            assert np.array_equal(np.nan_to_num(rows.y[:, : raw["y"].shape[1]]), raw["y"])
+            assert np.array_equal(rows.key, raw["key"])
+    assert len(record.manoeuvres) == 2
+    shutil.copy(paths[1], new_profile("ann"))
+    with_profile, without = (
+        Core(f"driver:={name}", f"source:={paths[0]}").predictor.learner.method
+        for name in ("ann", "bo")
+    )
+    errors = [
+        np.mean((change - record.rows.y)[:, :10] ** 2)
+        for change in (
+            with_profile.predict(record.rows.x).mean,
+            without.predict(record.rows.x).mean,
+            0,
+        )
+    ]
+    assert errors[0] < 0.9 * errors[1] < 0.7 * errors[2]
+
+
+def test_a_version_1_profile_is_extended_and_loses_nothing(buffer):
+    shutil.copy(STORED / "profile-1.npz", new_profile("ann"))
+    drive("ann", demo(400, 420))
+    stored = Profile("ann").load()
+    assert len(stored.rows) > len(buffer.rows) and stored.fit
+    assert np.array_equal(stored.rows.y[: len(buffer.rows)], buffer.rows.y, equal_nan=True)
 
 
 def test_a_source_model_survives_saving(tmp_path):
@@ -67,7 +95,7 @@ def test_a_source_model_survives_saving(tmp_path):
 @same_folder
 @given(st.data())
 def test_any_damage_to_a_model_is_a_clear_error(tmp_path, data):
-    original = (STORED / "source-1.npz").read_bytes()
+    original = (STORED / "source-2.npz").read_bytes()
     place = data.draw(
         st.integers(0, len(original)) | st.integers(len(original) - 900, len(original))
     )
@@ -78,11 +106,11 @@ def test_any_damage_to_a_model_is_a_clear_error(tmp_path, data):
     except UserError as error:
         assert str(tmp_path / "model") in str(error) and "\n" not in str(error)
     else:
-        assert np.array_equal(loaded.rows.x, source_file.load(STORED / "source-1.npz").rows.x)
+        assert np.array_equal(loaded.rows.x, source_file.load(STORED / "source-2.npz").rows.x)
 
 
 @pytest.mark.parametrize(
-    "name", ["x", "y", "key", "driver", "centres", "coefficients", "root", "styles"]
+    "name", ["x", "y", "key", "driver", "centres", "coefficients", "gram", "styles"]
 )
 @pytest.mark.parametrize(
     "spoil",
@@ -90,7 +118,7 @@ def test_any_damage_to_a_model_is_a_clear_error(tmp_path, data):
     ids=["short", "nan", "text"],
 )
 def test_a_well_formed_file_with_wrong_contents_is_refused(tmp_path, name, spoil):
-    header, arrays = source_file.FORMAT.read(STORED / "source-1.npz", lambda *parts: parts)
+    header, arrays = source_file.FORMAT.read(STORED / "source-2.npz", lambda *parts: parts)
     source_file.FORMAT.write(tmp_path / "model", header, {**arrays, name: spoil(arrays[name])})
     with pytest.raises(UserError, match="is damaged"):
         source_file.load(tmp_path / "model")
@@ -98,7 +126,7 @@ def test_a_well_formed_file_with_wrong_contents_is_refused(tmp_path, name, spoil
 
 def test_a_newer_profile_is_refused_by_name_and_left_alone(buffer):
     path = Profile("ann").file.path
-    Format(profile.FORMAT.name, 99).write(path, {}, {})
+    Format("driver profile", 99).write(path, {}, {})
     before = path.read_bytes()
     for action in (Profile("ann").load, lambda: Profile("ann").save(buffer)):
         with pytest.raises(UserError, match="driver profile of version 99"):
@@ -110,7 +138,7 @@ def test_the_next_drive_starts_from_the_profile_even_with_another_source():
     first = drive("ann", demo(0, 60))
     second = drive("ann", demo(400, 405), f"source:={STORED}/source-1.npz")
     assert np.isin(first.buffer.rows.key, second.buffer.rows.key).all()
-    assert second.predictions[25].refits == 1
+    assert second.predictions[0].model[0] == "adapted-0"
 
 
 def test_a_drive_replayed_again_is_not_learnt_twice():
@@ -140,7 +168,7 @@ def test_a_profile_is_private_and_holds_no_position():
 
 def test_a_damaged_profile_is_set_aside_and_the_last_good_one_takes_over(buffer):
     ann = Profile("ann")
-    ann.save(Buffer(buffer.rows[:50]))
+    ann.save(DriverRecord(buffer.rows[:50]))
     ann.save(buffer)
     half = ann.file.path.read_bytes()[:5000]
     for count in (1, 2):
@@ -152,7 +180,7 @@ def test_a_damaged_profile_is_set_aside_and_the_last_good_one_takes_over(buffer)
 
 
 def test_two_processes_on_one_profile_lose_nothing(buffer):
-    parts = [Buffer(buffer.rows[start::16]) for start in range(16)]
+    parts = [DriverRecord(buffer.rows[start::16]) for start in range(16)]
     with multiprocessing.get_context("spawn").Pool(2) as pool:
         pool.map(Profile("ann").save, parts, chunksize=1)
     assert sorted(Profile("ann").load().rows.key) == sorted(buffer.rows.key)

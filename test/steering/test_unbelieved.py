@@ -5,27 +5,19 @@ import math
 import numpy as np
 import pytest
 from drives import START, demo
-from predicting import Core
+from predicting import Core, rejecting_late
 
 from driver_tl_ros.learning.workers import InlineWorker
 from driver_tl_ros.samples import Steering
 from driver_tl_ros.signals.checks.check import SignalCheck
-from driver_tl_ros.signals.checks.verdict import Belief, Verdict
+from driver_tl_ros.signals.checks.verdict import Verdict
 from driver_tl_ros.steering.storage import profile
 from driver_tl_ros.steering.storage.profile import Profile
 
 
 @pytest.fixture
 def late_rejection(monkeypatch):
-    """A check that stops believing at 20 s, and rejects from 26 s to 30 s."""
-
-    def update(check, state):
-        time = state.time - START
-        belief = Belief.REJECTED if 26 <= time < 30 else Belief.CONFIRMED
-        check.verdict = Verdict(belief, believed_until=START + (20 if 20 < time < 31 else time - 1))
-        return check.verdict
-
-    monkeypatch.setattr(SignalCheck, "update", update)
+    monkeypatch.setattr(SignalCheck, "update", rejecting_late)
 
 
 def test_a_fault_noticed_late_leaves_no_trace_once_it_is_over(late_rejection):
@@ -61,7 +53,7 @@ def test_a_prediction_is_published_before_any_job_starts():
             super().submit(now, job)
 
     predictor = Core(worker=Noting(2)).predictor
-    for sample in demo(0, 30):
+    for sample in demo(0, 50):
         predictor.update(sample, lambda each: calls.append(("published", each.time)))
     jobs = [index for index, (kind, _) in enumerate(calls) if kind == "job"]
     assert jobs and all(calls[index - 1] == ("published", calls[index][1]) for index in jobs)
@@ -72,15 +64,16 @@ def test_a_paused_predictor_still_uses_the_stored_profile():
     before = Profile("ann").file.path.read_bytes()
     core = Core("driver:=ann", "learning.enabled:=false").feed(demo(40, 65))
     core.predictor.close()
-    assert core.predictions[-1].refits == 1 and Profile("ann").file.path.read_bytes() == before
+    assert core.predictions[0].model[0] == "adapted-0"
+    assert Profile("ann").file.path.read_bytes() == before
 
 
 def test_a_driver_forgotten_in_mid_drive_stays_gone_and_is_unlearnt():
     core = Core("driver:=ann").feed(demo(0, 30))
-    assert profile.stored() and core.predictions[-1].refits
+    assert profile.stored() and core.predictions[-1].model[0] != "source"
     earlier = core.buffer.rows.key
     Profile("ann").forget()
-    assert not core.feed(demo(30, 31)).predictions[-1].refits
+    assert core.feed(demo(30, 31)).predictions[-1].model[0] == "source"
     core.feed(demo(31, 60))
     assert not profile.stored() and "forgotten" in core.status.learner.notes[0]
     core.predictor.switch_driver("ann")

@@ -11,12 +11,11 @@ from scipy.stats import multivariate_normal
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 
-from driver_tl_ros.samples import PERIOD, Array
-from driver_tl_ros.steering.data.features import ANGLE, angle_column
+from driver_tl_ros.samples import Array
+from driver_tl_ros.steering.data.features import ANGLE
 from driver_tl_ros.steering.data.rows import Rows, joined
 from driver_tl_ros.steering.iwgpr import paper
 
-LAST_SECOND = [angle_column(PERIOD * tick) for tick in range(11)]
 BDA_ROWS = 1500  # of the source
 BDA_BALANCE = 0.5  # μ: the conditional distributions' share of the distance
 BDA_DIMENSIONS = 6  # of the seven inputs: the direction in which the drivers differ most goes
@@ -24,17 +23,11 @@ BDA_CLASSES = 5
 COMPONENTS = 4
 
 
-def linear_filter(training: Rows, x: Array) -> Array:
-    """Least squares on the last second of steering, at 10 Hz."""
-    coefficients = np.linalg.lstsq(training.x[:, LAST_SECOND], training.y, rcond=None)[0]
-    return np.asarray(x[:, LAST_SECOND] @ coefficients)
-
-
 def bda_gmr(source: Rows, target: Rows, x: Array, seed: int) -> Array:
     """Balanced distribution adaptation (Wang et al. 2017), then Gaussian mixture regression."""
     source = source.thinned(BDA_ROWS)
     rows = joined([source, target])
-    angles = rows.y + rows.x[:, ANGLE, None]
+    angles = paper.angles(rows)
     inputs, outputs = paper.Scaling.of(rows.x[:, paper.INPUTS]), paper.Scaling.of(angles)
     points = inputs(rows.x[:, paper.INPUTS])
     projection = _bda(points, angles[:, 0], np.arange(len(rows)) < len(source))

@@ -23,7 +23,6 @@ from driver_tl_ros.experiments.steering.drives import Drive, shuffled
 from driver_tl_ros.offline.fleet import Fleet
 from driver_tl_ros.parameters import Parameters
 from driver_tl_ros.report.tables import Table
-from driver_tl_ros.steering.results import REPORTED
 
 COUNTS = (2, 5, 10, 20)  # manoeuvres adapted on
 MIN_TESTED = 4
@@ -137,7 +136,7 @@ def _case(
         }
         for result in protocol.run_case(sources, target, counts, seed)
         for horizon, mse, sdr, coverage in zip(
-            REPORTED, result.mse, result.sdr, result.coverage, strict=True
+            protocol.SCORED, result.mse, result.sdr, result.coverage, strict=True
         )
     ]
 

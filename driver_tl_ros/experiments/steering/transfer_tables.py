@@ -9,12 +9,11 @@ import pandas as pd
 from matplotlib.figure import Figure
 from scipy.stats import gmean
 
-from driver_tl_ros.experiments.steering.protocol import ABLATION_AT, ABLATIONS, METHODS
+from driver_tl_ros.experiments.steering.protocol import ABLATION_AT, ABLATIONS, METHODS, SCORED
 from driver_tl_ros.report.tables import Table
-from driver_tl_ros.steering.results import REPORTED
 
 CASE = ["setting", "half", "source", "target", "seed", "manoeuvres", "horizon"]
-HORIZON_COLUMNS = [f"{horizon} s" for horizon in REPORTED]
+HORIZON_COLUMNS = [f"{horizon} s" for horizon in SCORED]
 
 
 def tables(results: pd.DataFrame, title: str, note: str) -> list[Table]:
@@ -33,8 +32,8 @@ def tables(results: pd.DataFrame, title: str, note: str) -> list[Table]:
 def draw(results: pd.DataFrame, title: str, out: Path) -> None:
     for setting, part in results.groupby("setting"):
         figure = Figure(figsize=(13, 7), layout="constrained")
-        panels = figure.subplots(2, len(REPORTED), sharex=True)
-        for column, horizon in enumerate(REPORTED):
+        panels = figure.subplots(2, len(SCORED), sharex=True)
+        for column, horizon in enumerate(SCORED):
             for method in METHODS:
                 means = _means(part, method, horizon)
                 width = 2.5 if method == "default" else 1.2
@@ -55,7 +54,7 @@ def _means(results: pd.DataFrame, method: str, horizon: float) -> pd.DataFrame:
 
 
 def _curve(results: pd.DataFrame, title: str, setting: str, note: str) -> Table:
-    sizes = _means(results, METHODS[0], REPORTED[0]).samples
+    sizes = _means(results, METHODS[0], SCORED[0]).samples
     columns = [
         name
         for n, rows in sizes.items()
@@ -67,7 +66,7 @@ def _curve(results: pd.DataFrame, title: str, setting: str, note: str) -> Table:
             method,
             *_means(results, method, horizon)[["mse", "sdr"]].to_numpy().ravel().tolist(),
         ]
-        for horizon in REPORTED
+        for horizon in SCORED
         for method in METHODS
     ]
     heading = f"{title}, {setting}: MSE (deg²) and SDR (dB) against the target's manoeuvres"
@@ -100,7 +99,7 @@ def _summary(results: pd.DataFrame, mse: pd.DataFrame, title: str, at: int) -> T
         measures = {
             f"{method} / hold": _ratio(part, method, "hold last value") for method in METHODS[1:]
         }
-        for rival in ("published IWGPR", "linear filter", "unadapted source"):
+        for rival in ("published IWGPR", "online ridge", "unadapted source"):
             measures[f"default / {rival}"] = _ratio(part, "default", rival)
         ended = every[every.manoeuvres == every.manoeuvres.max()]
         measures["default / unadapted source, worst case at the end"] = _ratio(

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from driver_tl_ros.samples import Array
-from driver_tl_ros.steering.data.features import SPEED
+from driver_tl_ros.steering.data.features import ACTIVITY, SPEED
 from driver_tl_ros.steering.data.rows import NO_ROWS, Rows, joined
-from driver_tl_ros.steering.iwgpr import inputs
 
+# These are set by hand, not tuned.
 MANOEUVRE_ROWS = 2400  # about 30 lane changes
 # Other driving is kept by kind, so that an hour of motorway does not push out the town.
 SPEED_EDGES = (8.0, 18.0)  # m/s
@@ -22,7 +22,7 @@ REMEMBERED_MANOEUVRES = 20_000
 def kinds_of(rows: Rows) -> Array:
     """(n,) a number for each combination of speed and activity; -1 within a lane change."""
     kinds = np.digitize(rows.x[:, SPEED], SPEED_EDGES) * (len(ACTIVITY_EDGES) + 1)
-    kinds += np.digitize(inputs.activity(rows.x)[:, 0], ACTIVITY_EDGES)
+    kinds += np.digitize(rows.x[:, ACTIVITY][:, 1], ACTIVITY_EDGES)
     kinds[rows.manoeuvre] = -1
     return np.asarray(kinds)
 

@@ -1,4 +1,8 @@
-"""One row of features for each state, from the past alone, and with no absolute position."""
+"""One row of features for each state, from the past alone, and with no absolute position.
+
+Angles are those that the reference car would need for the same path, so rows carry between cars.
+The time constants are set by hand, not tuned.
+"""
 
 from __future__ import annotations
 
@@ -8,10 +12,13 @@ from itertools import pairwise
 
 import numpy as np
 
+from driver_tl_ros.road.ahead import RoadAhead
 from driver_tl_ros.samples import PERIOD, SUBSTEPS, Array, Objects, State
+from driver_tl_ros.signals.checks.response import SteeringResponse
+from driver_tl_ros.steering.data.road_features import NO_ROAD, ROAD_UNITS, TIMES, road_features
 
-STEPS = 10  # predictions per state
-HORIZONS = tuple(round(PERIOD * step, 1) for step in range(1, STEPS + 1))
+REFERENCE_CAR = SteeringResponse(15 * 2.7, understeer=25.0**-2)  # a ratio of 15, and 2.7 m
+MIN_SPEED = 0.5  # m/s; standing and reversing are not the driving that the model is for
 
 # In steering readings (20 ms): dense where the present rate shows, sparse further back.
 LAGS = (0, 1, 2, 3, 5, 7, 10, 15, 20, 25, 30, 35, 40, 45, 50, 65, 80, 100, 125, 150)
@@ -22,6 +29,10 @@ ACTIVITY_TIMES = (0.3, 1.5, 6.0)  # s
 # Roughness is the RMS second difference over the RMS first: 0.2 in a sweep, 1.4 in pure jitter.
 ROUGHNESS_TIME = 3.0  # s
 FAINT = 3e-4  # rad per tick, below which it cannot be told
+USUAL_TICKS = 200  # of driving, over which the usual size of a change is averaged
+MOVING_TIME = 3.0  # s for which a stop or a start is remembered
+ACCELERATION_TIME = 0.7  # s
+MAX_CLOSING = 30.0  # m/s; a faster change of the gap is a change of vehicle
 FRAME_TICKS = 30  # the local frame is the car's own, this long ago
 REFERENCE_RANGE = 150.0  # m; also the distance given when there is no reference vehicle
 REFERENCE_WIDTH = 5.5  # m to either side: this lane and its neighbours
@@ -39,18 +50,37 @@ UNITS = {
     "reference_x": "m",
     "reference_y": "m",
     "objects_known": "0 or 1",
+    "reference_closing": "m/s",
+    "usual_change": "rad per 0.1 s",
+    "moving": "0 to 1",
+    **ROAD_UNITS,
 }
 COLUMN = {name: index for index, name in enumerate(UNITS)}
 ANGLE = 0
 SPEED = COLUMN["speed"]
 ROUGHNESS = COLUMN["roughness"]
 ACTIVITY = slice(COLUMN["trend"] + 1, SPEED)
-REFERENCE = slice(COLUMN["reference_x"], len(UNITS))
+REFERENCE = slice(COLUMN["reference_x"], COLUMN["reference_closing"] + 1)
+ROAD = slice(len(UNITS) - len(ROAD_UNITS), len(UNITS) - len(ROAD_UNITS) + len(TIMES))
 
-_FAST, _SLOW, _TREND, _ROUGHNESS, *_ACTIVITY_GAINS = (
+_FAST, _SLOW, _TREND, _ROUGHNESS, _MOVING, _ACCELERATION, *_ACTIVITY_GAINS = (
     1 - math.exp(-PERIOD / time)
-    for time in (*SMOOTHING_TIMES, TREND_TIME, ROUGHNESS_TIME, *ACTIVITY_TIMES)
+    for time in (
+        *SMOOTHING_TIMES,
+        TREND_TIME,
+        ROUGHNESS_TIME,
+        MOVING_TIME,
+        ACCELERATION_TIME,
+        *ACTIVITY_TIMES,
+    )
 )
+_ARE_ANGLES = np.array([unit.startswith("rad") for unit in UNITS.values()], float)
+_ARE_ANGLES[COLUMN["local_heading"]] = 0
+
+
+def car_scale(response: SteeringResponse, speed: float) -> float:
+    """This car's steering over the reference car's, on the same path."""
+    return response.per_curvature(speed) / REFERENCE_CAR.per_curvature(speed)
 
 
 def angle_column(seconds_ago: float) -> int:
@@ -75,15 +105,18 @@ class History:
         self._powers = [0.0] * len(ACTIVITY_TIMES)
         self._jolt_power = self._change_power = 0.0
         self._path = deque([(0.0, 0.0, first.yaw)], maxlen=FRAME_TICKS + 1)
-        self.ticks = 0
+        self._usual = self._moving = self._acceleration = self._closing = 0.0
+        self._speed, self._gap = first.speed, math.inf
+        self.ticks = self._moving_ticks = 0
 
     def jolt(self, angle: float) -> float:
         """How far `angle` is from where the last tick's rate would have taken the wheel."""
         return abs(angle - 2 * self._angles[0] + self._angles[SUBSTEPS])
 
-    def advance(self, state: State) -> Array:
+    def advance(self, state: State, road: RoadAhead | None, response: SteeringResponse) -> Array:
         angle, angles = state.angle, self._angles
         power, jolt = (angle - angles[0]) ** 2, self.jolt(angle) ** 2
+        self._note_motion(state.speed, abs(angle - angles[0]))
         if self.ticks:
             angles[:0] = reversed(state.recent_angles or (angle,) * SUBSTEPS)
             del angles[-SUBSTEPS:]
@@ -101,18 +134,41 @@ class History:
         self._jolt_power += _ROUGHNESS * (jolt - self._jolt_power)
         self._change_power += _ROUGHNESS * (power - self._change_power)
 
-        return np.array(
-            [
-                *[angles[lag] for lag in LAGS],
-                *smoothed,
-                self._trend,
-                *map(math.sqrt, self._powers),
-                state.speed,
-                math.sqrt((self._jolt_power + FAINT**2 / 2) / (self._change_power + FAINT**2)),
-                *self._local_pose(state),
-                *reference(state.objects),
-            ]
+        row = np.empty(len(UNITS))
+        row[: ROAD.start] = (
+            *[angles[lag] for lag in LAGS],
+            *smoothed,
+            self._trend,
+            *map(math.sqrt, self._powers),
+            state.speed,
+            math.sqrt((self._jolt_power + FAINT**2 / 2) / (self._change_power + FAINT**2)),
+            *self._local_pose(state),
+            *self._reference(state.objects),
+            self._usual,
+            self._moving,
         )
+        row[ROAD.start :] = (
+            road_features(road, state.speed, self._acceleration, response)
+            if road and state.speed > -MIN_SPEED
+            else NO_ROAD
+        )
+        row *= car_scale(response, state.speed) ** -_ARE_ANGLES
+        return row
+
+    def _note_motion(self, speed: float, change: float) -> None:
+        self._acceleration += _ACCELERATION * ((speed - self._speed) / PERIOD - self._acceleration)
+        self._speed, moving = speed, abs(speed) > MIN_SPEED
+        self._moving += _MOVING * (moving - self._moving)
+        if moving and self.ticks:  # a stop does not make the driver a calmer one
+            self._moving_ticks = min(self._moving_ticks + 1, USUAL_TICKS)
+            self._usual += (change - self._usual) / self._moving_ticks
+
+    def _reference(self, objects: Objects | None) -> tuple[float, float, float, float]:
+        ahead, left, known = reference(objects)
+        closing, self._gap = (self._gap - ahead) / PERIOD, ahead
+        steady = abs(closing) < MAX_CLOSING
+        self._closing = self._closing + _FAST * (closing - self._closing) if steady else 0.0
+        return ahead, left, known, self._closing
 
     def _local_pose(self, state: State) -> tuple[float, float, float]:
         # Dead reckoning, so that a jump of the navigation's origin changes nothing.

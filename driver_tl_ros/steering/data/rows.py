@@ -2,24 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, fields, replace
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from driver_tl_ros.samples import Array
-from driver_tl_ros.steering.data.features import HORIZONS, STEPS, UNITS
-
-# Stored beside rows, so that a file says what its columns are.
-DESCRIPTION = {"features": UNITS, "horizons": list(HORIZONS), "labels": "change of angle, rad"}
-MAX_VALUE = 1e4
+from driver_tl_ros.steering.data.features import UNITS
+from driver_tl_ros.steering.data.horizons import STEPS
 
 
 @dataclass(frozen=True)
 class Rows:
     x: Array  # (n, features)
-    y: Array  # (n, STEPS): the angle's change from now to each horizon
+    y: Array  # (n, STEPS): the angle's change from now to each horizon; NaN where a gap hid it
     key: Array  # (n,) the same number whenever the same moment is replayed
     group: Array  # (n,) equal within one manoeuvre, or one stretch of other driving
     manoeuvre: Array  # (n,) True within a lane change
@@ -45,24 +42,9 @@ class Rows:
     def thinned(self, count: int) -> Rows:
         return self[evenly(len(self), count)]
 
-    def to_arrays(self) -> dict[str, Array]:
-        return {**vars(self), "x": self.x.astype(np.float32), "y": self.y.astype(np.float32)}
 
-    @staticmethod
-    def from_arrays(arrays: Mapping[str, Array]) -> Rows:
-        count = len(arrays["key"])
-        if max(np.abs(arrays[name]).max(initial=0) for name in "xy") > MAX_VALUE:
-            raise ValueError("its samples are out of range")
-        return Rows(
-            arrays["x"].astype(float).reshape(count, len(UNITS)),
-            arrays["y"].astype(float).reshape(count, STEPS),
-            arrays["key"].astype(np.int64).reshape(count),
-            arrays["group"].astype(np.int64).reshape(count),
-            arrays["manoeuvre"].astype(bool).reshape(count),
-        )
-
-
-NO_ROWS = Rows.from_arrays({member.name: np.zeros(0) for member in fields(Rows)})
+_NONE = np.zeros(0, np.int64)
+NO_ROWS = Rows(np.zeros((0, len(UNITS))), np.zeros((0, STEPS)), _NONE, _NONE, _NONE.astype(bool))
 
 
 def joined(parts: Iterable[Rows]) -> Rows:

@@ -1,45 +1,95 @@
-"""The width of the 90 % band, calibrated on the driver's own outcomes."""
+"""The 90 % band: its log width is linear in a few signs of how busy the steering is.
+
+The coefficients go on being fitted to the driver's own outcomes by quantile regression, so that the
+band is calibrated in each situation, and not only on average.
+"""
 
 from __future__ import annotations
 
 import numpy as np
 
 from driver_tl_ros.samples import Array
-from driver_tl_ros.steering.data.features import ACTIVITY, STEPS
+from driver_tl_ros.steering.data.features import (
+    ACTIVITY,
+    ANGLE,
+    COLUMN,
+    MIN_SPEED,
+    ROUGHNESS,
+    SPEED,
+    UNITS,
+    angle_column,
+)
+from driver_tl_ros.steering.data.horizons import NEAR, TICKS
+from driver_tl_ros.steering.data.rows import Rows
 
-COVERAGE = 0.91  # of all ticks: manoeuvres, which matter most, are covered a little less often
+COVERAGE = 0.9
 Z = 1.645  # standard deviations to either side
-STEP = 0.02  # of the log width, for each row that misses
-EARLY_ROWS = 300.0  # the step starts larger, and settles over this many rows
-SCALE_LIMITS = (0.02, 20.0)  # so that an hour in a car park does not close the band
 
-_TYPICAL = 0.005  # rad per tick
-_ACTIVITY_MIX = np.array([[0.55], [0.35], [0.1]]) / _TYPICAL
-_TYPICAL_ERROR = 0.6 * _TYPICAL * np.arange(1, STEPS + 1) ** 1.15
-# Further ahead, what the wheel does now says less about the error.
-_EXPONENTS = np.linspace(0.75, 0.6, STEPS)
+# These were tuned on the development drives of docs/steering.md.
+TYPICAL, FLOOR = 0.005, 0.001  # rad per tick
+_TUNED_TICKS = (1, 5, 10, 30)
+# For each sign: its coefficient at those ticks, and its step for each row that misses.
+_SIGNS = np.array(
+    [
+        [-5.15, -3.49, -2.92, -2.02, 0.008],  # a constant
+        [0.19, 0.2, 0.15, 0.15, 0.0],  # activity over 0.3 s
+        [0.27, 0.47, 0.48, 0.35, 0.004],  # over 1.5 s
+        [0.15, 0.0, 0.0, 0.0, 0.0],  # over 6 s
+        [0.04, 0.15, 0.16, 0.3, 0.0],  # the usual change while driving
+        [0.2, 0.03, 0.03, 0.05, 0.002],  # the present rate
+        [0.06, 0.15, 0.2, 0.15, 0.001],  # the predicted change
+        [-0.13, -0.32, -0.45, -0.76, 0.004],  # speed
+        [0.54, 0.16, 0.0, -0.27, 0.0],  # roughness
+        [0.62, 0.63, 0.62, 0.3, 0.0],  # the drive has just begun, or a stop just ended
+        [-0.37, -0.27, -0.2, -0.3, 0.0],  # the car stands
+        [0.0, -0.1, -0.2, -0.4, 0.008],  # the road ahead is known
+    ]
+)
+EARLY_ROWS = 300.0  # the steps start at three times their size, and settle over this many rows
+# Of the constant and of the others, so that an hour of holding still does not close the band.
+MAX_DEPARTURE = np.array([[3.0], *[[0.6]] * (len(_SIGNS) - 2), [2.0]])
+
+PRIOR = np.array([np.interp(np.log(TICKS), np.log(_TUNED_TICKS), row[:-1]) for row in _SIGNS])
+_STEPS = _SIGNS[:, -1:]
+_EYE = np.eye(len(UNITS))
+_SIZES = np.column_stack(
+    [
+        *_EYE[ACTIVITY],
+        _EYE[COLUMN["usual_change"]],
+        _EYE[ANGLE] - _EYE[angle_column(0.1)],
+        np.zeros(len(UNITS)),  # the predicted change
+        _EYE[SPEED],
+        _EYE[ROUGHNESS],
+    ]
+)
+_FLOORS = np.array([*[FLOOR] * 6, 2.0, 0.1])
+_TYPICALS = np.array([*[TYPICAL] * 6, 15.0, 1.0])
 
 
-def usual_error(x: Array, steepness: float = 1.0) -> Array:
-    """(n, horizons) in radians: larger where the wheel is busy."""
-    busy = x[:, ACTIVITY] @ _ACTIVITY_MIX + 0.15
-    return np.asarray(busy ** (steepness * _EXPONENTS) * _TYPICAL_ERROR)
+def std(coefficients: Array, x: Array, change: Array) -> Array:
+    """(n, horizons) in radians, for the predicted `change`."""
+    return np.asarray(np.exp(_signs(x, change) @ coefficients) / Z)
 
 
-class Band:
-    """Widens after misses and narrows after hits, until nine outcomes in ten fall inside."""
+def correction(coefficients: Array, rows: Rows, change: Array, learnt_rows: float) -> Array:
+    """What to add to the coefficients that gave these rows their band."""
+    signs, errors = _signs(rows.x, change), np.abs(change - rows.y)
+    excess = (errors > np.exp(signs @ coefficients)) - (1 - COVERAGE) * ~np.isnan(errors)
+    return np.asarray(
+        _STEPS * (1 + 2 * EARLY_ROWS / (EARLY_ROWS + learnt_rows)) * (signs.T @ excess)
+    )
 
-    def __init__(self) -> None:
-        self.scale = np.ones(STEPS)
-        self._rows = 0
 
-    def std(self, x: Array, variance_ratio: Array) -> Array:
-        """`variance_ratio` (n,) is the GP's predictive variance over its noise's."""
-        return np.asarray(usual_error(x) * self.scale * np.sqrt(variance_ratio)[:, None])
+def limited(coefficients: Array) -> Array:
+    return np.asarray(coefficients.clip(PRIOR - MAX_DEPARTURE, PRIOR + MAX_DEPARTURE))
 
-    def learn(self, errors: Array, std: Array) -> None:
-        misses = (np.abs(errors) > Z * std).sum(axis=0)
-        step = STEP * (1 + 2 * EARLY_ROWS / (EARLY_ROWS + self._rows))
-        self._rows += len(errors)
-        change = step * (misses - (1 - COVERAGE) * len(errors))
-        self.scale = (self.scale * np.exp(change)).clip(*SCALE_LIMITS)
+
+def _signs(x: Array, change: Array) -> Array:
+    sizes = x @ _SIZES
+    sizes[:, 5] = change[:, NEAR - 1] / 5
+    signs = np.ones((len(x), len(_SIGNS)))
+    signs[:, 1:-3] = np.log((np.abs(sizes) + _FLOORS) / _TYPICALS)
+    signs[:, -3] -= x[:, COLUMN["moving"]]
+    signs[:, -2] = np.abs(x[:, SPEED]) <= MIN_SPEED
+    signs[:, -1] = x[:, COLUMN["road_confidence_ahead"]]
+    return signs

@@ -36,7 +36,6 @@ class Training(NamedTuple):
 class Candidate(NamedTuple):
     width: float  # σf
     flattening: float  # v: a source row weighs ω^v
-    share: float  # and that times this, beside a target row
     noise: float  # σn
     stiffness: float  # σn² over the prior variance of the linear kernel's coefficients
 
@@ -45,7 +44,6 @@ class Grid(NamedTuple):
     widths: Sequence[float]
     flattenings: Sequence[float]
     noises: Sequence[float]
-    shares: Sequence[float] = (1.0,)
     stiffnesses: Sequence[float] = (1.0,)
 
 
@@ -68,8 +66,7 @@ class Search:
         self._free_scale = free_scale
         self._folds = [np.flatnonzero(training.fold == fold) for fold in np.unique(training.fold)]
         self._bases = {width: gp.Basis(centres, width, mirrored) for width in grid.widths}
-        self._totals: dict[tuple[float, ...], gp.Sums] = {}  # by width, flattening and share
-        self._held_out: dict[Candidate, list[Array]] = {}
+        self._totals: dict[tuple[float, ...], gp.Sums] = {}  # by width and flattening
         self._features: list[Array] = []
         self.candidates: list[Candidate] = []
         self.losses = np.concatenate([self._try_width(width, grid) for width in grid.widths])
@@ -77,27 +74,21 @@ class Search:
     def posterior(self, candidate: Candidate) -> gp.GaussianProcess:
         basis = self._bases[candidate.width]
         return gp.posterior(
-            basis, self._totals[candidate[:3]], candidate.noise, self._ridge(candidate)
+            basis, self._totals[candidate[:2]], candidate.noise, self._ridge(candidate)
         )
 
     def average(self, shares: Array) -> tuple[Array, Array]:
         """The candidates of a grid of one width, averaged with `shares` (candidates, outputs).
 
-        Returns the coefficients, and each row's prediction by the folds that did not hold it.
+        Returns the coefficients, and the Gram matrix of the weighted rows.
         """
-        coefficients, by_fold = 0.0, 0.0
-        for candidate, share in zip(self.candidates, shares, strict=True):
-            if share.any():
-                coefficients += (
-                    share * gp.solve(self._totals[candidate[:3]], self._ridge(candidate))[0]
-                )
-                by_fold += share * np.array(self._held_out[candidate])
-        predictions = np.empty_like(self._training.y)
-        for index, features, fitted in zip(
-            self._folds, self._features, np.asarray(by_fold), strict=True
-        ):
-            predictions[index] = features @ fitted
-        return np.asarray(coefficients), predictions
+        totals = [self._totals[candidate[:2]] for candidate in self.candidates]
+        fits = [
+            gp.solve(total, self._ridge(candidate))[0]
+            for total, candidate in zip(totals, self.candidates, strict=True)
+        ]
+        grams = np.array([total.gram for total in totals])
+        return (shares[:, None] * fits).sum(axis=0), np.tensordot(shares.mean(axis=1), grams, 1)
 
     def _ridge(self, candidate: Candidate) -> Array:
         sizes = self._bases[candidate.width].size, self._training.inputs.linear.shape[1]
@@ -117,19 +108,17 @@ class Search:
         for flattening in grid.flattenings:
             weights[:count] = training.precision[:count] * training.importance**flattening
             source = self._sums(weights, slice(0, count))
-            for share in grid.shares:
-                parts = [t.plus(s, share) for s, t in zip(source, target, strict=True)]
-                everything = self._totals[width, flattening, share] = reduce(gp.Sums.plus, parts)
-                rests = [everything.plus(part, -1.0) for part in parts]
-                for noise, stiffness in product(grid.noises, grid.stiffnesses):
-                    candidate = Candidate(width, flattening, share, noise, stiffness)
-                    ridge = self._ridge(candidate)
-                    fits = [gp.solve(rest, ridge) for rest in rests]
-                    self.candidates.append(candidate)
-                    self._held_out[candidate] = [coefficients for coefficients, _ in fits]
-                    losses.append(
-                        sum(score(*fit, noise) for score, fit in zip(scorers, fits, strict=True))
-                    )
+            parts = [t.plus(s) for s, t in zip(source, target, strict=True)]
+            everything = self._totals[width, flattening] = reduce(gp.Sums.plus, parts)
+            rests = [everything.plus(part, -1.0) for part in parts]
+            for noise, stiffness in product(grid.noises, grid.stiffnesses):
+                candidate = Candidate(width, flattening, noise, stiffness)
+                ridge = self._ridge(candidate)
+                fits = [gp.solve(rest, ridge) for rest in rests]
+                self.candidates.append(candidate)
+                losses.append(
+                    sum(score(*fit, noise) for score, fit in zip(scorers, fits, strict=True))
+                )
         mean = np.array(losses) / training.scoring.sum()
         return 0.5 * np.log(np.maximum(mean, 1e-30)) if self._free_scale else mean
 

@@ -1,4 +1,4 @@
-"""IWGPR as published: the paper's seven inputs, one Gaussian kernel, and the angle itself."""
+"""IWGPR close to the paper: the paper's seven inputs, one Gaussian kernel, and the angle itself."""
 
 from __future__ import annotations
 
@@ -8,8 +8,10 @@ import numpy as np
 
 from driver_tl_ros.samples import Array
 from driver_tl_ros.steering.data.features import ANGLE, COLUMN
+from driver_tl_ros.steering.data.horizons import STEPS
 from driver_tl_ros.steering.data.rows import Rows, evenly, folds_of, joined
 from driver_tl_ros.steering.iwgpr import gp, iwms, ulsif
+from driver_tl_ros.steering.iwgpr.forecast import ADAPTED, SOURCE, Forecast
 
 _NAMES = (
     "local_x",
@@ -108,5 +110,29 @@ class PaperModel:
 
 def fit(source: Rows, target: Rows, grid: iwms.Grid = GRID) -> PaperModel:
     rows = joined([source, target])
-    angles = rows.y + rows.x[:, ANGLE, None]
-    return PaperModel(regress(rows.x[:, INPUTS], angles, rows.group, len(source), grid))
+    return PaperModel(regress(rows.x[:, INPUTS], angles(rows), rows.group, len(source), grid))
+
+
+def angles(rows: Rows) -> Array:
+    """(n, horizons) the labels as angles. One that a gap hid is taken to be the present angle."""
+    return np.asarray(np.nan_to_num(rows.y) + rows.x[:, ANGLE, None])
+
+
+@dataclass(frozen=True)
+class PublishedIWGPR:
+    """The method `paper`: it has the GP's own variance, and learns only by refitting."""
+
+    source: PaperModel
+    model: PaperModel
+
+    def predict(self, x: Array) -> Forecast:
+        mean, std = self.model.predict(x)
+        if self.model is self.source:
+            return Forecast(mean, std, mean, np.full(STEPS, SOURCE))
+        return Forecast(mean, std, self.source.predict(x)[0], np.full(STEPS, ADAPTED))
+
+    def refitted(self, model: PaperModel) -> PublishedIWGPR:
+        return PublishedIWGPR(self.source, model)
+
+    def learnt(self, rows: Rows, earlier: PublishedIWGPR) -> PublishedIWGPR:
+        return self

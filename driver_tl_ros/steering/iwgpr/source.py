@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,17 +11,18 @@ import numpy as np
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.samples import Array
 from driver_tl_ros.steering.data.buffer import kinds_of
-from driver_tl_ros.steering.data.features import COLUMN
 from driver_tl_ros.steering.data.rows import NO_ROWS, Rows, in_proportion, joined
-from driver_tl_ros.steering.iwgpr import gp, inputs, iwms, paper, transfer
+from driver_tl_ros.steering.iwgpr import gp, iwms, paper, transfer
+from driver_tl_ros.steering.iwgpr.transfer import WeightedSource
+from driver_tl_ros.steering.iwgpr.ulsif import Importance
 
 ROW_BUDGET = 8000  # source rows in a refit, however many drivers there are
 STYLE_ROWS = 1000  # of each driver at the least, to which their style is fitted
 STORED_ROWS = 24_000  # of all drivers together, so that the car's memory does not grow with them
 MAX_DRIVERS = 2000
-MANOEUVRE_SHARE = 0.35  # of them, where there are more of both kinds than fit
 MIN_ROWS = 30
-OBJECTS_GAIN = 0.97  # the reference vehicle is an input only if it cuts held-out error to this
+# These were tuned on the development drivers of docs/steering.md.
+MANOEUVRE_SHARE = 0.2  # of the rows, where there are more of both kinds than fit
 DRIVER_RIDGE = 30.0  # holds each driver's own coefficients near everybody's
 MAX_SHARPNESS = 10.0  # a source driver who errs 10 % more on the target weighs 1/e at the least
 
@@ -31,7 +32,7 @@ class SourceModel:
     rows: Rows
     driver: Array  # (rows,) index into `drivers`
     drivers: tuple[str, ...]
-    model: transfer.Model
+    model: WeightedSource
     styles: Array  # (drivers, m, horizons) the coefficients that suit each driver
     simulated: bool
 
@@ -41,23 +42,30 @@ class SourceModel:
 
     def suitability(self, target: Rows) -> Array:
         """(drivers,) from 0 to 1: how well each one's style predicts the target."""
-        target = target.thinned(1000)
-        features = self.model.process.basis(inputs.kernel_inputs(target.x, self.model.objects))
-        weights, y = transfer.row_weights(target), target.y / inputs.UNIT
-        errors = np.array([weights @ (features @ style - y) ** 2 for style in self.styles])
+        target = target.thinned(500)
+        design = self.model.design(target.x)
+        errors = np.array([transfer.squared_error(target, design.change(s)) for s in self.styles])
         loss = np.log(errors + 1e-12).mean(axis=1)
         sharpness = min(len(target) / transfer.ROWS_PER_OUTCOME / 2, MAX_SHARPNESS)
         return np.asarray(np.exp(sharpness * (loss.min() - loss)))
 
-    def adapted(self, target: Rows, grid: iwms.Grid = transfer.GRID) -> tuple[transfer.Fit, str]:
-        """A fit to the target and the drivers who suit it best, and the best one's name."""
+    def weighted(
+        self, target: Rows, flattenings: Sequence[float] = transfer.GRID.flattenings
+    ) -> tuple[WeightedSource, Importance, str]:
+        """A fit to the rows and drivers that resemble the target, and the closest one's name."""
         suitability = self.suitability(target)
         by_row = suitability[self.driver]
-        chosen = np.sort(np.argsort(-by_row, kind="stable")[:ROW_BUDGET])
-        # On the same centres, a refit differs from the source only by what the rows say.
-        centres, objects = self.model.process.basis.centres, self.model.objects
-        fit = transfer.fit(self.rows[chosen], target, objects, by_row[chosen], grid, centres)
-        return fit, self.drivers[suitability.argmax()]
+        chosen = np.unique(in_proportion(by_row + transfer.UNSEEN, ROW_BUDGET))
+        chosen = chosen if len(by_row) > ROW_BUDGET else np.arange(len(by_row))
+        # On the same centres, the driver's sums hold for every refit.
+        model, importance = transfer.fit(
+            self.rows[chosen],
+            target,
+            _grid(self.simulated)._replace(flattenings=flattenings),
+            by_row[chosen],
+            self.model.basis.centres,
+        )
+        return model, importance, self.drivers[suitability.argmax()]
 
 
 def sample(rows: Rows, drivers: int) -> Rows:
@@ -81,28 +89,27 @@ def _varied(rows: Rows, count: int) -> Rows:
 def train(drivers: Mapping[str, Rows], simulated: bool = False) -> SourceModel:
     samples = [sample(rows, len(drivers)) for rows in drivers.values()]
     parts = [_varied(rows, STORED_ROWS // len(drivers)) for rows in samples]
-    rows = joined(parts)
-    if len(rows) < MIN_ROWS:
+    if sum(map(len, parts)) < MIN_ROWS:
         raise UserError("too little driving for a source model: it takes at least 15 s on the move")
-    fit = transfer.fit(rows, NO_ROWS, objects=False)
-    if rows.x[:, COLUMN["objects_known"]].mean() > 0.5:
-        aware = transfer.fit(rows, NO_ROWS, objects=True)
-        if transfer.error_ratio(rows, aware.held_out, fit.held_out) < OBJECTS_GAIN:
-            fit = aware
-    return SourceModel(
-        rows,
-        np.repeat(np.arange(len(parts)), [len(part) for part in parts]),
-        tuple(drivers),
-        fit.model,
-        np.array([_style(fit.model, each) for each in samples]),
-        simulated,
-    )
+    return fitted(tuple(drivers), parts, samples, simulated)
 
 
-def _style(model: transfer.Model, rows: Rows) -> Array:
-    features = model.process.basis(inputs.kernel_inputs(rows.x, model.objects))
-    shared = model.process.coefficients
-    residuals = gp.sums(
-        features, rows.y / inputs.UNIT - features @ shared, transfer.row_weights(rows)
-    )
-    return np.asarray(shared + gp.solve(residuals, DRIVER_RIDGE)[0])
+def fitted(
+    names: tuple[str, ...], parts: Sequence[Rows], samples: Sequence[Rows], simulated: bool
+) -> SourceModel:
+    """Each driver has a part, which is kept, and a sample, to which their style is fitted."""
+    rows = joined(parts)
+    model, _ = transfer.fit(rows, NO_ROWS, _grid(simulated))
+    driver = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
+    styles = np.array([_style(model, each) for each in samples])
+    return SourceModel(rows, driver, names, model, styles, simulated)
+
+
+def _grid(simulated: bool) -> iwms.Grid:
+    return transfer.SIMULATED_GRID if simulated else transfer.GRID
+
+
+def _style(model: WeightedSource, rows: Rows) -> Array:
+    shared = model.coefficients
+    gram, moment = model.design(rows.x).sums(rows, shared)
+    return np.asarray(shared + gp.solve(gp.Sums(gram, moment - gram @ shared), DRIVER_RIDGE)[0])

@@ -1,7 +1,4 @@
-"""What has been learnt from one driver, kept between drives.
-
-A profile holds samples and no fitted model, so it serves whichever source model is in use.
-"""
+"""Where each driver's profile is kept between drives, and how it is forgotten."""
 
 from __future__ import annotations
 
@@ -11,19 +8,12 @@ import re
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 from urllib.parse import unquote
 
-import numpy as np
-
 from driver_tl_ros.errors import UserError
-from driver_tl_ros.learning.archive import Format
 from driver_tl_ros.learning.state_file import StateFile, make_private_folders, state_folder
-from driver_tl_ros.samples import Array
-from driver_tl_ros.steering.data.buffer import Buffer
-from driver_tl_ros.steering.data.rows import DESCRIPTION, Rows
+from driver_tl_ros.steering.storage.driver_record import DriverRecord, read, write
 
-FORMAT = Format("driver profile", 1)
 FILE = "steering.npz"
 UNNAMED = "default"  # who drives a real car when nobody is named
 MAX_NAME = 80  # bytes
@@ -58,16 +48,16 @@ class Profile:
         """Whether any process has forgotten the driver since this object was made."""
         return self._marker_date() not in (self._marked, None)
 
-    def load(self) -> Buffer:
-        return self.file.load() or Buffer()
+    def load(self) -> DriverRecord:
+        return self.file.load() or DriverRecord()
 
-    def save(self, value: Buffer) -> None:
+    def save(self, value: DriverRecord) -> None:
         """Add to what is stored, which another process may have extended meanwhile."""
 
-        def merged(stored: Buffer | None) -> Buffer:
+        def merged(stored: DriverRecord | None) -> DriverRecord:
             if self.forgotten:  # again, now that the lock keeps `forget` out
                 raise _ForgottenError
-            return (stored or Buffer()).merged(value)
+            return (stored or DriverRecord()).extended(value, value.fit)
 
         if not self.forgotten:
             with suppress(_ForgottenError):
@@ -104,20 +94,6 @@ def find(name: str) -> Profile:
             f"there is no driver {name!r}; stored: {', '.join(map(repr, names)) or 'none'}"
         )
     return Profile(name)
-
-
-def read(path: Path) -> Buffer:
-    return FORMAT.read(path, _build)
-
-
-def write(buffer: Buffer, path: Path, mode: int) -> None:
-    FORMAT.write(
-        path, DESCRIPTION, {**buffer.rows.to_arrays(), "manoeuvres": buffer.manoeuvres}, mode
-    )
-
-
-def _build(header: dict[str, Any], arrays: dict[str, Array]) -> Buffer:
-    return Buffer(Rows.from_arrays(arrays), arrays["manoeuvres"].astype(np.int64).ravel())
 
 
 def _folder() -> Path:

@@ -9,32 +9,27 @@ import numpy as np
 
 from driver_tl_ros.learning.archive import Format
 from driver_tl_ros.samples import Array
-from driver_tl_ros.steering.data.features import STEPS, UNITS
-from driver_tl_ros.steering.data.rows import DESCRIPTION, Rows
+from driver_tl_ros.steering.data.horizons import STEPS
 from driver_tl_ros.steering.iwgpr import gp, inputs, transfer
-from driver_tl_ros.steering.iwgpr.source import MIN_ROWS, SourceModel
+from driver_tl_ros.steering.iwgpr.source import MIN_ROWS, SourceModel, fitted
+from driver_tl_ros.steering.storage import stored_rows
+from driver_tl_ros.steering.storage.stored_rows import checked
 
-FORMAT = Format("source model", 1)
+FORMAT = Format("source model", 2)
 BUILT_IN = Path(__file__).parents[2] / "data" / "source.npz"
 
 
 def save(source: SourceModel, path: Path) -> None:
-    process = source.model.process
-    header = {
-        **DESCRIPTION,
-        "origin": {"drivers": source.drivers, "simulated": source.simulated},
-        "objects": source.model.objects,
-        "noise": process.noise,
-    }
+    origin = {"drivers": source.drivers, "simulated": source.simulated}
     arrays = {
-        **source.rows.to_arrays(),
+        **stored_rows.to_arrays(source.rows),
         "driver": source.driver,
-        "centres": process.basis.centres,
-        "coefficients": process.coefficients,
-        "root": process.root,
+        "centres": source.model.basis.centres,
+        "coefficients": source.model.coefficients,
+        "gram": source.model.gram,
         "styles": source.styles.astype(np.float32),
     }
-    FORMAT.write(path, header, arrays)
+    FORMAT.write(path, {**stored_rows.DESCRIPTION, "origin": origin}, arrays)
 
 
 def load(path: str | Path = "") -> SourceModel:
@@ -43,30 +38,20 @@ def load(path: str | Path = "") -> SourceModel:
 
 
 def _build(header: dict[str, Any], arrays: dict[str, Array]) -> SourceModel:
-    rows, drivers = Rows.from_arrays(arrays), tuple(map(str, header["origin"]["drivers"]))
+    rows, origin = stored_rows.from_arrays(header, arrays), header["origin"]
+    names, simulated = tuple(map(str, origin["drivers"])), bool(origin["simulated"])
     driver = arrays["driver"].astype(np.int64).reshape(len(rows))
-    if list(header["features"]) != list(UNITS) or len(arrays["centres"]) > transfer.RANK:
-        raise ValueError("its features are not those of its version")
-    if len(rows) < MIN_ROWS or driver.min() < 0 or driver.max() >= len(drivers):
+    if len(rows) < MIN_ROWS or driver.min() < 0 or driver.max() >= len(names):
         raise ValueError("its samples do not match its drivers")
-    basis = gp.Basis(arrays["centres"].astype(float), 1.0, inputs.MIRRORED)
-    size = basis(inputs.kernel_inputs(rows.x[:1], True)).shape[1]
-    process = gp.GaussianProcess(
-        basis,
-        arrays["coefficients"].astype(float).reshape(size, STEPS),
-        arrays["root"].astype(float).reshape(size, size),
-        float(header["noise"]),
-    )
-    if (
-        not 1e-6 < process.noise < 1e6
-        or np.abs([*process.coefficients.T, *process.root]).max() > 1e6
-    ):
-        raise ValueError("the GP's coefficients or noise are out of range")
-    return SourceModel(
-        rows,
-        driver,
-        drivers,
-        transfer.Model(process, bool(header["objects"])),
-        arrays["styles"].astype(float).reshape(len(drivers), size, STEPS),
-        bool(header["origin"]["simulated"]),
-    )
+    if header["version"] == 1:  # its fit was to other inputs, so its rows are fitted again
+        parts = [rows[driver == number] for number in range(len(names))]
+        return fitted(names, parts, parts, simulated)
+    if len(arrays["centres"]) > transfer.RANK:
+        raise ValueError("it has too many centres")
+    basis = transfer.basis_at(arrays["centres"].astype(float))
+    size = basis(inputs.design(rows.x[:1])[0]).shape[1]
+    gram = checked(arrays["gram"], (size, size))
+    gp.solve(gp.Sums(gram, gram[:, :1]), 1e-3)  # raises unless it is a Gram matrix
+    model = transfer.WeightedSource(basis, checked(arrays["coefficients"], (size, STEPS)), gram)
+    styles = checked(arrays["styles"], (len(names), size, STEPS))
+    return SourceModel(rows, driver, names, model, styles, simulated)

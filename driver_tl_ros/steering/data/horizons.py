@@ -1,0 +1,12 @@
+"""How far ahead steering is predicted."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from driver_tl_ros.samples import RATE
+
+NEAR = 10  # horizons, one for each tick of the first second
+TICKS = np.array([*range(1, NEAR + 1), 15, 20, 25, 30])
+HORIZONS: tuple[float, ...] = tuple((TICKS / RATE).tolist())  # s
+STEPS = len(HORIZONS)

@@ -1,0 +1,135 @@
+"""The default IWGPR: the weighted source, conditioned on the driver's rows as they come in.
+
+How much a driver's row counts beside the source is a hyperparameter. It has a few values, each
+with its posterior mean, and they are averaged by how well each has predicted of late.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from driver_tl_ros.samples import Array
+from driver_tl_ros.steering.data.horizons import STEPS, TICKS
+from driver_tl_ros.steering.data.outcomes import THINNING
+from driver_tl_ros.steering.data.rows import Rows
+from driver_tl_ros.steering.iwgpr import band, gp, transfer
+from driver_tl_ros.steering.iwgpr.forecast import ADAPTED, HOLD, SOURCE, Forecast
+from driver_tl_ros.steering.iwgpr.transfer import WeightedSource
+
+# These were tuned on the development drives of docs/steering.md.
+SOURCE_ROWS = 150.0  # the source weighs as much as this many of the driver's rows,
+RIDGES = (10.0, 15.0)  # and these hold the Gaussian and the linear kernel's coefficients near its,
+TRUST = np.array([0.1, 0.5, 2.5, 12.0, 60.0])  # both times one of these
+# A further label shares more of its error with its neighbours, so the likeliest trust is higher.
+LIKELIEST_TRUST = 0.7 * TICKS**0.6
+TRUST_SPREAD = 2.0  # of its logarithm
+MEMORY = 20_000.0  # rows
+ERROR_MEMORY = 3000.0  # rows
+ROWS_PER_OUTCOME = 20.0
+MAX_OUTCOMES = 50.0
+# The guard holds the angle at a horizon where the GP has erred this much more than that.
+GUARD_RATIO = 1.15
+GUARD_ROWS = 100.0
+# The posterior is solved again once the rows have grown by this share, or by this many.
+GROWTH, MAX_GROWTH = 0.04, 100.0
+
+_LOG_PRIOR = -0.5 * (np.log(TRUST[:, None] / LIKELIEST_TRUST) / TRUST_SPREAD) ** 2
+
+
+class DriverStatistics(NamedTuple):
+    """All that the driver's rows have taught."""
+
+    gram: Array  # (m, m)
+    moment: Array  # (m, horizons)
+    errors: Array  # (trusts + 2, horizons) squared: by each trust, by their average, by holding
+    band: Array  # its coefficients
+    rows: float
+
+
+def no_statistics(size: int) -> DriverStatistics:
+    errors = np.zeros((len(TRUST) + 2, STEPS))
+    return DriverStatistics(np.zeros((size, size)), np.zeros((size, STEPS)), errors, band.PRIOR, 0)
+
+
+class _Solution(NamedTuple):
+    coefficients: Array  # (trusts + 1, m, horizons): by each trust, and last their average
+    model: Array  # (horizons,) as in Forecast
+    rows: float
+
+
+@dataclass(frozen=True)
+class RecursiveIWGPR:
+    """Immutable: learning returns another."""
+
+    source: WeightedSource  # with no weights, as it was stored
+    model: WeightedSource  # as the latest adopted refit weighted it
+    statistics: DriverStatistics
+    solution: _Solution
+
+    @staticmethod
+    def of(
+        source: WeightedSource, model: WeightedSource, statistics: DriverStatistics | None = None
+    ) -> RecursiveIWGPR:
+        statistics = statistics or no_statistics(len(source.gram))
+        return RecursiveIWGPR(source, model, statistics, _solve(source, model, statistics))
+
+    @property
+    def coefficients(self) -> Array:
+        return np.asarray(self.solution.coefficients[-1])
+
+    def predict(self, x: Array) -> Forecast:
+        design, model = self.source.design(x), self.solution.model
+        mean = design.change(self.coefficients) * (model != HOLD)
+        std = band.std(self.statistics.band, x, mean)
+        return Forecast(mean, std, design.change(self.source.coefficients), model)
+
+    def refitted(self, model: WeightedSource) -> RecursiveIWGPR:
+        return self.of(self.source, model, self.statistics)
+
+    def learnt(self, rows: Rows, earlier: RecursiveIWGPR) -> RecursiveIWGPR:
+        """`earlier` is the one that predicted these rows, before any of their labels was known."""
+        old, design = self.statistics, self.source.design(rows.x)
+        changes = design.change(earlier.solution.coefficients)
+        errors = transfer.squared_error(rows, np.concatenate([changes, 0 * changes[:1]]))
+        published = changes[-1] * (earlier.solution.model != HOLD)
+        step = band.correction(earlier.statistics.band, rows, published, old.rows)
+        sums = design.sums(rows, self.coefficients)
+        statistics = DriverStatistics(
+            *sums.plus(gp.Sums(old.gram, old.moment), np.exp(-len(rows) / MEMORY)),
+            errors + np.exp(-len(rows) / ERROR_MEMORY) * old.errors,
+            band.limited(old.band + step),
+            old.rows + len(rows),
+        )
+        if statistics.rows - self.solution.rows < min(GROWTH * statistics.rows, MAX_GROWTH):
+            return replace(self, statistics=statistics)
+        return self.of(self.source, self.model, statistics)
+
+    def conditioned(self, rows: Rows) -> RecursiveIWGPR:
+        """On a buffer's rows alone. Each of ordinary driving stands for those thinned out."""
+        weights = np.where(rows.manoeuvre, 1.0, THINNING)
+        sums = self.source.design(rows.x).sums(rows, self.model.coefficients, weights)
+        statistics = no_statistics(len(sums.gram))._replace(**sums._asdict(), rows=weights.sum())
+        return self.of(self.source, self.model, statistics)
+
+
+def _solve(source: WeightedSource, model: WeightedSource, known: DriverStatistics) -> _Solution:
+    if not known.rows:
+        same = np.repeat(model.coefficients[None], len(TRUST) + 1, axis=0)
+        return _Solution(same, np.full(STEPS, SOURCE if model is source else ADAPTED), 0)
+    residual = known.moment - known.gram @ model.coefficients
+    ridge = np.repeat(RIDGES, [model.basis.size, len(residual) - model.basis.size])
+    means = [
+        gp.solve(gp.Sums(known.gram + trust * SOURCE_ROWS * model.gram, residual), trust * ridge)[0]
+        for trust in TRUST
+    ]
+    errors = known.errors + 1e-12
+    outcomes = min(known.rows / ROWS_PER_OUTCOME, MAX_OUTCOMES)
+    log_evidence = _LOG_PRIOR - outcomes * np.log(errors[: len(TRUST)])
+    evidence = np.exp(log_evidence - log_evidence.max(axis=0))
+    average = ((evidence / evidence.sum(axis=0))[:, None] * means).sum(axis=0)
+    fails = (errors[-2] > GUARD_RATIO * errors[-1]) & (known.rows >= GUARD_ROWS)
+    coefficients = model.coefficients + np.array([*means, average])
+    return _Solution(coefficients, np.where(fails, HOLD, ADAPTED), known.rows)
