@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from driver_tl_ros.parameters.inputs import Inputs
 from driver_tl_ros.samples import Navigation, Sample
-from driver_tl_ros.signals.frames.resolver import EgoContext
+from driver_tl_ros.signals.frames.ego import EgoContext
 from driver_tl_ros.signals.frames.tree import TransformTree
 from driver_tl_ros.signals.messages import auxiliary
 from driver_tl_ros.signals.messages.can import CanSignals, frame_filter
@@ -54,7 +54,7 @@ class Converter:
         self.navigation: OdometrySource | Joiner | None = None
         self._objects: ObjectsSource | None = None
         self._path: PathSource | None = None
-        self._ego = EgoContext(tree or TransformTree(), inputs.navigation.mount_yaw, look_ahead)
+        self._ego = EgoContext(tree or TransformTree(), look_ahead)
         sources = {role: self._source(role, choice) for role, choice in self._chosen.items()}
         self._ego.navigation = self.navigation
         for role, choice in self._chosen.items():

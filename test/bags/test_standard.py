@@ -12,6 +12,7 @@ from driver_tl_ros.recordings.bags.standard import TOPICS, encode, standard_inpu
 from driver_tl_ros.recordings.reading import Recording
 from driver_tl_ros.samples import (
     Automation,
+    EarthFix,
     Indicator,
     LaneOffset,
     Navigation,
@@ -25,6 +26,7 @@ from driver_tl_ros.signals.roles import assign
 CAR = load(None, ["steering.sign:=-1", "steering.unit:=deg", "objects.mount_x:=2", "driver:=ann"])
 TIME, ANGLE, METRES = st.floats(1e9, 2e9), st.floats(-3, 3), st.floats(-1e3, 1e3)
 UNKNOWN = st.just(math.nan)
+FIX = st.builds(EarthFix, ANGLE, ANGLE, METRES, METRES)
 SIZE = st.floats(0.1, 20) | UNKNOWN
 
 
@@ -62,8 +64,8 @@ SAMPLES = st.one_of(
         ANGLE,
         st.floats(-60, 60),
         ANGLE,
-        st.none(),
-        st.just(False),
+        st.none() | FIX,
+        st.booleans(),
     ),
     objects(),
     road_lines(),

@@ -3,12 +3,13 @@ import math
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
-from vehicle_messages import convert, heading, marker, markers, odometry, record, tf
+from vehicle_messages import convert, heading, marker, markers, odometry, path, record, tf
 
 from driver_tl_ros.parameters.loading import load
 from driver_tl_ros.recordings.bags.bag import Bag
 from driver_tl_ros.recordings.reading import Recording
 from driver_tl_ros.samples import Objects
+from driver_tl_ros.signals.alignment.poses import to_ego
 from driver_tl_ros.signals.alignment.scenes import SceneBuilder
 from driver_tl_ros.signals.frames.tree import TransformTree
 from driver_tl_ros.signals.messages.fields import Rejected
@@ -48,10 +49,10 @@ def drive(frame, pose_of, seconds=2.0, world="map", moving=lambda time: ()):
             yield "/objects", time, markers(body)
 
 
-def read(path, entries, *overrides):
-    record(path, sorted(entries, key=lambda entry: entry[1]))
+def read(bag, entries, *overrides):
+    record(bag, sorted(entries, key=lambda entry: entry[1]))
     recording, builder = (
-        Recording(path, load(None, overrides), ("navigation", "objects")),
+        Recording(bag, load(None, overrides), ("navigation", "objects")),
         SceneBuilder(),
     )
     scenes = [scene for _, sample in recording.samples() for scene in builder.add(sample)]
@@ -246,3 +247,20 @@ def test_the_navigation_units_own_frame_is_turned_by_its_mounting():
     seen = markers(marker(frame="ins"))
     (_, objects), _ = convert([car, seen], f"navigation.mount_yaw:={math.pi / 2}")
     np.testing.assert_allclose(objects.positions, [[0, 10]], atol=1e-9)
+
+
+def test_objects_and_paths_follow_a_north_east_down_navigation():
+    """Northbound, with a northbound vehicle 30 m ahead and 2 m to the west."""
+    seen = markers(marker(130, -2, frame="odom_ned"))
+    items = [odometry(x=100, frame="odom_ned"), seen, path([(100, 0), (150, -5)], frame="odom_ned")]
+    (car, objects, line), _ = convert(items)
+    objects = to_ego(objects, car)
+    np.testing.assert_allclose([*objects.positions[0], *objects.yaws], [30, 2, 0], atol=1e-9)
+    assert line.points.tolist() == [[0, 100], [-5, 150]]
+
+
+def test_nothing_is_placed_in_a_world_whose_positions_are_not_used():
+    items = [odometry(), markers(marker(frame="map"))]
+    samples, converter = convert(items, "navigation.position:=reckoned")
+    assert len(samples) == 1
+    assert "no TF links map to the car" in converter.problems("objects")

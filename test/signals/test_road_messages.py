@@ -120,6 +120,7 @@ def test_unusable_paths_are_counted():
     for item, words in (
         (many, f"more than {MAX_POINTS}"),
         (path([(0, 0), (math.nan, 0)]), "NaN"),
+        (path(POINTS, frame=""), "names no frame"),
         (path(POINTS, frame="site"), "road.frame:=world"),
     ):
         found, converter = lines([odometry(), item])

@@ -10,6 +10,7 @@ import numpy as np
 from driver_tl_ros.samples import Array
 
 UPSIDE_DOWN = np.diag([1.0, -1.0, -1.0, 1.0])  # forward-right-down, as an OxTS unit has it
+NORTH_EAST_DOWN = np.array([[0.0, 1, 0, 0], [1, 0, 0, 0], [0, 0, -1, 0], [0, 0, 0, 1]])
 # A camera's optical frame has z forward, x to the right and y down.
 OPTICAL = np.array([[0.0, 0, 1, 0], [-1, 0, 0, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
 
@@ -18,6 +19,9 @@ class Placement(NamedTuple):
     in_world: bool
     matrix: Array | None = None  # (4, 4); None leaves every value exactly as it is
     tracked: bool = False  # a frame fixed to the ground, placed by TF, which may move it later
+
+    def after(self, first: Array) -> Placement:
+        return self._replace(matrix=first if self.matrix is None else self.matrix @ first)
 
     @property
     def level(self) -> bool:
@@ -49,4 +53,4 @@ def mounting(x: float, y: float, yaw: float, axes: Array | None = None) -> Place
         return Placement(False, axes)
     cos, sin = math.cos(yaw), math.sin(yaw)
     matrix = np.array([[cos, -sin, 0, x], [sin, cos, 0, y], [0, 0, 1, 0], [0, 0, 0, 1]])
-    return Placement(False, matrix if axes is None else matrix @ axes)
+    return Placement(False, matrix) if axes is None else Placement(False, matrix).after(axes)

@@ -2,44 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
-
 from driver_tl_ros.parameters.perception import Placed
-from driver_tl_ros.samples import Array, Navigation
+from driver_tl_ros.samples import Array
 from driver_tl_ros.signals.frames import evidence
+from driver_tl_ros.signals.frames.ego import BASE, EgoContext
 from driver_tl_ros.signals.frames.placement import OPTICAL, UPSIDE_DOWN, Placement, mounting
-from driver_tl_ros.signals.frames.tree import TransformTree
 from driver_tl_ros.signals.messages.fields import Rejected
-
-BASE = "base_link"  # REP 105 has it upright and facing forwards
-WORLD = Placement(True)
-
-
-@dataclass
-class EgoContext:
-    """What a converter knows of the car, for the roles that describe its surroundings."""
-
-    tree: TransformTree
-    mount_yaw: float  # of the navigation unit
-    # Reads ahead, in a recording, to tell whether the objects' frame moves with the car.
-    look_ahead: Callable[[], bool] | None = None
-    navigation: Any = None  # its source, with `world_frame`, `body_frame` and `motion`
-    pose: Navigation | None = None  # the latest
-
-    @property
-    def world_frame(self) -> str:
-        return ((self.navigation and self.navigation.world_frame) or "").strip("/")
-
-    @property
-    def body_frame(self) -> str:
-        return ((self.navigation and self.navigation.body_frame) or BASE).strip("/")
-
-    @property
-    def awaited(self) -> bool:
-        """There is a navigation, but it has given nothing yet."""
-        return self.navigation is not None and self.pose is None
 
 
 class FrameResolver:
@@ -54,17 +22,15 @@ class FrameResolver:
     ) -> Placement | None:
         """None until navigation has named its frames. `objects` are (n, 3) positions in `frame`."""
         frame, ego, setting = frame.strip("/"), self._ego, self._settings.frame
-        if setting == "world" or (setting == "auto" and frame and frame == ego.world_frame):
-            return WORLD
+        shared = setting == "auto" and frame == ego.world_frame != ""
+        if setting == "world" or (shared and not ego.own_origin):
+            return ego.world
         if frame in ("", ego.body_frame):
             return self._mounted(frame)
-        ground = setting == "auto" and evidence.names_ground(frame)
-        if (
-            ground
-            and not ego.world_frame
-            and frame.rpartition("/")[2].lower() in evidence.WORLD_FRAMES
-        ):
-            return WORLD
+        ground = shared or (setting == "auto" and evidence.names_ground(frame))
+        usual_world = frame.rpartition("/")[2].lower() in evidence.WORLD_FRAMES
+        if ground and usual_world and not ego.world_frame:
+            return ego.world
         if any(self._mount) and not ground:
             return self._mounted(frame)
         if placement := self._by_tf(frame, time - self._settings.time_offset, receive_time):
@@ -82,8 +48,9 @@ class FrameResolver:
     def _mounted(self, frame: str) -> Placement:
         (x, y, yaw), ego = self._mount, self._ego
         if frame == ego.body_frame != BASE:  # the navigation unit's own axes
-            axes = UPSIDE_DOWN if ego.navigation.motion.upside_down else None
-            return mounting(x, y, yaw or ego.mount_yaw, axes)
+            motion = ego.navigation.motion
+            axes = UPSIDE_DOWN if motion.upside_down else None
+            return mounting(x, y, yaw or motion.settings.mount_yaw, axes)
         return mounting(x, y, yaw, OPTICAL if "optical" in frame else None)
 
     def _by_tf(self, frame: str, time: float, receive_time: float) -> Placement | None:
@@ -95,8 +62,9 @@ class FrameResolver:
                 return Placement(False, matrix)
             if self._settings.frame == "ego":
                 continue
-            if (matrix := tree.lookup(frame, ego.world_frame, time)) is not None:
-                return Placement(True, matrix, tracked=True)
+            matrix = None if ego.own_origin else tree.lookup(frame, ego.world_frame, time)
+            if matrix is not None:
+                return ego.world.after(matrix)._replace(tracked=True)
             if moving and (matrix := self._to_ego(frame, time, rigid=False)) is not None:
                 return Placement(False, matrix, tracked=True)
         return None
@@ -110,8 +78,7 @@ class FrameResolver:
             if not attached or (matrix := tree.lookup(frame, axes, time)) is None:
                 continue
             if axes != BASE:
-                upright = self._mounted(body).matrix
-                return matrix if upright is None else upright @ matrix
+                return self._mounted(body).after(matrix).matrix
             if root in tree.chain(body) and (unit := tree.lookup(body, BASE, time)) is not None:
                 matrix[:3, 3] -= unit[:3, 3]
             return matrix
@@ -144,6 +111,12 @@ class FrameResolver:
         )
 
     def _other_world(self, frame: str) -> Rejected:
+        if self._ego.own_origin:
+            return Rejected(
+                "the navigation has no position in its world frame",
+                f"no TF links {frame} to the car: set navigation.topic to Odometry with "
+                f"metres in {frame}",
+            )
         return Rejected(
             "its world frame is not the navigation's",
             f"it is in {frame}, the car is in {self._ego.world_frame or 'no named frame'}, and no "

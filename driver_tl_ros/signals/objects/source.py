@@ -11,8 +11,9 @@ import numpy as np
 
 from driver_tl_ros.parameters.perception import ObjectsInput
 from driver_tl_ros.samples import Array, Objects
+from driver_tl_ros.signals.frames.ego import EgoContext
 from driver_tl_ros.signals.frames.placement import Placement
-from driver_tl_ros.signals.frames.resolver import EgoContext, FrameResolver
+from driver_tl_ros.signals.frames.resolver import FrameResolver
 from driver_tl_ros.signals.messages.catalog import OBJECTS
 from driver_tl_ros.signals.messages.fields import Rejected, clock
 from driver_tl_ros.signals.navigation.motion import MAX_SPEED

@@ -10,7 +10,8 @@ import numpy as np
 from driver_tl_ros.parameters.perception import RoadInput
 from driver_tl_ros.samples import Array, Navigation, RoadLine
 from driver_tl_ros.signals.alignment.poses import rotation
-from driver_tl_ros.signals.frames.resolver import EgoContext, FrameResolver
+from driver_tl_ros.signals.frames.ego import EgoContext
+from driver_tl_ros.signals.frames.resolver import FrameResolver
 from driver_tl_ros.signals.messages.fields import Rejected, clock
 from driver_tl_ros.signals.navigation.odometry import MAX_COORDINATE
 from driver_tl_ros.signals.objects.lists import xyz
@@ -20,8 +21,8 @@ CAMERA_FRAME = "lane_camera"  # as the poses' own frame_id, it says that a camer
 NO_POINTS = np.empty((0, 2))
 
 MAX_SKEW = 1.0  # s from the navigation's stamps, beyond which a world path counts from its arrival
-RETRY_PERIOD = 0.5  # s between placings of a path that waits for TF, or that TF may move
-MIN_MOVE = 0.1  # m by which TF must have moved a path before it is given again
+RETRY_PERIOD = 0.5  # s between placings of a path: TF or the navigation's axes may change
+MIN_MOVE = 0.1  # m by which a path must then have moved before it is given again
 UNUSABLE_RUN = 20  # messages in a row that were dropped, after which only one in so many is read
 # A path that ends within HISTORY_LAG of the car, and not ahead of it, is the car's own history once
 # it has done so for HISTORY_TRAVEL. That is over twice the lag, so a fixed goal cannot do the same.
@@ -46,10 +47,11 @@ def packed(message: Any) -> PackedPath:
 
 
 class PathSource:
-    """A latched path is sent once, so the last one is kept until its frame can be placed."""
+    """A latched path is sent once, so the last one is kept, and placed again as frames change."""
 
     def __init__(self, settings: RoadInput, ego: EgoContext) -> None:
         self._ego, self._clock = ego, clock("road", settings)
+        self._frame_is_auto = settings.frame == "auto"
         self._frames = FrameResolver("road", settings, ego)
         self._kept: tuple[PackedPath, float | None] | None = None  # with its stamp, if it has one
         self._tried = -math.inf
@@ -75,6 +77,8 @@ class PathSource:
         path = message if isinstance(message, PackedPath) else packed(message)
         if len(path.points) > MAX_POINTS:
             raise Rejected(f"it has more than {MAX_POINTS} points", "check road.topic")
+        if len(path.points) > 1 and not path.header.frame_id and self._frame_is_auto:
+            raise Rejected("it names no frame", "set road.frame:=world or road.frame:=ego")
         try:
             self._kept = path, self._clock(path, receive_time)
         except Rejected:  # many planners leave the stamp at zero
@@ -104,8 +108,9 @@ class PathSource:
             return (RoadLine(time, False, NO_POINTS, path.camera),)
         placement = self._frames.place(path.header.frame_id, time, receive_time)
         assert placement is not None
-        self._kept = (path, None) if placement.tracked else None
-        if not (placement.in_world or placement.tracked or stamp is None):
+        on_ground = placement.in_world or placement.tracked
+        self._kept = (path, None) if on_ground and len(path.points) > 1 else None
+        if not on_ground and stamp is not None:
             time = stamp  # the car has moved on since
         with np.errstate(all="ignore"):
             points = placement.points(path.points) if len(path.points) > 1 else NO_POINTS
