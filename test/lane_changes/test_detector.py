@@ -93,6 +93,27 @@ def test_s_bends_are_not_lane_changes(speed, hold, acceleration):
     assert not detect(drive(0.0, speed, bend))
 
 
+@pytest.mark.parametrize("degrees", [66, -90])
+def test_swinging_out_of_a_junction_turn_is_no_change(degrees):
+    def turned(states, at):
+        turn = shift(at, math.radians(degrees), 7.0)
+        return [
+            state._replace(yaw=state.yaw + yaw) for state, yaw in zip(states, turn, strict=True)
+        ]
+
+    states = drive(shift(35), speed=np.interp(TIME, [28, 33], [6, 15]))
+    assert directions(turned(states, 5)) == [1]
+    assert directions(turned(states, 25)) == []
+
+
+def test_a_real_junction_turn(real_data):
+    log = np.loadtxt(real_data / "csv" / "openlka_silverado_04.csv", delimiter=",", skiprows=1)
+    rows = np.column_stack([log, np.cumsum(log[:, 3]) * PERIOD]).tolist()
+    assert not detect(
+        State(t, angle, 0, 0, yaw, speed, rate) for t, angle, speed, rate, yaw in rows
+    )
+
+
 def test_moving_within_the_lane_is_no_change():
     assert not detect(drive(shift(20, 1.0, 4) - shift(35, 1.0, 4)))
 

@@ -9,7 +9,7 @@ from driver_tl_ros.samples import PERIOD, RATE, State, Steering
 from driver_tl_ros.signals.checks.comparison import Comparison
 from driver_tl_ros.signals.checks.conventions import ConventionWatch, Finding
 from driver_tl_ros.signals.checks.frozen import FrozenWatch
-from driver_tl_ros.signals.checks.gyro import GyroWatch
+from driver_tl_ros.signals.checks.gyro import ABSURD, GyroWatch
 from driver_tl_ros.signals.checks.jumps import JumpFinder, JumpWatch
 from driver_tl_ros.signals.checks.lag import LATEST, LagWatch
 from driver_tl_ros.signals.checks.shapes import RampWatch, SignWatch
@@ -69,8 +69,15 @@ class SignalCheck:
             last = state
         self._last = state
         turns = not math.isnan(state.yaw_rate)
-        navigation = self._navigation(state, last) if turns else None
-        steering = self._steering(state, last, turns and not navigation and self._ahead >= 0)
+        gyro = self._gyro.update(state) if turns else None
+        navigation = self._track_fault(state, last) if turns else None
+        comparable = turns and not navigation and self._ahead >= 0
+        steering = self._steering(state, last, comparable, gyro is None)
+        # If steering fits the yaw rate, it is the heading that is being corrected, as at a start.
+        if gyro and (
+            gyro is ABSURD or steering or self._comparison.misfit > 0.5 or self.verdict.rejected
+        ):
+            navigation = navigation or gyro
         fault = navigation or steering
         self._ramps.update(state.angle, self._finder.resolution)
         if not fault and self.verdict.findings and not self._ramps.reason:
@@ -105,19 +112,21 @@ class SignalCheck:
         self.response = self.response.towards(comparison.filter.response)
         return Verdict(Belief.CONFIRMED, AGREES, believed_until=self._until)
 
-    def _navigation(self, state: State, last: State) -> Fault | None:
-        gyro, track = self._gyro.update(state), self._track
+    def _track_fault(self, state: State, last: State) -> Fault | None:
+        track = self._track
         if not abs(state.x) + abs(state.y) > 0:  # zero or NaN: steering can do without a position
             self._ahead = 0.0
-            return gyro
+            return None
         # Some units give speed without a sign, which would make reversing look mirrored.
         along = (state.x - last.x) * math.cos(state.yaw) + (state.y - last.y) * math.sin(state.yaw)
         self._ahead = 0.7 * self._ahead + max(-1.0, min(along * state.speed, 1.0))
         track.sound = SOUND.get(self._conventions.finding, "")
         track.add(state.time, state.x, state.y, state.yaw, state.speed)
-        return track.fault or gyro
+        return track.fault
 
-    def _steering(self, state: State, last: State, comparable: bool) -> Fault | None:
+    def _steering(
+        self, state: State, last: State, comparable: bool, gyro_sound: bool
+    ) -> Fault | None:
         comparison, time, lag = self._comparison, state.time, self._lag.lag
         comparison.update(state, comparable, self._confirmed, lag)
         jumps = self._finder.find(state.readings or (Steering(time, state.angle),))
@@ -133,9 +142,9 @@ class SignalCheck:
         code = held and self._jumps.largest > (0.0 if self._confirmed else self._lock / 2)
         stuck = bool(frozen or code)
         # While the heading may be mirrored, steering is the evidence that settles it.
-        evident = comparable or (self._track.handedness < 0 and state.speed > 0)
+        evident = (comparable and gyro_sound) or (self._track.handedness < 0 and state.speed > 0)
         self._conventions.update(state, evident and not stuck)
-        implied = math.nan if stuck or jumps else comparison.implied
+        implied = math.nan if stuck or jumps or not gyro_sound else comparison.implied
         self._lag.update(last.angle, implied)
         unsigned = self._signs.update(last.angle, implied, comparison.gyro_error)
         contradiction = comparison.contradiction()

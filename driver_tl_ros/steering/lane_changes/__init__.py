@@ -1,1 +1,1 @@
-"""The kinds of evidence that `lane_change.LaneChangeDetector` weighs."""
+"""Lane-change detection, and the kinds of evidence that it weighs."""

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections import deque
+from statistics import median
 from typing import NamedTuple
 
 from driver_tl_ros.samples import RATE, LaneChange, State
@@ -18,11 +20,16 @@ SIGNAL_LEAD = 4.0  # s before the crossing in which the indicator counts
 SAME_WAY, OTHER_WAY = 2.5, 5.0  # least s between crossings that motion alone can tell apart
 HALVES = (3.0, 5.0)  # least and most s reported either side of the crossing
 SETTLING = 1.0  # s of steering before and after the sideways movement
-MEMORY = 16 * RATE  # states
+# A junction turn: this many radians within some seconds, on a radius in metres that no lane change
+# has. The network takes the swing out of one for a lane change, for as long as the turn is in view.
+JUNCTION_TURN, JUNCTION_SECONDS, JUNCTION_RADIUS = math.radians(35), 5, 60.0
+JUNCTION_VIEW = (-12.0, 6.0)  # s from the crossing; set on OpenLKA's clips
+MEMORY = 22 * RATE  # states
 
 
 class _Moment(NamedTuple):
     time: float
+    yaw: float
     speed: float
     lane_offset: float
     indicator: int | None
@@ -42,7 +49,8 @@ class LaneChangeDetector:
         """Call at 10 Hz. Each manoeuvre is reported once, within about 6 s after its end."""
         if not state.continuous:
             self._restart()
-        self._past.append(_Moment(state.time, state.speed, state.lane_offset, state.indicator))
+        moment = _Moment(state.time, state.yaw, state.speed, state.lane_offset, state.indicator)
+        self._past.append(moment)
         seen, felt = self._camera.update(state), self._heading.update(state)
         if seen and self._was_moving(seen):
             self._report(seen)
@@ -68,6 +76,17 @@ class LaneChangeDetector:
     def _was_moving(self, crossing: Crossing) -> bool:
         return min((m.speed for m in self._around(crossing, -1, 1)), default=0.0) >= MIN_SPEED
 
+    def _near_junction(self, crossing: Crossing) -> bool:
+        moments = self._around(crossing, *JUNCTION_VIEW)
+        seconds = [moments[first : first + RATE] for first in range(0, len(moments), RATE)]
+        yaws = [median(moment.yaw for moment in second) for second in seconds]
+        for first in range(len(seconds) - JUNCTION_SECONDS):
+            last = first + JUNCTION_SECONDS
+            metres = sum(abs(second[-1].speed) for second in seconds[first:last])
+            if abs(yaws[last] - yaws[first]) > max(JUNCTION_TURN, metres / JUNCTION_RADIUS):
+                return True
+        return False
+
     def _is_likely(self, crossing: Crossing) -> bool:
         for other in self._reported:
             gap = SAME_WAY if other.direction == crossing.direction else OTHER_WAY
@@ -75,10 +94,10 @@ class LaneChangeDetector:
                 return False
         near = self._around(crossing, -3, 4)
         if sum(sees(moment.lane_offset) for moment in near) > len(near) / 4:
-            return False  # the camera was watching, and has had its say
+            return False  # the camera saw the lane, and no crossing
         speeds = self._around(crossing, -1, 1)[0].speed, self._past[-1].speed
         odds = crossing.odds + self._habit.weigh(crossing.direction, *speeds, crossing.odds)
         shown = {moment.indicator for moment in self._around(crossing, -SIGNAL_LEAD, 1)}
         if shown != {None}:
             odds += SIGNALLED if crossing.direction in shown else UNSIGNALLED
-        return odds >= MIN_ODDS
+        return odds >= MIN_ODDS and not self._near_junction(crossing)

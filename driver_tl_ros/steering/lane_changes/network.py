@@ -21,7 +21,7 @@ BUILT_IN = Path(__file__).parents[2] / "data" / "lane_changes.npz"
 
 TICKS = 5  # states per step
 STEP = TICKS * PERIOD
-DELAY = 17  # steps from a line crossing to the output that speaks of it
+DELAY = 17  # steps from a line crossing to the output for it
 # Each block reads the present and two earlier moments, this many steps apart. One marked 0 reads
 # two fading averages instead: how much this driver weaves, and how winding this road is.
 DILATIONS = (1, 2, 4, 8, 0, 1, 3, 9)
