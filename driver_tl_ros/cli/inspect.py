@@ -25,12 +25,15 @@ def inspect(
     params_file: ParamsFile = None,
     overrides: Overrides = None,
 ) -> None:
-    """Show a bag's topics, rates and clocks, check its steering, and write a parameter file."""
+    """Show a bag's topics, rates and clocks, check its signals, and write a parameter file."""
+    from driver_tl_ros.offline.destinations import beginning_with, check_file
     from driver_tl_ros.parameters.loading import load, to_text
     from driver_tl_ros.recordings.bags.bag import Bag
     from driver_tl_ros.recordings.inspection import Inspection
 
     parameters = load(params_file, overrides)
+    if out and not out.is_dir():
+        check_file(out, beginning_with("parameter file from inspect", "/**:"), [bag])
     inspection = Inspection(Bag(bag), parameters)
     try:
         inspection.run()

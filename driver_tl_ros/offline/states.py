@@ -1,9 +1,8 @@
-"""A recording as checked states, and as the rows that a source model is made of."""
+"""A recording as states, and as the rows that a source model is made of."""
 
 from __future__ import annotations
 
 import math
-from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -11,7 +10,7 @@ from typing import NamedTuple
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.parameters import Parameters
 from driver_tl_ros.recordings.reading import Recording
-from driver_tl_ros.samples import PERIOD, RATE, State
+from driver_tl_ros.samples import State
 from driver_tl_ros.signals.alignment.aligner import Aligner
 from driver_tl_ros.signals.checks.check import SignalCheck
 from driver_tl_ros.signals.checks.tally import Tally
@@ -20,8 +19,6 @@ from driver_tl_ros.steering.data.rows import Rows
 from driver_tl_ros.steering.iwgpr.source import sample
 from driver_tl_ros.steering.lane_changes.detector import LaneChangeDetector
 from driver_tl_ros.steering.storage import profile
-
-MAX_WAITING = 600 * RATE  # states that are not yet vouched for
 
 
 class DriverRows(NamedTuple):
@@ -34,30 +31,23 @@ class DriverRows(NamedTuple):
 def bag_states(
     recording: Recording, parameters: Parameters, notes: list[str] | None = None
 ) -> Iterator[State]:
-    """The states that the signal check vouches for. `notes` is told about the others.
+    """Every state. `notes` is told about those that the signal check rejects.
 
-    It ends in a UserError if there is none, or if a wrong setting spoils most of the recording.
+    It ends in a UserError if none is believed, or if a wrong setting spoils most of them.
     """
     aligner, tally = Aligner(parameters.automation), Tally()
     check = SignalCheck(parameters, recording.converter.steering_unit)
-    waiting: deque[State] = deque(maxlen=MAX_WAITING)
-    last = -math.inf
+    believed = False
     for state in (state for _, each in recording.samples() for state in aligner.add(each)):
         tally.add(verdict := check.update(state))
-        if verdict.rejected or (waiting and state.time <= waiting[-1].time):
-            waiting.clear()
-        if not verdict.rejected:
-            waiting.append(state)
-        while waiting and waiting[0].time <= verdict.believed_until:
-            believed = waiting.popleft()
-            follows, last = 0 < believed.time - last < 1.5 * PERIOD, believed.time
-            yield believed if follows else believed._replace(continuous=False)
+        believed = believed or verdict.believed_until > -math.inf
+        yield state
     names = recording.assignment.names
     if not tally.ticks:
         raise silent(recording, aligner.fault(names))
     if warning := aligner.warning(names):
         raise UserError(f"{recording.path}: {warning}")
-    if last == -math.inf or tally.remedy():
+    if not believed or tally.remedy():
         cause = "; ".join(tally.notes()) or f"steering is never confirmed: {check.verdict.reason}"
         raise UserError(f"{recording.path}: {cause}")
     if notes is not None:
@@ -82,7 +72,7 @@ def read_driver_rows(path: Path, parameters: Parameters, drivers: int) -> Driver
         return DriverRows(sample(buffer.rows, drivers), len(buffer.manoeuvres), False)
     recording, detector = Recording(path, parameters), LaneChangeDetector()
     notes: list[str] = []
-    rows = collect(bag_states(recording, parameters, notes), detector.update)
+    rows = collect(bag_states(recording, parameters, notes), detector.update, parameters)
     if not len(rows):
         cause = "holds no two seconds in which the driver steers on the move"
         raise UserError("; ".join([f"{path} {cause}", *notes]))

@@ -88,9 +88,11 @@ def test_a_users_file_is_never_overwritten():
     mine.write_text("mine")
     inspect(path)
     inspect(path)
-    with pytest.raises(UserError, match="exists already"):
-        inspect(path, out=mine)
-    assert mine.read_text() == "mine"
+    for text in "mine", "/**:\n  ros__parameters:\n    driver: ann\n":
+        mine.write_text(text)
+        with pytest.raises(UserError, match="exists"):
+            inspect(path, out=mine)
+        assert mine.read_text() == text
     assert {file.name for file in Path().glob("*.yaml")} == {mine.name, "drive_params_2.yaml"}
 
 

@@ -60,6 +60,19 @@ def test_a_fault_that_is_there_from_the_start_is_named(kind, size, words):
     assert not (checked.learnt & (checked.errors(SOUND) > 5)).any()
 
 
+def test_a_code_within_the_wheels_lock_is_rejected_at_once_at_speed():
+    samples = steered(lambda _: math.radians(409.5), lambda _: 25.0, 1)
+    assert Checked(navigated(samples, lambda s: s._replace(yaw_rate=math.nan))).withheld.all()
+
+
+@pytest.mark.parametrize(("before", "after", "recovers"), [(0.15, 0.0, True), (0.0, 0.4, False)])
+def test_a_sensor_that_finds_its_zero_is_believed_again(before, after, recovers):
+    samples = spoilt(winding(110, rate=25), "stepped", end=130, size=before)
+    checked = Checked(spoilt(samples, "stepped", 130, size=after))
+    assert checked.withheld[301:320].all()
+    assert checked.verdict.confirmed == recovers
+
+
 def test_a_held_wheel_is_learnt_only_once_it_moves_again():
     def angle(time):
         return 0.4 * np.sin(np.minimum(time, 15) + np.maximum(time - 22, 0))

@@ -1,10 +1,11 @@
 """Faults put into a real drive, through `inspect` and the reading for a source model."""
 
 import math
+from itertools import compress
 
 import numpy as np
 import pytest
-from faults import spoilt
+from faults import Checked, spoilt
 from honest_drives import winding
 from vehicle_messages import joint, odometry, record
 
@@ -24,22 +25,21 @@ def synthetic(folder, *fault):
         else ("/odom", s.time, odometry(*s[:6]))
         for s in spoilt(winding(40, rate=10), *fault)
     ]
-    return record(folder / "drive", entries)
+    return record(folder, entries)
 
 
 def test_a_source_model_loses_only_the_rows_of_a_passing_fault(tmp_path):
-    path = synthetic(tmp_path, "invalid", 120, 126)
-    states = list(bag_states(Recording(path, load()), load()))
-    assert len(states) > 280 and max(abs(state.angle) for state in states) < 1
-    assert sum(not state.continuous for state in states) == 2
-    learnt = read_driver_rows(path, load(), 1)
-    assert np.abs(learnt.rows.y).max() < 1 and "819 degrees" in learnt.warnings[0]
+    whole = read_driver_rows(synthetic(tmp_path / "a", "stepped", 0, 0), load(), 1)
+    learnt = read_driver_rows(synthetic(tmp_path / "b", "invalid", 120, 126), load(), 1)
+    assert 0.4 * len(whole.rows) < len(learnt.rows) < 0.85 * len(whole.rows)
+    assert np.abs(learnt.rows.y).max() < 1.2 * np.abs(whole.rows.y).max()
+    assert "819 degrees" in learnt.warnings[0] and not whole.warnings
 
 
 @pytest.mark.parametrize(("kind", "words"), [("zero", "frozen"), ("mirrored", "steering.sign")])
 def test_a_source_model_takes_nothing_from_a_false_signal(tmp_path, kind, words):
     with pytest.raises(UserError, match=words):
-        read_driver_rows(synthetic(tmp_path, kind), load(), 1)
+        read_driver_rows(synthetic(tmp_path / "a", kind), load(), 1)
 
 
 @pytest.fixture(scope="module")
@@ -71,7 +71,8 @@ def test_inspect_leads_to_the_clean_drive(real_data, clean, name, settings, word
     for setting, value in settings.items():
         group, _, field = setting.partition(".")
         assert getattr(getattr(parameters, group), field) == value
-    states = list(bag_states(Recording(folder / name, parameters), parameters))
+    checked = Checked(bag_states(Recording(folder / name, parameters), parameters))
+    states = compress(checked.states, checked.learnt)
     pairs = [(s, clean[tick]) for s in states if (tick := round(s.time * 10)) in clean]
     assert len(pairs) > least
     for state, true in pairs:

@@ -9,7 +9,7 @@ from driver_tl_ros.samples import PERIOD, RATE, State, Steering
 from driver_tl_ros.signals.checks.comparison import Comparison
 from driver_tl_ros.signals.checks.conventions import ConventionWatch, Finding
 from driver_tl_ros.signals.checks.frozen import FrozenWatch
-from driver_tl_ros.signals.checks.gyro import ABSURD, GyroWatch
+from driver_tl_ros.signals.checks.gyro import ABSURD, MAX_GRIP, GyroWatch
 from driver_tl_ros.signals.checks.jumps import JumpFinder, JumpWatch
 from driver_tl_ros.signals.checks.lag import LATEST, LagWatch
 from driver_tl_ros.signals.checks.shapes import RampWatch, SignWatch
@@ -37,7 +37,6 @@ class SignalCheck:
 
     def __init__(self, inputs: Inputs, unit: str = "") -> None:
         self.verdict = Verdict()
-        self._inputs = inputs
         self._lock = LOCK * inputs.steering.ratio
         self._reach = max(REACH, inputs.steering.ratio)
         self._comparison = Comparison(inputs)
@@ -74,9 +73,8 @@ class SignalCheck:
         comparable = turns and not navigation and self._ahead >= 0
         steering = self._steering(state, last, comparable, gyro is None)
         # If steering fits the yaw rate, it is the heading that is being corrected, as at a start.
-        if gyro and (
-            gyro is ABSURD or steering or self._comparison.misfit > 0.5 or self.verdict.rejected
-        ):
+        doubtful = steering or self._comparison.misfit > 0.5 or self.verdict.rejected
+        if gyro is ABSURD or doubtful:
             navigation = navigation or gyro
         fault = navigation or steering
         self._ramps.update(state.angle, self._finder.resolution)
@@ -152,20 +150,21 @@ class SignalCheck:
             comparison.doubt = 0.0  # these faults show their own end
         if comparison.agreed >= RATE:
             self._conventions.acquit()
-        if not contradiction:
+        if stuck or not (contradiction or jumped):
             self._doubted = time
         elif time - self._doubted > RELEARN and self._conventions.finding is Finding.AGREES:
+            self._doubted = time
             comparison.restart(self.evidence)
         standing = unsigned or self._lag.fault or self._conventions.fault(self._signs.two_sided)
         self._passing = not standing
-        return (
-            standing or self._out_of_reach(state.angle, held) or frozen or jumped or contradiction
-        )
+        return standing or self._out_of_reach(state, held) or frozen or jumped or contradiction
 
-    def _out_of_reach(self, angle: float, held: bool) -> Fault | None:
-        if abs(angle) <= (self._lock if held else self._reach):
+    def _out_of_reach(self, state: State, held: bool) -> Fault | None:
+        size, speed = abs(state.angle), state.speed
+        gripping = size * speed * speed <= MAX_GRIP * self.response.per_curvature(speed)
+        if gripping and size <= (self._lock if held else self._reach):
             return None
-        reason = f"steering is at {math.degrees(angle):.0f} degrees, beyond any wheel"
-        if held:
-            return Fault(f"{reason}: a code for 'invalid', or the wrong unit")
-        return self._conventions.wrong_scale(reason, math.degrees(1))
+        reason = f"steering is at {math.degrees(state.angle):.0f} degrees, beyond any wheel"
+        if size > self._reach and not held:
+            return self._conventions.wrong_scale(reason, math.degrees(1))
+        return Fault(f"{reason} at this speed: a code for 'invalid', or the wrong unit")
