@@ -58,8 +58,9 @@ def train_source(
         raise UserError("a source model takes at least one driver's recording")
     # One process: starting more would run the caller's script again in each.
     recordings = write_source(paths, _path(out), parameters or Parameters(), Fleet(jobs=1))
-    for problem in filter(None, (each.problem for each in recordings)):
-        warnings.warn(f"left out of the source model: {problem}", stacklevel=2)
+    for each in recordings:
+        for text in filter(None, [each.problem, *(f"{each.path}: {w}" for w in each.warnings)]):
+            warnings.warn(f"left out of the source model: {text}", stacklevel=2)
     return recordings
 
 

@@ -14,7 +14,8 @@ def rejecting_late(check, state):
     start = demo_samples()[0].time // 1
     time = state.time - start
     belief = Belief.REJECTED if 26 <= time < 30 else Belief.CONFIRMED
-    check.verdict = Verdict(belief, believed_until=start + (20 if 20 < time < 31 else time - 1))
+    until = start + (20 if 20 < time < 31 else time - 1)
+    check.verdict = Verdict(belief, believed_until=until, suspect_from=until)
     return check.verdict
 
 
@@ -39,10 +40,6 @@ class Core:
     @property
     def buffer(self):
         return self.predictor.learner.state
-
-    @property
-    def adapter(self):
-        return self.status.learner
 
     @property
     def lane_changes(self):

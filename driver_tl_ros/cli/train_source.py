@@ -1,7 +1,7 @@
 """A source model from drivers' bags and profiles."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -30,7 +30,7 @@ def train_source(
     from driver_tl_ros.offline.fleet import Fleet
     from driver_tl_ros.offline.sources import write_source
     from driver_tl_ros.parameters.loading import load
-    from driver_tl_ros.report.tables import Table
+    from driver_tl_ros.report.tables import Cell, Table
     from driver_tl_ros.steering.storage import profile
 
     parameters = load(params_file, overrides)
@@ -38,7 +38,13 @@ def train_source(
     if not given:
         raise UserError("name at least one BAG, or a stored driver with --driver")
     recordings = write_source(given, out, parameters, Fleet(jobs, cluster))
-    rows: list[Any] = [(name, path.name, *counts) for name, path, *counts in recordings]
+    for each in recordings:
+        for text in each.warnings:
+            typer.echo(f"Warning: {each.path}: {text}")
+    rows: list[list[Cell]] = [
+        [each.driver, each.path.name, each.lane_changes, each.samples, each.problem]
+        for each in recordings
+    ]
     columns = ["Driver", "From", "Lane changes", "Samples", "Problem"]
     Table("source", "Source data", columns, rows).show()
     if failed := sum(bool(each.problem) for each in recordings):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import fcntl
+import glob
 import itertools
 import os
 import shutil
@@ -30,14 +31,21 @@ def make_private_folders(path: Path) -> None:
 
 
 class StateFile(Generic[T]):
-    """One stored value. `read(path)` and `write(value, path, mode)` are its format's own."""
+    """One stored value. `read(path)` and `write(value, path, mode)` are its format's own.
+
+    Without a `last_good_copy`, deleting the file deletes all that was stored.
+    """
 
     def __init__(
-        self, path: Path, read: Callable[[Path], T], write: Callable[[T, Path, int], None]
+        self,
+        path: Path,
+        read: Callable[[Path], T],
+        write: Callable[[T, Path, int], None],
+        last_good_copy: bool = True,
     ) -> None:
         self.path = path
         self.notes: list[str] = []  # what could not be read, for the log and the diagnostics
-        self._previous = path.with_name(path.name + ".previous")
+        self._copies = [path.with_name(path.name + ".previous")] if last_good_copy else []
         self._read = read
         self._write = write
 
@@ -63,13 +71,15 @@ class StateFile(Generic[T]):
         make_private_folders(self.path.parent)
         with self._locked():
             value = change(self._load())
-            for leftover in self.path.parent.glob(f".{self.path.name}.*{PARTIAL_SUFFIX}"):
+            for leftover in self.path.parent.glob(
+                f".{glob.escape(self.path.name)}.*{PARTIAL_SUFFIX}"
+            ):
                 leftover.unlink()
             fresh = self.path.with_name(f".{self.path.name}.new{PARTIAL_SUFFIX}")
             self._write(value, fresh, PRIVATE)
-            if self.path.exists():
-                self._previous.unlink(missing_ok=True)
-                os.link(self.path, self._previous)
+            for copy in self._copies if self.path.exists() else ():
+                copy.unlink(missing_ok=True)
+                os.link(self.path, copy)
             os.replace(fresh, self.path)
             return value
 
@@ -77,7 +87,7 @@ class StateFile(Generic[T]):
         """Start afresh, keeping what is stored under another name. Raises OSError if it cannot."""
         if self.path.parent.is_dir():
             with self._locked():
-                for path in (self._previous, self.path):
+                for path in (*self._copies, self.path):
                     if path.exists():
                         path.rename(_unused(path, "reset"))
 
@@ -87,7 +97,7 @@ class StateFile(Generic[T]):
             shutil.rmtree(self.path.parent)
 
     def _load(self) -> T | None:
-        for path in (self.path, self._previous):
+        for path in (self.path, *self._copies):
             if path.exists():
                 try:
                     return self._read(path)

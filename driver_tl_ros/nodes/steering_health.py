@@ -28,11 +28,12 @@ def signals(status: SteeringStatus, corrections: Sequence[str]) -> Health:
         return Health("signals", ERROR, f"withholding: {verdict.message}", values)
     if last is None:
         return Health("signals", OK, "nothing to check yet", values)
-    warnings = []
-    if not verdict.confirmed:
+    warnings = list(verdict.findings)
+    if not (verdict.confirmed or warnings):
         warnings.append(f"the sign and scale of steering are unconfirmed ({verdict.message})")
     if withheld and 0 < (ago := last.time - withheld.time) < REMEMBERED:
         warnings.append(f"withheld until {ago:.0f} s ago: {withheld.verdict.message}")
+    warnings += filter(None, [status.input_warning])
     texts = [*(warnings or [verdict.message]), *(f"corrected: {each}" for each in corrections)]
     return Health("signals", WARN if warnings else OK, "; ".join(texts), values)
 
@@ -40,7 +41,10 @@ def signals(status: SteeringStatus, corrections: Sequence[str]) -> Health:
 def prediction(status: SteeringStatus, inputs: Sequence[Health], idle: float) -> Health:
     """`idle` is the wall time since the last prediction, or else since input was due."""
     verdict, last = status.verdict, status.last_prediction
-    values: dict[str, Any] = {"lane changes seen": status.lane_changes}
+    values: dict[str, Any] = {
+        "lane changes seen": status.lane_changes,
+        "road ahead": last.road.source.value if last and last.road else "none",
+    }
     for step in REPORTED_STEPS:
         horizon, predicted, hold = status.recent_errors[step]
         if last:
@@ -62,7 +66,8 @@ def prediction(status: SteeringStatus, inputs: Sequence[Health], idle: float) ->
     return Health("steering", OK, "predicting", values)
 
 
-def learning(status: SteeringStatus) -> Health:
+def learning(status: SteeringStatus, hold: str) -> Health:
+    """`hold` is why the node has paused learning by itself, if it has."""
     learner = status.learner
     values: dict[str, Any] = {
         "driver": status.driver,
@@ -79,12 +84,12 @@ def learning(status: SteeringStatus) -> Health:
         values["closest source driver"] = refit.closest_driver
         notes += [] if refit.overlaps_source else ["no overlap with the source's driving"]
     if learner.paused:
-        state = "paused"
+        state = f"paused: {hold}" if hold else "paused"
     elif status.last_prediction and status.last_prediction.state.automated:
         state = "automated steering is not learnt"
     elif status.verdict.rejected or status.verdict.believed_until == -math.inf:
         state = status.verdict.message
     else:
         state = "adapted to the driver" if learner.adopted else "collecting samples"
-    level = WARN if learner.problems or learner.notes else OK
+    level = WARN if hold or learner.problems or learner.notes else OK
     return Health("steering learning", level, "; ".join([*learner.problems, state, *notes]), values)

@@ -51,7 +51,6 @@ class SteeringNode(LearningNode):
         self._predictor = SteeringPredictor(
             self.settings, on_event=self._on_event, worker=worker, in_car=self.in_car
         )
-        self.pause(self.choices.get("paused", not self.settings.learning.enabled))
         self._published_at = -math.inf
 
         self._next = self.create_publisher(JointState, topics.NEXT, self.output_qos)
@@ -80,7 +79,7 @@ class SteeringNode(LearningNode):
             steering_health.signals(status, self._feed.converter.findings()),
             *inputs,
             steering_health.prediction(status, inputs, idle),
-            steering_health.learning(status),
+            steering_health.learning(status, self.learning_hold),
         ]
 
     def pause(self, paused: bool) -> None:

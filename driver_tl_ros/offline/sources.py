@@ -28,6 +28,7 @@ class SourceRecording(NamedTuple):
     lane_changes: int
     samples: int
     problem: str = ""  # why it was left out
+    warnings: tuple[str, ...] = ()  # on the parts that were
 
 
 def write_source(
@@ -56,8 +57,9 @@ def write_source(
         if isinstance(outcome, UserError):
             recordings.append(SourceRecording(name, bag, 0, 0, str(outcome)))
         else:
+            counts = outcome.lane_changes, len(outcome.rows)
             parts.setdefault(name, []).append(outcome.rows)
-            recordings.append(SourceRecording(name, bag, outcome.lane_changes, len(outcome.rows)))
+            recordings.append(SourceRecording(name, bag, *counts, warnings=outcome.warnings))
     rows = {name: joined(each).distinct() for name, each in parts.items()}
     with threadpool_limits(1):  # the same model, byte for byte, from a command and a notebook
         source_file.save(source.train(rows, all(each.simulated for each in usable)), out)

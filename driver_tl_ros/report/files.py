@@ -44,21 +44,6 @@ def summarise(
     return dict(json.loads(json.dumps(summary, default=str)))  # a caller may give paths as Path
 
 
-def write(
-    out: Path,
-    log: SteeringLog,
-    traffic: dict[str, Any] | None,
-    parameters: Parameters,
-    bag: str,
-    simulated: bool,
-    notes: Sequence[str],
-) -> dict[str, Any]:
-    """Returns the summary."""
-    summary = summarise(log, traffic, parameters, bag, simulated, notes)
-    write_summarised(out, log, summary)
-    return summary
-
-
 def write_summarised(out: Path, log: SteeringLog, summary: dict[str, Any]) -> None:
     from driver_tl_ros.report.page import render  # Matplotlib is slow to import
 

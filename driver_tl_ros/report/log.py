@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from array import array
 from collections import defaultdict
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ import numpy as np
 
 from driver_tl_ros.learning.archive import Format
 from driver_tl_ros.samples import Array, LaneChange
+from driver_tl_ros.signals.checks.tally import Tally
 from driver_tl_ros.signals.checks.verdict import Verdict
 from driver_tl_ros.steering.results import (
     REPORTED,
@@ -49,6 +51,8 @@ class SteeringLog:
     lane_changes: list[LaneChange]
     withheld: list[WithheldSpan]
     unconfirmed: str  # why steering was never confirmed; empty if it was
+    cause: str  # of most withheld ticks
+    remedy: str  # a fault and the setting that mends it, if one setting suits the whole drive
     warnings: list[str]  # anything else that limits what the predictions mean
     facts: dict[str, Any]
 
@@ -73,6 +77,21 @@ class SteeringLog:
         return _FORMAT.read(path, build)
 
 
+@dataclass
+class _Rejection:
+    """Withheld ticks in a row."""
+
+    start: float
+    reach: slice  # the earlier predictions that it may put in doubt
+    end: float = math.nan
+    suspect_from: float = math.inf
+    tally: Tally = field(default_factory=Tally)
+
+    def span(self) -> WithheldSpan:
+        verdict, _ = self.tally.faults()[0]
+        return WithheldSpan(self.start, self.end, self.tally.ticks, verdict.blame, verdict.reason)
+
+
 class Recorder:
     """Give `add` each prediction, and `add_event` each event, as they come."""
 
@@ -80,21 +99,20 @@ class Recorder:
         self._columns: dict[str, array[float]] = defaultdict(lambda: array("d"))
         self._models: dict[str, int] = {}
         self._lane_changes: list[LaneChange] = []
-        self._withheld: list[WithheldSpan] = []
-        self._withholding = False
+        self._rejections: list[_Rejection] = []
+        self._tally = Tally()
         self._verdict = Verdict()  # the latest that was no rejection, or the first that confirmed
-        self._settled = 0  # predictions before this index are beyond the reach of a rejection
+        self._jumped = 0  # the index of the first prediction since time last jumped back
 
     def add(self, prediction: SteeringPrediction) -> None:
         columns, models = self._columns, self._models
         if columns["time"] and prediction.time <= columns["time"][-1]:
-            self._settled = len(columns["time"])
-        self._withholding = False
+            self._jumped = len(columns["time"])
+        self._tally.add(prediction.verdict)
         if not self._verdict.confirmed:
             self._verdict = prediction.verdict
         columns["time"].append(prediction.time)
         columns["angle"].append(prediction.state.angle)
-        columns["suspect"].append(False)
         columns["refits"].append(prediction.refits)
         for step in REPORTED_STEPS:
             columns["mean"].append(prediction.mean[step])
@@ -115,6 +133,13 @@ class Recorder:
         def table(name: str, kind: type = float) -> Array:
             return column(name, kind).reshape(-1, len(REPORTED))
 
+        time = column("time")
+        suspect = np.zeros(len(time), bool)
+        for each in self._rejections:
+            first = time[each.reach].searchsorted(each.suspect_from, "right")
+            suspect[each.reach][first:] = True
+        remedy, faults = self._tally.remedy(), self._tally.faults()
+        findings = list(self._tally.findings)[-1:]
         facts = {
             "refits_adopted": status.learner.adopted,
             "refits_rejected": status.learner.rejected,
@@ -124,9 +149,9 @@ class Recorder:
             "source": {"drivers": status.source_drivers, "simulated": status.source_simulated},
         }
         return SteeringLog(
-            column("time"),
+            time,
             column("angle"),
-            column("suspect", bool),
+            suspect,
             column("refits", int),
             table("mean"),
             table("std"),
@@ -134,19 +159,20 @@ class Recorder:
             table("model", int),
             list(self._models),
             self._lane_changes,
-            self._withheld,
+            [each.span() for each in self._rejections],
             "" if self._verdict.confirmed else self._verdict.message,
-            list(filter(None, [status.clock_fault])),
+            faults[0][0].reason if faults else "",
+            remedy.message if remedy else "",
+            list(filter(None, [*findings, status.clock_fault, status.input_warning])),
             facts,
         )
 
     def _withhold(self, tick: WithheldTick) -> None:
-        time, verdict = self._columns["time"], tick.verdict
-        for index in range(self._settled, len(time)):
-            self._columns["suspect"][index] = time[index] > verdict.believed_until
-        self._settled = len(time)
-        start, _, ticks, *_ = self._withheld.pop() if self._withholding else (tick.time, 0, 0)
-        # The latest reason is the best informed.
-        span = WithheldSpan(start, tick.time, ticks + 1, verdict.blame, verdict.message)
-        self._withheld.append(span)
-        self._withholding = True
+        count = len(self._columns["time"])
+        if not self._rejections or self._rejections[-1].reach.stop < count:
+            self._rejections.append(_Rejection(tick.time, slice(self._jumped, count)))
+        rejection = self._rejections[-1]
+        rejection.end = tick.time
+        rejection.suspect_from = min(rejection.suspect_from, tick.verdict.suspect_from)
+        rejection.tally.add(tick.verdict)
+        self._tally.add(tick.verdict)

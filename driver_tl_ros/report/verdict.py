@@ -20,13 +20,15 @@ def refusal(log: SteeringLog) -> str:
     """
     believed = (~log.suspect).sum()
     if log.withheld and (not believed or (log.unconfirmed and log.withheld_ticks > believed)):
-        return max(log.withheld, key=lambda span: span.ticks).reason
+        return log.remedy or log.cause
     return ""
 
 
 def verdict_facts(log: SteeringLog, findings: Sequence[str]) -> dict[str, Any]:
-    unconfirmed = f"the sign and scale of steering are unconfirmed ({log.unconfirmed})"
-    warnings = [unconfirmed if log.unconfirmed else "", *_withholding(log), *log.warnings]
+    unconfirmed = log.unconfirmed and "the sign and scale of steering are unconfirmed"
+    if unconfirmed and log.unconfirmed not in log.warnings:
+        unconfirmed += f" ({log.unconfirmed})"
+    warnings = [unconfirmed, *log.warnings, log.remedy, *_withholding(log)]
     return {
         "steering": (Belief.UNCONFIRMED if log.unconfirmed else Belief.CONFIRMED).value,
         "warnings": list(filter(None, warnings)),

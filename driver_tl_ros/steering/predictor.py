@@ -134,6 +134,7 @@ class SteeringPredictor(OnlinePredictor[SteeringPrediction, SteeringStatus]):
         return SteeringStatus(
             verdict=self._observer.check.verdict,
             clock_fault=self.aligner.fault(self._topics),
+            input_warning=self.aligner.warning(self._topics),
             withheld_ticks=self._withheld_ticks,
             last_withheld=self._last_withheld,
             last_prediction=self._last_prediction,

@@ -65,6 +65,7 @@ class RecentError(NamedTuple):
 class SteeringStatus:
     verdict: Verdict  # on the signals, at the latest tick
     clock_fault: str  # why steering and navigation cannot be paired, if they cannot
+    input_warning: str  # a fault of another input, which stops learning but not predictions
     withheld_ticks: int
     last_withheld: WithheldTick | None
     last_prediction: SteeringPrediction | None

@@ -4,6 +4,7 @@ import json
 import math
 
 from drives import START, demo, published
+from faults import spoilt
 from predicting import rejecting_late
 
 from driver_tl_ros.offline import replay as replaying
@@ -54,6 +55,17 @@ def test_a_fault_that_is_noticed_late_is_unscored_and_the_replay_goes_on(
     assert set(range(10, 390)) - ticks == set(range(260, 300))
     assert summary["verdict"]["suspect_ticks"] == 59
     assert all(score["rms_degrees"]["hold"] < 15 for score in summary["scores"][:3])
+
+
+@pytest.mark.parametrize(
+    ("kind", "start", "end", "named"),
+    [("invalid", 30, 36, "withheld from"), ("interpolated", 0, 50, "interpolated")],
+)
+def test_what_the_check_finds_is_said_first(run, tmp_path, kind, start, end, named):
+    samples = spoilt(demo(0, 50), kind, START + start, START + end)
+    _, summary, top = replayed(run, tmp_path, samples)
+    assert named in " ".join(summary["verdict"]["warnings"]) and named in top
+    assert summary["scores"][1]["rms_degrees"]["hold"] < 15
 
 
 def test_a_log_survives_the_hand_over_from_a_node(run, bags, tmp_path, monkeypatch):
