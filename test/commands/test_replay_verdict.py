@@ -3,6 +3,7 @@
 import json
 import math
 
+import pytest
 from drives import START, demo, published
 from faults import spoilt
 from predicting import rejecting_late
