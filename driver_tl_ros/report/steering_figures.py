@@ -42,11 +42,17 @@ def drive(log: SteeringLog) -> Figure:
     time, full_height = _elapsed(log), axes.get_xaxis_transform()
     when = time + REPORTED[SHOWN]
     axes.plot(when, np.degrees(outcomes(log)[:, SHOWN]), color=INK, label="Measured")
-    axes.plot(when, np.degrees(log.mean[:, SHOWN]), color=BLUE, lw=0.7, label=PREDICTED)
-    boxes = [[(time[a], 0), (time[b], 0), (time[b], 1), (time[a], 1)] for a, b in _spans(log)]
-    shading = PolyCollection(boxes, color=PURPLE, alpha=0.15, lw=0, label="Lane change")
-    shading.set_transform(full_height)
-    axes.add_collection(shading, autolim=False)
+    gaps = np.flatnonzero(np.diff(time) > 1.5 * PERIOD)
+    predicted = np.insert(np.degrees(log.mean[:, SHOWN]), gaps + 1, np.nan)
+    axes.plot(np.insert(when, gaps + 1, np.nan), predicted, color=BLUE, lw=0.7, label=PREDICTED)
+    for spans, colour, label in (
+        (_spans(log), PURPLE, "Lane change"),
+        ([(gap, gap + 1) for gap in gaps], ORANGE, "No prediction"),
+    ):
+        boxes = [[(time[a], 0), (time[b], 0), (time[b], 1), (time[a], 1)] for a, b in spans]
+        shading = PolyCollection(boxes, color=colour, alpha=0.15, lw=0, label=label)
+        shading.set_transform(full_height)
+        axes.add_collection(shading, autolim=False)
     refits = time[np.flatnonzero(np.diff(log.refits))]
     (marks,) = axes.plot(refits, np.ones(len(refits)), "v", color=GREEN, transform=full_height)
     marks.set(markersize=4, clip_on=False, label="Refit adopted")
@@ -99,7 +105,7 @@ def learning(log: SteeringLog) -> Figure:
     else:
         parts = np.array_split(np.arange(len(log.time)), min(len(log.time), 40))
         x = _elapsed(log)[[part[-1] for part in parts]]
-    figure, panels = blank(3.0, 1, len(REPORTED))
+    figure, panels = blank(3.0, 1, len(REPORTED), wspace=0.3)
     for name, error in errors(log).items():
         squares = np.cumsum([np.nansum(error[part] ** 2, axis=0) for part in parts], axis=0)
         counts = np.cumsum([np.isfinite(error[part]).sum(axis=0) for part in parts], axis=0)

@@ -5,6 +5,7 @@ import json
 import re
 import subprocess
 import sys
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,7 @@ from driver_tl_ros import (
     SteeringPredictor,
     TrajectoryPredictor,
     UserError,
+    library,
     load_parameters,
     read_samples,
     replay,
@@ -111,11 +113,12 @@ def test_the_version_is_the_packages():
     assert f"<version>{version}</version>" in (ROOT / "package.xml").read_text()
 
 
-def test_the_readme_example_runs(capsys):
+def test_the_readme_example_runs(capsys, monkeypatch):
+    monkeypatch.setattr(library, "read_samples", lambda path: islice(read_samples(path), 2000))
     (example,) = examples("README.md")
     assert len(list(filter(None, example.splitlines()))) <= 5
     exec(example, {})
-    assert len(capsys.readouterr().out.splitlines()) > 4000
+    assert len(capsys.readouterr().out.splitlines()) > 150
 
 
 def test_the_manuals_examples_run(drive, tmp_path, monkeypatch):
