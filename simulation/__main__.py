@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shutil
 import subprocess
 import sys
 from collections.abc import Callable
@@ -13,25 +14,25 @@ import typer
 from rich.progress import track
 
 from driver_tl_ros.experiments.steering import simulated
-from simulation import drives, sites
-
-ROOT = Path(__file__).parents[1]
+from simulation import BUILD, ROOT, drives, sites, source
 
 
 def _demo(build: Path, data: Path) -> None:
     drive = drives.demo_drive()
-    drive.write(data / "demo")
+    drives.write(data / "demo", drive.samples)
     drive.write_truth(data / "demo_truth.json")
 
 
 def _drivers(build: Path, data: Path) -> None:
-    studied = []
-    for number in track(range(drives.SOURCE_DRIVERS), "Drivers"):
-        own = drives.source_drives(number)
-        for name, drive in own.items():
-            drive.write(build / "drivers" / f"driver_{number}" / name)
-        if number < drives.STUDIED_DRIVERS:
-            studied.append(own["overtaking"].studied(f"driver_{number}"))
+    shutil.rmtree(build / "drivers", ignore_errors=True)
+    for number in track(range(len(source.SENSORS)), "Drivers"):
+        for name, samples in source.recordings(number):
+            drives.write(build / "drivers" / f"driver_{number:02}" / name, samples)
+
+
+def _overtaking(build: Path, data: Path) -> None:
+    numbers = track(source.STUDIED_DRIVERS, "Overtaking")
+    studied = [source.overtaking(number).studied(f"driver_{number}") for number in numbers]
     simulated.save(studied, data / simulated.BUILT_IN.name)
 
 
@@ -64,6 +65,7 @@ def _detector(build: Path, data: Path) -> None:
 PARTS: dict[str, Callable[[Path, Path], None]] = {
     "demo": _demo,
     "drivers": _drivers,
+    "overtaking": _overtaking,
     "source": _source,
     "traffic": _traffic,
     "trajectory": _trajectory,
@@ -75,7 +77,7 @@ def main(
     parts: Annotated[
         list[str] | None, typer.Argument(help=f"Any of {', '.join(PARTS)}. Default: all.")
     ] = None,
-    build: Annotated[Path, typer.Option(help="For the training data.")] = ROOT / "build/simulation",
+    build: Annotated[Path, typer.Option(help="For the training data.")] = BUILD,
     data: Annotated[Path, typer.Option(help="For what is shipped.")] = ROOT / "driver_tl_ros/data",
 ) -> None:
     """Rebuild the simulated data that driver_tl_ros ships."""

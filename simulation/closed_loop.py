@@ -61,9 +61,10 @@ def drive(intent: Track, style: Style, model: Model, rng: np.random.Generator) -
         bearing = car.yaw + car.slip - yaw + 0.4 * lead * swerve
         look = max(style.preview * car.speed, NEAREST_LOOK)
         bend = index + round(((lead + style.anticipation) * car.speed - REAR_AXLE) / GRID)
-        curvature = curvatures[max(bend, 0)] - 2 * (error + look * bearing) / look**2
+        correction = 2 * (error + look * bearing) / look**2
+        curvature = style.turn_in * curvatures[max(bend, 0)] - correction
         gain = model.wheel_angle_per_curvature(car.speed)
-        angle = hands.step(gain * curvature, car.speed)
+        angle = hands.step(gain * curvature, car.speed, car.yaw_rate * car.speed)
 
         rows.append((angle, car.x, car.y, car.yaw, car.speed, car.yaw_rate, error))
         pedal = acceleration + 2 * (speed - car.speed) + behind

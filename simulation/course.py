@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from driver_tl_ros.samples import Array
-from simulation.geometry import Bend, line_from, moved, reverse
+from simulation.geometry import SPACING, Bend, line_from, moved, reverse
 from simulation.network import LANE_WIDTH, TURN_ACCELERATION, Gate, Network, element
 
 ARM = 90.0  # length of a side road, metres
 SLIP_TURN = 0.5  # radians between a slip road and the road that it serves
+STRETCH = 20  # poses of a hill road that share one speed limit
 
 
 class Course:
@@ -23,7 +25,7 @@ class Course:
         self.pose: Array = np.zeros(3)
         self.middle = self.pose  # of the road just laid
         self.route: list[str] = []
-        self.scenarios: dict[str, str] = {}  # the edge on which each begins -> its name
+        self.scenarios: dict[int, str] = {}  # where in `route` each begins -> its name
         self.landmarks: list[Array] = []  # where roads meet
         self._node = self.network.node(self.pose)
         self._district = 0
@@ -52,6 +54,27 @@ class Course:
         if oncoming and own:
             self.network.entries.append(Gate(back, end, own, self._district))
             self.network.exits.append(Gate(back, start, own, self._district))
+
+    def hill_road(self, bends: Sequence[Bend], speed: float, cornering: float) -> None:
+        """One lane, on which traffic slows so as to take each bend at `cornering` m/s²."""
+        line = line_from(self.pose, bends, transition=1.5 * speed)
+        for first in range(0, len(line) - STRETCH, STRETCH):
+            part = line[first : first + STRETCH + 1]
+            curvature = np.abs(np.diff(part[:, 2])).max() / SPACING
+            limit = (speed**-4 + (curvature / cornering) ** 2) ** -0.25
+            end = self.network.node(part[-1])
+            self._follow(self.network.edge(self._node, end, part, 1, limit), end, part[-1])
+        self._lanes, self._speed = 1, speed
+
+    def come_round(self) -> None:
+        """Drive the first road again, after a `join` that ends in line with it and short of it.
+
+        The traffic of the road joined becomes the first road's.
+        """
+        first = self.route[0]
+        line = np.array([self.pose, np.zeros(3)])
+        self.route += [self.network.edge(self._node, "n0", line, self._lanes, self._speed), first]
+        self.network.entries[-1] = replace(self.network.entries[-1], district=0)
 
     def feed(self, per_hour: float) -> None:
         """Traffic enters on the road just laid."""
@@ -144,4 +167,4 @@ class Course:
         self.route.append(edge)
         self._node, self.pose = node, pose
         if self._beginning:
-            self.scenarios[edge], self._beginning = self._beginning, None
+            self.scenarios[len(self.route) - 1], self._beginning = self._beginning, None

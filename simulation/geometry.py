@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -52,3 +53,20 @@ def winding(rng: np.random.Generator, length: float, radius: float, swing: float
             return [*bends, (left, 0.0)]
         bends += pair
         heading += turn
+
+
+def hill_bends(rng: np.random.Generator, length: float, radius: float) -> list[Bend]:
+    """Bends of very different length and tightness, about `radius`, often with no straight between.
+
+    The heading stays within 1.5 radians of the first, so that the road never crosses itself.
+    """
+    bends, heading = [(150.0, 0.0)], 0.0
+    while sum(metres for metres, _ in bends) < length:
+        own = max(radius * rng.lognormal(0, 0.85), 22.0)
+        turn = min(rng.lognormal(math.log(85), 0.65) / own, 1.5) * rng.choice([-1, 1])
+        turn = -turn if abs(heading + turn) > 1.5 else turn
+        bends.append((abs(turn) * own, turn))
+        if rng.random() < 0.5:
+            bends.append((rng.exponential(90), 0.0))
+        heading += turn
+    return [*bends, (150.0, 0.0)]

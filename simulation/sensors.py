@@ -6,55 +6,101 @@ import itertools
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
+from driver_tl_ros.road.ahead import RoadSource
 from driver_tl_ros.samples import PERIOD, Array, Navigation, Objects, Sample, Steering
 from driver_tl_ros.signals.alignment.poses import to_ego, wrapped
+from simulation import road_sensors
 from simulation.car import STEP
 from simulation.closed_loop import Motion
+from simulation.journey import Journey
 from simulation.noise import drift
 from simulation.tracks import Track
 
-STEERING_RATE, NAVIGATION_RATE = 50, 25
-CAN_STEP = math.radians(0.1)
+EPOCH = 1_700_000_000.0  # the first stamp of every drive
 JITTER = 0.0007  # seconds
 LOSS = 0.002  # of single messages
 OUTAGE_INTERVAL, OUTAGE = 100.0, 0.16  # seconds between, and of, bursts of loss
+TREMOR = math.radians(0.06)  # of the column, while the car moves
 RANGE = 75.0  # metres
 MAX_OBJECTS = 12  # the nearest; the others are hidden behind them
 OBJECT_NOISE = 0.04  # metres
 BREAK_INTERVAL = 90.0  # seconds for which the tracker keeps a vehicle, on average
 
 
+class Error(NamedTuple):
+    size: float  # standard deviation
+    seconds: float  # over which it changes
+
+
+class NavigationUnit(NamedTuple):
+    rate: int
+    position: Error
+    yaw: Error
+    speed: Error
+    yaw_rate: Error
+    yaw_rate_bias: float  # standard deviation, from drive to drive
+
+
+SURVEY = NavigationUnit(
+    25, Error(0.03, 3), Error(3e-4, 0.3), Error(0.015, 0.04), Error(1.5e-3, 0.02), 0
+)
+CONSUMER = NavigationUnit(
+    10, Error(2.5, 20), Error(0.01, 3), Error(0.08, 0.2), Error(6e-3, 0.05), 3e-3
+)
+
+
+@dataclass(frozen=True)
+class Sensors:
+    """What one car carries."""
+
+    steering_rate: int = 50
+    steering_step: float = math.radians(0.1)
+    steering_zero: float = math.radians(0.4)  # the reading when the car goes straight
+    navigation: NavigationUnit = SURVEY
+    road: RoadSource | None = None  # CAMERA or PATH
+
+
 def sense(
-    motion: Motion, others: Sequence[Track], epoch: float, rng: np.random.Generator
+    motion: Motion, journey: Journey, sensors: Sensors, rng: np.random.Generator
 ) -> list[Sample]:
-    """All samples in stamp order. The drive starts at the stamp `epoch`."""
-    samples = [*_steering(motion, rng), *_navigation(motion, rng), *_objects(motion, others, rng)]
+    """All samples in stamp order, from EPOCH."""
+    samples = [
+        *_steering(motion, sensors, rng),
+        *_navigation(motion, sensors.navigation, rng),
+        *_objects(motion, journey.others, rng),
+    ]
+    if sensors.road is RoadSource.CAMERA:
+        samples += road_sensors.camera(motion, road_sensors.Lane(journey.lane), rng)
+    elif sensors.road is RoadSource.PATH:
+        samples += road_sensors.path(motion, road_sensors.Lane(journey.lane))
     samples.sort(key=lambda sample: sample.time)
-    return [sample._replace(time=epoch + sample.time) for sample in samples]
+    return [sample._replace(time=EPOCH + sample.time) for sample in samples]
 
 
-def _steering(motion: Motion, rng: np.random.Generator) -> list[Sample]:
-    times, stamps = _moments(motion, STEERING_RATE, rng)
-    # The column trembles, and no sensor is mounted exactly straight.
-    shake = 0.2 * drift(len(times), 3, rng) * np.interp(times, motion.times, motion.speeds > 1)
-    counts = np.interp(times, motion.times, motion.angles) / CAN_STEP + shake + rng.normal(0, 5)
-    return [Steering(*row) for row in np.column_stack([stamps, counts.round() * CAN_STEP]).tolist()]
+def _steering(motion: Motion, sensors: Sensors, rng: np.random.Generator) -> list[Sample]:
+    times, stamps = _moments(motion, sensors.steering_rate, rng)
+    tremor = TREMOR * drift(len(motion.times), 0.03 / STEP, rng) * (motion.speeds > 1)
+    angles = np.interp(times, motion.times, motion.angles + tremor) + sensors.steering_zero
+    angles = (angles / sensors.steering_step).round() * sensors.steering_step
+    return [Steering(*row) for row in np.column_stack([stamps, angles]).tolist()]
 
 
-def _navigation(motion: Motion, rng: np.random.Generator) -> list[Sample]:
-    times, stamps = _moments(motion, NAVIGATION_RATE, rng)
+def _navigation(motion: Motion, unit: NavigationUnit, rng: np.random.Generator) -> list[Sample]:
+    times, stamps = _moments(motion, unit.rate, rng)
 
-    def measured(truth: Array, noise: float, seconds: float, bits: int) -> Array:
-        error = noise * drift(len(times), seconds * NAVIGATION_RATE, rng)
-        return _rounded(np.interp(times, motion.times, truth) + error, bits)
+    def measured(truth: Array, error: Error, bits: int) -> Array:
+        noise = error.size * drift(len(times), error.seconds * unit.rate, rng)
+        return _rounded(np.interp(times, motion.times, truth) + noise, bits)
 
-    x, y = (measured(motion.poses[:, axis], 0.03, 3.0, 8) for axis in (0, 1))
-    yaws = [wrapped(yaw) for yaw in measured(motion.poses[:, 2], 3e-4, 0.3, 14)]
-    speeds = measured(motion.speeds, 0.015, 0.04, 7).clip(0)
-    yaw_rates = measured(motion.yaw_rates, 1.5e-3, 0.02, 12)
+    x, y = (measured(motion.poses[:, axis], unit.position, 8) for axis in (0, 1))
+    yaws = [wrapped(yaw) for yaw in measured(motion.poses[:, 2], unit.yaw, 14)]
+    speeds = measured(motion.speeds, unit.speed, 7).clip(0)
+    yaw_rates = measured(motion.yaw_rates + rng.normal(0, unit.yaw_rate_bias), unit.yaw_rate, 12)
     table = np.column_stack([stamps, x, y, yaws, speeds, yaw_rates])
     return [Navigation(*row) for row in table.tolist()]
 

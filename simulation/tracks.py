@@ -30,14 +30,20 @@ class Track:
 
 
 def smooth_track(
-    first: int, bumper: Array, size: tuple[float, float], rng: np.random.Generator
+    first: int,
+    bumper: Array,
+    size: tuple[float, float],
+    rng: np.random.Generator,
+    seconds: float = WHEEL_TIME,
+    metres: float = WHEEL_DISTANCE,
 ) -> Track:
     """The track of a vehicle whose front bumper was at `bumper` (n, 2).
 
     Path and progress are smoothed apart, so a car that stops in a corner still turns smoothly.
+    The path is smoothed over `seconds` and no fewer `metres`: the more, the more it cuts corners.
     """
     steps = np.linalg.norm(np.diff(bumper, axis=0), axis=1) + 1e-9
-    lengths = np.maximum(WHEEL_DISTANCE, WHEEL_TIME * steps / PERIOD)
+    lengths = np.maximum(metres, seconds * steps / PERIOD)
     phase = np.concatenate([[0.0], (steps / lengths).cumsum()])
     knots = np.linspace(0, phase[-1], int(phase[-1] * KNOTS) + 2)
     points = _smooth(np.column_stack([np.interp(knots, phase, axis) for axis in bumper.T]), KNOTS)

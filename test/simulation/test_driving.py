@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,17 +9,19 @@ from hypothesis import strategies as st
 pytest.importorskip("vehiclemodels", reason="the simulator's packages are for development only")
 
 from driver_tl_ros.experiments.steering.drives import aligned
-from driver_tl_ros.samples import PERIOD, Objects, Steering
+from driver_tl_ros.samples import PERIOD, Navigation, Objects, Steering
 from simulation.car import STEP, Car, Model
 from simulation.closed_loop import drive
 from simulation.driver import Hands, Style
 from simulation.geometry import SPACING, line_from
+from simulation.journey import Journey
 from simulation.noise import drift
-from simulation.sensors import CAN_STEP, sense
+from simulation.sensors import CONSUMER, EPOCH, SURVEY, Sensors, sense
 from simulation.tracks import smooth_track
 
 MODEL = Model(2, wheelbase=2.7, ratio=15.0, understeer=0.002)
 SIZE = (4.6, 1.85)
+CAN_STEP = math.radians(0.1)
 
 
 def along_bends(speed, rng):
@@ -77,17 +80,41 @@ def test_a_stop_in_a_sharp_corner_is_smooth():
     assert track.speeds.min() == pytest.approx(0, abs=0.05)
 
 
-def test_sensors_report_the_truth_with_their_faults():
-    rng = np.random.default_rng(1)
+def test_a_driver_who_anticipates_turns_in_earlier():
+    def onset(anticipation):
+        rng = np.random.default_rng(2)
+        style = replace(
+            Style.draw(rng), anticipation=anticipation, fluency=1.0, noise=0.0, kick=0.0
+        )
+        motion = drive(along_bends(15.0, rng), style, MODEL, rng)
+        return motion.times[np.argmax(motion.angles > 0.1)]
+
+    assert 0.15 < onset(-0.2) - onset(0.2) < 0.6
+
+
+@pytest.mark.parametrize(
+    ("rate", "degrees", "unit", "metres"),
+    [(50, 0.1, SURVEY, (0, 0.1)), (10, 1.5, CONSUMER, (0.5, 8))],
+)
+def test_sensors_report_the_truth_with_their_faults(rate, degrees, unit, metres):
+    rng, step = np.random.default_rng(1), math.radians(degrees)
     track = along_bends(15.0, rng)
     motion = drive(track, Style.draw(rng), MODEL, rng)
-    lead = smooth_track(0, track.positions[20:], SIZE, rng)
-    samples = sense(motion, [lead], 1000.0, rng)
-    counts = np.array([s.angle for s in samples if isinstance(s, Steering)]) / CAN_STEP
-    np.testing.assert_allclose(counts, counts.round(), atol=1e-6)
+    journey = Journey(track, [smooth_track(0, track.positions[20:], SIZE, rng)], [], [], None)
+    samples = sense(motion, journey, Sensors(rate, step, 0.03, unit), rng)
+    stamps, readings = np.array([s for s in samples if isinstance(s, Steering)]).T
+    assert np.median(np.diff(stamps)) == pytest.approx(1 / rate, rel=0.02)
+    np.testing.assert_allclose(readings / step, (readings / step).round(), atol=1e-6)
     states = aligned(samples)
-    assert all(state.continuous for state in states[1:])
-    times, angles = np.array([(s.time - 1000, s.angle) for s in states]).T
-    assert 0 < np.std(angles - np.interp(times, motion.times, motion.angles)) < 2 * CAN_STEP
+    times, angles = np.array([(s.time - EPOCH, s.angle) for s in states]).T
+    errors = angles - np.interp(times, motion.times, motion.angles)
+    assert errors.mean() == pytest.approx(0.03, abs=0.003)
+    assert 0 < errors.std() < 2 * step
+    times, ys = np.array([(s.time - EPOCH, s.y) for s in samples if isinstance(s, Navigation)]).T
+    assert (
+        metres[0]
+        < np.abs(ys - np.interp(times, motion.times, motion.poses[:, 1])).mean()
+        < metres[1]
+    )
     first = next(s for s in samples if isinstance(s, Objects))
     np.testing.assert_allclose(first.positions, [[30 - SIZE[0] / 2, 0]], atol=1.0)

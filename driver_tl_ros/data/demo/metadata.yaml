@@ -4,15 +4,15 @@ rosbag2_bagfile_information:
   custom_data:
     simulated: 'true'
   duration:
-    nanoseconds: 473279785156
+    nanoseconds: 500072753906
   files:
   - duration:
-      nanoseconds: 473279785156
-    message_count: 40097
+      nanoseconds: 500072753906
+    message_count: 42362
     path: demo.mcap
     starting_time:
       nanoseconds_since_epoch: 1700000000000000000
-  message_count: 40097
+  message_count: 42362
   relative_file_paths:
   - demo.mcap
   ros_distro: rosbags
@@ -20,7 +20,7 @@ rosbag2_bagfile_information:
     nanoseconds_since_epoch: 1700000000000000000
   storage_identifier: mcap
   topics_with_message_count:
-  - message_count: 4716
+  - message_count: 4995
     topic_metadata:
       name: /perception/objects
       offered_qos_profiles: ''
@@ -28,7 +28,7 @@ rosbag2_bagfile_information:
       type: visualization_msgs/msg/MarkerArray
       type_description_hash: 
         RIHS01_86cb8800b6fb05b5eff1abd7a56f62a5641d3ae9a1c29e78e67e704f1d067dcf
-  - message_count: 23583
+  - message_count: 24921
     topic_metadata:
       name: /vehicle/steering
       offered_qos_profiles: ''
@@ -36,7 +36,7 @@ rosbag2_bagfile_information:
       type: sensor_msgs/msg/JointState
       type_description_hash: 
         RIHS01_a13ee3a330e346c9d87b5aa18d24e11690752bd33a0350f11c5882bc9179260e
-  - message_count: 11798
+  - message_count: 12446
     topic_metadata:
       name: /ins/odometry
       offered_qos_profiles: ''

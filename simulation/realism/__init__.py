@@ -1,0 +1,1 @@
+"""Real and simulated steering side by side."""
