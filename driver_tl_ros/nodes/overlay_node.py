@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
+from nav_msgs.msg import Path
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import JointState, PointCloud2
@@ -20,6 +21,7 @@ from driver_tl_ros.nodes.cloud import from_cloud
 from driver_tl_ros.nodes.feed import Feed
 from driver_tl_ros.nodes.markers import Canvas
 from driver_tl_ros.overlay import panel, road
+from driver_tl_ros.overlay.horizon import Horizon
 from driver_tl_ros.samples import Navigation, Sample
 from driver_tl_ros.signals.alignment.poses import to_ego
 from driver_tl_ros.signals.alignment.scenes import SceneBuilder
@@ -31,7 +33,9 @@ OUTPUTS = {
     topics.MEASURED: JointState,
     topics.HORIZON: JointTrajectory,
     topics.TRAJECTORIES: PointCloud2,
+    topics.ROAD_AHEAD: Path,
 }
+LATEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 
 
 class OverlayNode(BaseNode):
@@ -39,11 +43,10 @@ class OverlayNode(BaseNode):
         super().__init__("overlay", options)
         self._latest: dict[str, tuple[float, Any]] = {}
         self._statuses: dict[str, tuple[float, panel.Status]] = {}
-        self._scenes, self._traffic, self._canvas = SceneBuilder(), road.Traffic(), Canvas()
+        self._scenes = SceneBuilder(self.settings.navigation)
+        self._traffic, self._canvas = road.Traffic(), Canvas()
         self._publisher = self.create_publisher(MarkerArray, topics.MARKERS, 10)
-        latest = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
-        for topic, kind in OUTPUTS.items():
-            self.create_subscription(kind, topic, partial(self._keep, topic), latest, raw=True)
+        self._outputs: list[Any] = []
         self.create_subscription(DiagnosticArray, topics.DIAGNOSTICS, self._note, 50, raw=True)
         self._feed = Feed(self, ("navigation", "objects"), self._add, lossless=False)
         self.ready()
@@ -51,9 +54,20 @@ class OverlayNode(BaseNode):
     def chores(self) -> None:
         self._feed.search()
         self._feed.decoding = self._publisher.get_subscription_count() > 0
+        self._listen(self._feed.decoding)
         if self._feed.decoding:
             now = self.get_clock().now().to_msg()
             send(self._publisher, self._canvas.draw(self._shapes(), now))
+
+    def _listen(self, wanted: bool) -> None:
+        """Subscribe only while RViz does, since the nodes skip outputs that nobody listens to."""
+        if wanted and not self._outputs:
+            self._outputs = [
+                self.create_subscription(kind, topic, partial(self._keep, topic), LATEST, raw=True)
+                for topic, kind in OUTPUTS.items()
+            ]
+        while self._outputs and not wanted:
+            self.destroy_subscription(self._outputs.pop())
 
     def _shapes(self) -> list[Any]:
         now = time.monotonic()
@@ -69,12 +83,14 @@ class OverlayNode(BaseNode):
         }
         shapes = road.car() + panel.status(statuses)
         if topics.MEASURED in messages and topics.HORIZON in messages:
-            measured = messages[topics.MEASURED].position[0]
-            horizon = np.array([point.positions for point in messages[topics.HORIZON].points])
-            shapes += panel.wheel(measured, horizon)
+            horizon = _horizon(messages[topics.MEASURED], messages[topics.HORIZON])
+            shapes += panel.wheel(horizon)
             if ego := fresh.get("ego"):
                 gain = 1 / (self.settings.steering.ratio * self.settings.vehicle.wheelbase)
-                shapes += road.steering_path(ego, measured, horizon, gain)
+                shapes += road.steering_path(ego, horizon, gain)
+        if topics.ROAD_AHEAD in messages:
+            places = [each.pose.position for each in messages[topics.ROAD_AHEAD].poses]
+            shapes += road.road_ahead(np.array([(place.x, place.y) for place in places]))
         if scene := fresh.get("scene"):
             shapes += self._traffic.boxes(to_ego(scene.objects, scene.ego))
             if topics.TRAJECTORIES in messages:
@@ -91,11 +107,22 @@ class OverlayNode(BaseNode):
             self._keep("scene", scene)
 
     def _note(self, data: bytes) -> None:
-        if self._feed.decoding and b"driver_tl: " in data:
-            for status in deserialize_message(data, DiagnosticArray).status:
+        prefix = self.diagnostics_prefix
+        if not (self._feed.decoding and prefix.encode() in data):
+            return
+        for status in deserialize_message(data, DiagnosticArray).status:
+            if status.name.startswith(prefix):
                 values = {pair.key: pair.value for pair in status.values}
                 entry = panel.Status(status.level == OK, status.message, values)
-                self._statuses[status.name.removeprefix("driver_tl: ")] = time.monotonic(), entry
+                self._statuses[status.name.removeprefix(prefix)] = time.monotonic(), entry
+
+
+def _horizon(measured: JointState, predicted: JointTrajectory) -> Horizon:
+    ahead = [point.time_from_start for point in predicted.points]
+    times = np.array([each.sec + each.nanosec / 1e9 for each in ahead])
+    return Horizon(
+        measured.position[0], times, np.array([each.positions for each in predicted.points])
+    )
 
 
 NODE = OverlayNode

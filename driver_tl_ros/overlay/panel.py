@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from driver_tl_ros.overlay import shapes
+from driver_tl_ros.overlay.horizon import Horizon
 from driver_tl_ros.overlay.shapes import (
     AMBER,
     BLUE,
@@ -33,7 +34,23 @@ RADIUS = 7.5
 HEIGHT = 6.0  # above the traffic
 TEXT_TOP, TEXT_SIZE, LINE_STEP, COLUMNS = 23.5, 2.1, 2.9, 40
 MAX_LINES = 20
-SHOWN_STEP = 4  # the wheel shows the angle 0.5 s ahead
+SHOWN = 0.5  # s ahead, of the angle on the wheel and of the errors
+
+Lines = Mapping[str, tuple[str, ...]]  # a text, and the diagnostics' keys whose values fill it
+STEERING_LINES: Lines = {
+    "road ahead: {}": ("road ahead",),
+    "model: {}": (f"model at {SHOWN} s",),
+    "lane changes: {}, refits: {}": ("lane changes seen", "refits adopted"),
+    "error {} deg, holding {} deg": (
+        f"RMS error at {SHOWN} s (deg)",
+        f"hold-last-value at {SHOWN} s (deg)",
+    ),
+}
+TRAFFIC_LINES: Lines = {
+    "scenario: {}, known: {}": ("scenario", "scenarios known"),
+    "changes: {}, updates: {}": ("scenario changes", "updates adopted"),
+    "ADE {} m, constant velocity {} m": ("recent ADE (m)", "constant velocity ADE (m)"),
+}
 
 
 class Status(NamedTuple):
@@ -42,8 +59,8 @@ class Status(NamedTuple):
     values: Mapping[str, str]
 
 
-def wheel(measured: float, horizon: Array) -> list[Shape]:
-    mean, lower, upper = horizon[SHOWN_STEP]
+def wheel(horizon: Horizon) -> list[Shape]:
+    measured, (mean, lower, upper) = horizon.measured, horizon.at(SHOWN)
     band = shapes.directions(np.linspace(lower, upper, 13))
     rim = WHEEL + RADIUS * shapes.directions(np.linspace(0, math.tau, 49))
     spokes = _rays(measured + np.array([0.5, 1.0, 1.5]) * math.pi, 0.0, 1.0)
@@ -69,7 +86,7 @@ def wheel(measured: float, horizon: Array) -> list[Shape]:
             "wheel",
             6,
             29.3 - LINE_STEP,
-            f"in 0.5 s {math.degrees(mean):+.1f} +/- {math.degrees(upper - mean):.1f} deg",
+            f"in {SHOWN} s {math.degrees(mean):+.1f} +/- {math.degrees(upper - mean):.1f} deg",
             BLUE,
         ),
     ]
@@ -99,37 +116,33 @@ def _steering(statuses: Mapping[str, Status]) -> list[tuple[str, Colour]]:
     if not now.fine:
         return [("STEERING", BLUE), (now.message, RED)]
     values = {**now.values, **learning.values}
-    error, hold = (
-        _figure(values[f"{kind} at 0.5 s (deg)"]) for kind in ("RMS error", "hold-last-value")
-    )
     return [
-        (f"STEERING {values['driver']}", BLUE),
+        (f"STEERING {values.get('driver', '')}", BLUE),
         (learning.message, GREEN if learning.fine else RED),
-        (f"lane changes: {values['lane changes seen']}, refits: {values['refits adopted']}", WHITE),
-        (f"speaking: {values.get('speaks at 0.5 s', 'nobody yet')}", WHITE),
-        (f"error {error} deg, holding {hold} deg", WHITE),
+        *_filled(STEERING_LINES, values),
     ]
 
 
 def _traffic(traffic: Status | None) -> list[tuple[str, Colour]]:
     if traffic is None:
         return []
-    lines = [("TRAFFIC", AMBER), (traffic.message, GREEN if traffic.fine else RED)]
-    if values := traffic.values:
-        scenario = "new or returning" if values["scenario"] == "0" else values["scenario"]
-        error, steady = (
-            _figure(values[f"{kind} ADE (m)"]) for kind in ("recent", "constant velocity")
-        )
-        lines += [
-            (f"scenario: {scenario}, known: {values['scenarios known']}", WHITE),
-            (f"changes: {values['scenario changes']}, updates: {values['updates adopted']}", WHITE),
-            (f"ADE {error} m, constant velocity {steady} m", WHITE),
-        ]
-    return lines
+    values = dict(traffic.values)
+    if values.get("scenario") == "0":
+        values["scenario"] = "new or returning"
+    return [
+        ("TRAFFIC", AMBER),
+        (traffic.message, GREEN if traffic.fine else RED),
+        *_filled(TRAFFIC_LINES, values),
+    ]
 
 
-def _figure(text: str) -> str:
-    return "?" if math.isnan(float(text)) else text
+def _filled(lines: Lines, values: Mapping[str, str]) -> list[tuple[str, Colour]]:
+    """A line is left out until the node reports all its values."""
+    return [
+        (text.format(*(values[key] for key in keys)), WHITE)
+        for text, keys in lines.items()
+        if all(values.get(key, "nan") != "nan" for key in keys)
+    ]
 
 
 def _rays(angles: Array, inner: float, outer: float) -> Array:

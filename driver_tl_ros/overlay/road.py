@@ -1,4 +1,4 @@
-"""The car, the path that its predicted steering implies, and the traffic with its futures."""
+"""The car, its predicted path, the road ahead, and the traffic with its futures."""
 
 from __future__ import annotations
 
@@ -9,12 +9,24 @@ from itertools import count
 import numpy as np
 
 from driver_tl_ros.overlay import shapes
-from driver_tl_ros.overlay.shapes import AMBER, BLUE, BOX, GREY, SEGMENTS, WHITE, Shape, faded
+from driver_tl_ros.overlay.horizon import Horizon
+from driver_tl_ros.overlay.shapes import (
+    AMBER,
+    BLUE,
+    BOX,
+    GREEN,
+    GREY,
+    SEGMENTS,
+    WHITE,
+    Shape,
+    faded,
+)
 from driver_tl_ros.samples import PERIOD, Array, Navigation, Objects
 from driver_tl_ros.signals.alignment.poses import rotation
 
 CAR = (4.6, 1.9, 1.5)  # m; also for an object of unknown size
-HELD_STEPS = 10  # the path goes on for this many ticks at the last predicted angle
+LANE_WIDTH = 3.5  # m, only for drawing
+BRIGHT_TIME = 1.0  # s of the predicted path; the rest is paler
 ELLIPSE_TIMES = (2.0, 4.0)  # s
 ELLIPSE_RADIUS = math.sqrt(-2 * math.log(0.05))  # standard deviations that hold 95 %
 MIN_PROBABILITY = 0.15  # of a minor mode that is drawn
@@ -28,23 +40,35 @@ def car() -> list[Shape]:
     ]
 
 
-def steering_path(
-    ego: Navigation, measured: float, horizon: Array, turn_per_angle: float
-) -> list[Shape]:
-    """`horizon` is (steps, 3): mean, lower and upper angle. `turn_per_angle` is in 1/m per radian.
+def steering_path(ego: Navigation, horizon: Horizon, turn_per_angle: float) -> list[Shape]:
+    """`turn_per_angle` is in 1/m per radian.
 
     Only the change of angle goes through the bicycle model, so offset and understeer matter little.
     """
-    angles = np.vstack([horizon, np.repeat(horizon[-1:], HELD_STEPS, axis=0)]).T
-    yaw = (ego.yaw_rate + ego.speed * turn_per_angle * (angles - measured)).cumsum(axis=1) * PERIOD
+    times = np.arange(1, round(horizon.times[-1] / PERIOD) + 1) * PERIOD
+    changes = horizon.at(times) - horizon.measured
+    yaw = (ego.yaw_rate + ego.speed * turn_per_angle * changes).cumsum(axis=1) * PERIOD
     paths = (ego.speed * PERIOD * shapes.directions(yaw)).cumsum(axis=1)
     mean, right, left = np.concatenate([np.zeros((3, 1, 2)), paths], axis=1)
     side = CAR[1] / 2 * shapes.directions(np.pad(yaw, ((0, 0), (1, 0))) + math.pi / 2)
-    left, right, end = left + side[2], right - side[1], len(horizon)
+    left, right, end = left + side[2], right - side[1], round(BRIGHT_TIME / PERIOD)
+    parts = (slice(end + 1), 0.5), (slice(end, None), 0.2)
+    return [shapes.line("path", 0, mean, BLUE, 0.25, 0.05)] + [
+        shapes.ribbon("path", number, left[part], right[part], faded(BLUE, alpha), 0.02)
+        for number, (part, alpha) in enumerate(parts, 1)
+        if len(left[part]) > 1
+    ]
+
+
+def road_ahead(points: Array) -> list[Shape]:
+    """The borders of a lane round the (n, 2) line that the steering predictor expects."""
+    if len(points) < 2:
+        return []
+    x, y = np.gradient(points, axis=0).T
+    side = LANE_WIDTH / 2 * shapes.directions(np.arctan2(y, x) + math.pi / 2)
     return [
-        shapes.ribbon("path", 0, left[: end + 1], right[: end + 1], faded(BLUE, 0.5), 0.02),
-        shapes.ribbon("path", 1, left[end:], right[end:], faded(BLUE, 0.2), 0.02),
-        shapes.line("path", 2, mean, BLUE, 0.25, 0.05),
+        shapes.line("road ahead", number, border, GREEN, 0.2, 0.04)
+        for number, border in enumerate((points + side, points - side))
     ]
 
 
