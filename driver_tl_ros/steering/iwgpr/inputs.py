@@ -90,6 +90,7 @@ _LOG_MAP[1, 0], _LOG_MAP[2, 1], _LOG_MAP[1, 2] = -0.3, -0.25, 0.3
 # From the same logs, the situations: a busy wheel, a fast car, a rough wheel.
 _SITUATIONS = np.zeros((5, 3))
 _SITUATIONS[[1, 3, 4], [0, 1, 2]] = 0.67, 1.5, 1.4
+_SITUATION_RELEVANCE = np.array([1.0, 3.0, 1.5])  # of the slowest activity, speed and roughness
 _TYPICAL_SITUATION = np.log([1, 0.0136, 1, 16, 0.7]) @ _SITUATIONS
 
 # The linear kernel's inputs from the wheel: the momentum, recent rates, a summary, and angles.
@@ -130,6 +131,12 @@ def activity(x: Array) -> Array:
 def precision(x: Array) -> Array:
     """(n,) a row's weight in a fit, so that parking does not drown the motorway."""
     return np.asarray(1 / np.hypot(1, activity(x)[:, 0] / BUSY))
+
+
+def situation(x: Array) -> Array:
+    """(n, d) what a drive has more or less of than the source: the importance weights' inputs."""
+    logs = np.log(np.abs(x[:, _LOGGED]) + _LOG_FLOORS)[:, 2:] * _SITUATION_RELEVANCE
+    return np.column_stack([logs, np.arcsinh(np.abs(x[:, ANGLE]) / 0.2) / 2, x[:, _CONFIDENCE:]])
 
 
 def design(x: Array) -> tuple[gp.Inputs, Array]:

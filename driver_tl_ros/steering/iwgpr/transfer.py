@@ -91,7 +91,7 @@ def fit(
     scoring = precision.copy()
     precision[count:] = 0
     if len(target):
-        points = design.points
+        points = inputs.situation(rows.x)
         importance = ulsif.importance(points[:count], points[count:], source.group, target.group)
         ratios = importance.weights * suitability
         ratios = UNSEEN + (1 - UNSEEN) * ratios / ratios.mean()
