@@ -43,7 +43,7 @@ def refit_forever() -> None:
     os.nice(10)
     model = source_file.load()
     while True:
-        model.adapted(model.rows[:2000])
+        model.weighted(model.rows[:2000])
 
 
 def traffic(now: float, count: int) -> Objects:
