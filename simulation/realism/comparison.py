@@ -46,7 +46,7 @@ def figure(sets: Sets) -> Figure:
         upper.set(title=kind, xlabel="Frequency (Hz)")
         lower.set(xlabel="Lag (s)")
         if upper.lines:
-            upper.legend(frameon=False, loc="upper right", fontsize=9)
+            upper.legend(frameon=False, loc="lower left", fontsize=9)
         for axes in upper, lower:
             axes.grid(alpha=0.3)
     panels[0, 0].set_ylabel("Power of the angle (dB)")

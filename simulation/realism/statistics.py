@@ -14,7 +14,7 @@ from driver_tl_ros.samples import PERIOD, RATE, Array
 WINDOW = 10 * RATE  # ticks
 HOP = 2 * RATE
 LAGS = np.arange(3 * RATE + 1)  # ticks
-FREQUENCIES = np.fft.rfftfreq(WINDOW, PERIOD)[1:]
+FREQUENCIES = np.fft.rfftfreq(WINDOW, PERIOD)[1:-1]
 MAX_GAP = 0.5  # seconds between two readings within a window
 MOVING = 2.0  # m/s throughout a window
 FAST = 17.0  # m/s
@@ -77,7 +77,7 @@ def _statistics(angles: Array, speeds: Array) -> SteeringStatistics:
     rates = np.diff(angles) * RATE
     sums = np.array([(rates[:, lag:] * rates[:, : WINDOW - lag]).sum(axis=1) for lag in LAGS])
     # Through the rate, whose spectrum is flat enough not to leak.
-    power = periodogram(rates, RATE, "hann")[1][:, 1:]
+    power = periodogram(rates, RATE, "hann")[1][:, 1:-1]
     power /= (2 * RATE * np.sin(np.pi * FREQUENCIES * PERIOD)) ** 2
     return SteeringStatistics(
         minutes=len(angles) * HOP * PERIOD / 60,
