@@ -130,7 +130,7 @@ class Inspection:
                 self._conclude(result)
                 return
             self._set(dict(mend.remedy), mend.reason)
-            self.notes.append(f"corrected: {mend.message}")
+            self.notes.append(f"{mend.reason}; the file has {mend.settings}")
         raise UserError(f"no settings make the signals agree: {'; '.join(result.tally.notes())}")
 
     def _better_unit(self, result: Trial) -> Fault | None:

@@ -73,6 +73,12 @@ def test_a_sensor_that_finds_its_zero_is_believed_again(before, after, recovers)
     assert checked.verdict.confirmed == recovers
 
 
+def test_a_sensor_that_freezes_in_a_long_bend_is_noticed_before_it_is_confirmed():
+    sound = steered(lambda t: np.interp(t, [10, 11], [0.9, 0.7]), lambda _: 9.0, 14)
+    checked = Checked(spoilt(sound, "stuck"))
+    assert not checked.withheld[:100].any() and checked.withheld[120:].all()
+
+
 def test_a_held_wheel_is_learnt_only_once_it_moves_again():
     def angle(time):
         return 0.4 * np.sin(np.minimum(time, 15) + np.maximum(time - 22, 0))

@@ -1,7 +1,7 @@
 """Faults put into a real drive, through `inspect` and the reading for a source model."""
 
 import math
-from itertools import compress
+from itertools import compress, islice
 
 import numpy as np
 import pytest
@@ -83,3 +83,15 @@ def test_inspect_leads_to_the_clean_drive(real_data, clean, name, settings, word
 def test_a_second_publisher_is_refused_by_name(real_data):
     with pytest.raises(UserError, match="second publisher"):
         Inspection(Bag(real_data / "faults" / "second_publisher"), load()).run()
+
+
+def test_every_flawed_dbc_file_reads_the_same_angles(real_data):
+    def angles(dbc):
+        signals = "steering.signals:=WHEEL.ANGLE_SIZE", "steering.sign_signal:=WHEEL.ANGLE_NEGATIVE"
+        parameters = load(None, [f"steering.dbc:={dbc}", *signals])
+        samples = Recording(dbc.with_name("sign_bit"), parameters, ["steering"]).samples()
+        return tuple(sample.angle for _, sample in islice(samples, 500))
+
+    files = list((real_data / "faults").glob("*.dbc"))
+    (first,) = set(map(angles, files))
+    assert len(files) > 1 and min(first) < 0 < max(first)

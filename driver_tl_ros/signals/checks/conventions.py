@@ -116,7 +116,9 @@ class ConventionWatch:
         )
         if not sign_is_the_cause:
             return Fault(reason, "")
-        reason += ". For a north-east-down world set navigation.axes:=ned, and else it is steering"
+        reason += (
+            ". A north-east-down world needs navigation.axes:=ned; in any other it is steering"
+        )
         return Fault(reason, "", (("steering.sign", -self._settings.sign),))
 
     def wrong_scale(self, cause: str, excess: float) -> Fault:

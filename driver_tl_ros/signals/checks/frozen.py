@@ -21,7 +21,7 @@ DRIVING = 4.0  # m/s
 class FrozenWatch:
     def __init__(self) -> None:
         self.since = math.inf  # the angle has been constant from this time on
-        self._angle = self._rate = math.nan
+        self._angle = self._rate = self._speed = math.nan
         self._fault: Fault | None = None
         self._implied, self._driven = math.nan, 0.0
         self._floor, self._ceiling = -math.inf, math.inf  # of what the turning has implied
@@ -45,10 +45,12 @@ class FrozenWatch:
         if self._driven > (LONGEST_FINE if resolution < FINE else coarse):
             self._fault = self._stuck("drives on")
         elif state.time - self.since < lag + RESPONSE or not state.continuous:
-            self._floor, self._ceiling = -math.inf, math.inf
+            self._floor, self._ceiling, self._speed = -math.inf, math.inf, state.speed
         elif implied == implied:
             slack = resolution / 2 + comparison.gyro_error / 2.5 + comparison.side_force / 4
-            slack += abs(self._implied) * comparison.filter.response.uncertainty
+            # An error in the response shows only as the speed changes.
+            change = min(abs(self._speed / state.speed - 1) * 2, 1.0)
+            slack += abs(self._implied) * (0.02 + change * comparison.filter.response.uncertainty)
             self._floor = max(self._floor, self._implied - slack)
             self._ceiling = min(self._ceiling, self._implied + slack)
             if self._floor > self._ceiling:

@@ -23,8 +23,16 @@ class Fault(NamedTuple):
     remedy: Settings = ()
 
     @property
+    def settings(self) -> str:
+        """The remedy, as it is typed."""
+        return " ".join(
+            f"{name}:={value if isinstance(value, str) else format(value, '.15g')}"
+            for name, value in self.remedy
+        )
+
+    @property
     def message(self) -> str:
-        return Verdict(Belief.REJECTED, *self).message
+        return f"{self.reason}; set {self.settings}" if self.remedy else self.reason
 
 
 class Verdict(NamedTuple):
@@ -54,8 +62,4 @@ class Verdict(NamedTuple):
     @property
     def message(self) -> str:
         """The reason and the remedy, for the user."""
-        settings = " ".join(
-            f"{name}:={value if isinstance(value, str) else format(value, 'g')}"
-            for name, value in self.remedy
-        )
-        return f"{self.reason}; set {settings}" if settings else self.reason
+        return Fault(self.reason, self.blame, self.remedy).message

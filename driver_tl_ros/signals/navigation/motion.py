@@ -45,8 +45,11 @@ class Motion:
     def findings(self) -> list[str]:
         """The conventions that the data has shown, and that are corrected."""
         rate = self.yaw_rate
-        made = self.corrections()
-        return ([f"corrected as if by a setting: {made.message}"] if made else []) + [
+        corrected = []
+        if made := self.corrections():
+            reason = made.reason.replace("navigation ", "it ")
+            corrected = [f"{reason}; corrected, as {made.settings} does from the start"]
+        return corrected + [
             text
             for found, text in (
                 (self.upside_down, "the body axes are forward-right-down, as OxTS has them"),
