@@ -10,52 +10,49 @@ from driver_tl_ros.road.ahead import RoadEstimate, reach, within
 from driver_tl_ros.road.odometer import Odometer
 from driver_tl_ros.samples import PERIOD, State
 
-RECENT = 1.0  # s over which the two turns are compared
-RECORD = 30.0  # s over which a source that was wrong stays suspect
-SIDEWAYS = 1.5
-MIN_TOLERANCE, MAX_TOLERANCE = 0.05, 0.15
-SHARE = 0.5
-SUSPECT = 0.5
+TIMING = 0.4  # s by which a driver may turn earlier or later than the line
+TOLERANCE = 0.04  # rad/s of yaw rate, beyond what that explains
+SHARE = 0.3  # and this share of the car's own yaw rate
+RECENT = 0.3  # s over which a miss is averaged
+RECOVERY = 2.0  # s in which the confidence returns
+RECORD = 30.0  # s for which a source that was wrong stays suspect
+SUSPECT = 0.5  # its root mean square miss, in tolerances, that halves the confidence
+
+_TIMES = TIMING * np.array([-1.5, -0.5, 0.0, 0.5, 1.5])
 
 
 class Agreement:
     """Follows one source's estimates, and gives each the stretch behind the car that it lacks."""
 
-    def __init__(self, odometer: Odometer) -> None:
-        self._odometer = odometer
-        self._missed = self._turned = 0.0  # mean squares, in tolerances
+    def __init__(self, odometer: Odometer, tolerance: float = 1.0) -> None:
+        self._odometer, self._tolerance = odometer, tolerance
         self._given: RoadEstimate | None = None
         self._time = -math.inf
-        self._car_heading = self._miss = self._turn = 0.0
+        self._miss = self._record = 0.0  # in tolerances; the latter a mean square
+        self._factor = 1.0
         self.estimate: RoadEstimate | None = None
         self.heading = 0.0  # the estimate's, at the car
 
     def update(self, estimate: RoadEstimate, state: State) -> float:
         """From 0 to 1: the factor on the estimate's own confidence."""
-        odometer, last = self._odometer, self.estimate
-        if last is None or not 0 < state.time - self._time < 1.5 * PERIOD:
-            last = self._given = None
-            self._miss = self._turn = 0.0
-        else:
-            heading = float(np.interp(odometer.distance, last.distance, last.heading))
-            if odometer.speed and not math.isnan(state.yaw_rate):
-                turn, kept = odometer.heading - self._car_heading, 1 - PERIOD / RECENT
-                self._turn = kept * self._turn + turn
-                self._miss = kept * self._miss + turn - (heading - self.heading)
-            self.heading = heading
-        self._time, self._car_heading = state.time, odometer.heading
-        if estimate is not self._given:
-            self._given = estimate
-            self.estimate = new = _continued(last, estimate, odometer) if last else estimate
-            self.heading = float(np.interp(odometer.distance, new.distance, new.heading))
+        odometer, line = self._odometer, self.estimate
+        if line is None or not 0 < state.time - self._time < 1.5 * PERIOD:
+            line, self._miss, self._factor = estimate, 0.0, 1.0
+        elif estimate is not self._given:
+            line = _continued(line, estimate, odometer)
+        self.estimate, self._given, self._time = line, estimate, state.time
+        places = odometer.distance + odometer.speed * _TIMES
+        a, b, self.heading, c, d = np.interp(places, line.distance, line.heading).tolist()
+        if odometer.speed and not math.isnan(state.yaw_rate):
+            own, turns = odometer.yaw_rate * TIMING, (b - a, c - b, d - c)
+            miss = (own - min(max(own, min(turns)), max(turns))) / TIMING
+            miss /= self._tolerance * TOLERANCE + SHARE * abs(odometer.yaw_rate)
+            self._miss += PERIOD / RECENT * (miss - self._miss)
+            self._record += PERIOD / RECORD * (min(self._miss**2, CAP) - self._record)
+            self._factor = min(within(self._miss, 1.0), self._factor + PERIOD / RECOVERY)
+        return self._factor * within(math.sqrt(self._record), SUSPECT)
 
-        tolerance = min(max(SIDEWAYS / (odometer.speed + 1e-9), MIN_TOLERANCE), MAX_TOLERANCE)
-        if odometer.speed:
-            self._missed += PERIOD / RECORD * ((self._miss / tolerance) ** 2 - self._missed)
-            self._turned += PERIOD / RECORD * ((self._turn / tolerance) ** 2 - self._turned)
-        now = within(self._miss, math.hypot(tolerance, SHARE * self._turn))
-        return now * within(math.sqrt(self._missed), math.sqrt(SUSPECT**2 + SHARE * self._turned))
-
+CAP=9.0
 
 def _continued(last: RoadEstimate, new: RoadEstimate, odometer: Odometer) -> RoadEstimate:
     start, joint = odometer.distance - reach(odometer.speed)[0], float(new.distance[0])

@@ -11,6 +11,8 @@ from driver_tl_ros.samples import PERIOD, Array, State
 STANDING = 0.2  # m/s; below it, the yaw rate is only the gyro's bias
 MAX_SPEED = 120.0  # m/s; beyond it, the signal is at fault
 MAX_YAW_RATE = 3.0  # rad/s; likewise
+SMOOTHING = 0.7  # s over which the acceleration is taken
+FORGETTING = 120.0  # s for which hard cornering is remembered
 MIN_STEP = 0.25  # m between kept ticks
 KEPT = 2048  # ticks, which is at least 500 m
 
@@ -23,6 +25,8 @@ class Odometer:
 
     def __init__(self) -> None:
         self.distance = self.heading = self.start = self.speed = self.yaw_rate = 0.0
+        self.acceleration = 0.0  # m/s^2 along the road
+        self.cornering = 0.0  # m/s^2: the most sideways acceleration of late
         self.time = -math.inf
         self._ticks = np.zeros((5, 2 * KEPT))  # distance, heading, x, y and time
         self._count = 0
@@ -42,7 +46,10 @@ class Odometer:
         if self.continues(state):
             self.distance += (self.speed + speed) * (PERIOD / 2)
             self.heading += (self.yaw_rate + yaw_rate) * (PERIOD / 2)
+            self.acceleration += (speed - self.speed - PERIOD * self.acceleration) / SMOOTHING
+            self.cornering = max(self.cornering * (1 - PERIOD / FORGETTING), abs(speed * yaw_rate))
         else:
+            self.acceleration = 0.0
             self.start, self._count, self._kept = self.distance, 0, -math.inf
         self.time, self.speed, self.yaw_rate = state.time, speed, yaw_rate
         if self._count == 2 * KEPT:

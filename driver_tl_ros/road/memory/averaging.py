@@ -7,39 +7,67 @@ import numpy as np
 from driver_tl_ros.road.ahead import RoadEstimate, grid, within
 from driver_tl_ros.road.memory.matching import Passes
 from driver_tl_ros.road.odometer import Odometer
+from driver_tl_ros.samples import Array
 
-PARTING = 0.25
-ONE_PASS = 0.9
+MIN_MATCH = 0.05
+PARTING = 0.2  # rad between two passes, at which they are on different branches
+LINES = 0.25  # and this share of the turn, since drivers take a bend on different lines
+ONE_PASS = 0.9  # that the car goes where one earlier pass went
+JUNCTION = 1 / 12  # 1/m: so tight a turn is probably a junction, where it may go another way
+JUNCTION_DOUBT = 0.3  # the share of confidence that it costs
+CORNERING = 6.0  # m/s^2 that a turn would need at the car's speed, at which it counts half
+BRAKING = 0.7  # m/s^2 by which the driver may brake harder than now
+INDICATED = 5.0  # times likelier, for a branch on the side of the indicator
 
 
 def averaged(passes: Passes, odometer: Odometer, indicator: int) -> RoadEstimate | None:
+    """None if no pass leads on from the car."""
     distances = grid(odometer.speed)
     car = int(distances.searchsorted(0.0))
     headings = passes.headings_at(distances)
     headings -= headings[:, car, None]
+    turns = headings[:, 1:] - headings[:, :-1]  # (passes, cells), as are all that follow
     places = passes.car[:, None] + distances
     known = (places[:, :-1] >= passes.start[:, None]) & (places[:, 1:] <= passes.end[:, None])
-    weights = known * (passes.weight * known[:, car])[:, None]
-    if not weights.any():
+    known &= (known[:, car] & (passes.match > MIN_MATCH))[:, None]
+    if not known.any():
         return None
-    ends = headings[:, -1]
-    tolerance = PARTING + 0.25 * np.abs(ends)
-    votes = within(ends - ends[:, None], tolerance) @ weights.sum(axis=1) * (weights[:, car] > 0)
-    main = headings[votes.argmax()]
-    together = within(headings[:, 1:] - main[1:], PARTING + 0.25 * np.abs(main[1:]))
-    together[:, car:] = np.minimum.accumulate(together[:, car:], axis=1)
-    branch = weights * together
-    total = branch.sum(axis=0)
-    turns = (branch * (headings[:, 1:] - headings[:, :-1])).sum(axis=0) / (total + 1e-30)
-    doubt = (1 - (ONE_PASS * passes.match)[:, None] * together * (weights > 0)).prod(axis=0)
-    confidence = (1 - doubt) * total / (weights.sum(axis=0) + 1e-30)
-    cells = np.flatnonzero(total)
+    likely = known * passes.match[:, None]
+    likely[:, car:] *= _taken(turns[:, car:], distances[car:], odometer)
+    weights = likely * passes.similarity[:, None]
+    branch = weights
+    if len(weights) > 1:
+        ends = headings[:, -1]
+        if indicator:
+            weights *= np.where(indicator * (ends - ends.mean()) > PARTING, INDICATED, 1.0)[:, None]
+        votes = _together(ends, ends[:, None]) @ weights[:, car:].sum(axis=1)
+        main = (votes * known[:, car]).argmax()
+        together = _together(headings[:, 1:], headings[main, 1:])
+        together[:, car:] = np.minimum.accumulate(together[:, car:], axis=1)
+        branch, likely = weights * together, likely * together
+    total = branch.sum(axis=0) + 1e-300
+    confidence = (1 - (1 - ONE_PASS * likely).prod(axis=0)) * total / (weights.sum(axis=0) + 1e-300)
+    cells = np.flatnonzero(known.any(axis=0))
     start, end = cells[0], cells[-1] + 1
     heading = np.zeros(end - start + 1)
-    turns[start:end].cumsum(out=heading[1:])
+    ((branch * turns).sum(axis=0) / total)[start:end].cumsum(out=heading[1:])
     return RoadEstimate(
         odometer.distance + distances[start : end + 1],
         heading,
         np.append(confidence[start], confidence[start:end]),
-        int(np.count_nonzero(passes.match * known[:, car] > 0.3)),
+        int(np.count_nonzero(known[:, car])),
     )
+
+
+def _together(headings: Array, others: Array) -> Array:
+    return within(headings - others, PARTING + LINES * np.abs(others))
+
+
+def _taken(turns: Array, distances: Array, odometer: Odometer) -> Array:
+    """That the car takes the turns up to each cell: not if it is too fast, and not braking."""
+    curvature = np.abs(turns) / distances[1]
+    slowing = 2 * (min(odometer.acceleration, 0.0) - BRAKING) * distances[1:]
+    needed = curvature * np.maximum(odometer.speed**2 + slowing, 0.0)
+    taken = within(needed, max(CORNERING, 1.5 * odometer.cornering))
+    taken *= 1 - JUNCTION_DOUBT + JUNCTION_DOUBT * within(curvature, JUNCTION)
+    return np.minimum.accumulate(taken, axis=1)

@@ -15,18 +15,15 @@ from driver_tl_ros.samples import Array
 MAX_PASSES = 24  # the newest
 TRACK = 32  # links of the car's own track that are compared by position
 BASELINE = 6  # links over which the direction of travel is taken
-ALONG_MEMORY = 2.5
-LANE_NOISE = 1.0
-BESIDE = 12.0
+ALONG_MEMORY = 4.0
+BESIDE = 15.0
 SHAPE = 120
 SHAPE_STEP = 0.1
 SHAPE_MEMORY = 60.0
 SHIFTS = 12
-EVIDENCE = 8.0
+EVIDENCE = 5.0
 POSITION_ERROR = 0.3
 FLOOR = 0.01
-DEMEAN = 0.0
-POWER = 1.0
 
 _AGES = np.arange(TRACK)
 _SPAN = np.arange(-2, TRACK + 2)
@@ -41,7 +38,7 @@ class Passes(NamedTuple):
     end: Array
     car: Array  # (k,) the metre at which the car is
     match: Array  # (k,) from 0 to 1: that the car is on it
-    weight: Array  # (k,) by how closely its shape has been the car's own
+    similarity: Array  # (k,) of its shape to the car's own, the best being 1
 
     def headings_at(self, distances: Array) -> Array:
         """(k, len(distances)), at those distances from the car."""
@@ -105,17 +102,8 @@ def _by_position(
     shared = np.minimum.accumulate(within(across - across[:, :1], 8.0), axis=1)
     shared *= (rows == inside)[:, 2:-2]
     weights = shared * np.minimum(lengths / (2 * LINK), 1.0) ** 2
-
-    # The two receivers differ by a constant vector, which shows across the road in each bend.
-    normals = 1j * tangents
-    weighted = weights * normals
-    moment, skew = (weighted * across).sum(axis=1), (weighted * normals).sum(axis=1)
-    total = weights.sum(axis=1) + 2 * LANE_NOISE
-    bias = 2 * (total * moment - skew * moment.conj()) / (total**2 - np.abs(skew) ** 2)
-
     weights *= np.exp(_AGES[:count] * (-LINK / max(ALONG_MEMORY * speed, LINK)))
-    along = gaps.real - (bias[:, None] * tangents.conj()).real
-    offset = (weights * along).sum(axis=1) / (weights.sum(axis=1) + 1e-9)
+    offset = (weights * gaps.real).sum(axis=1) / (weights.sum(axis=1) + 1e-9)
     recent = min(2, count - 1)
     slope = (across[:, 0] - across[:, recent]) / (recent * LINK)
     match = within(across[:, 0], BESIDE) * within(slope, 0.5)
@@ -136,7 +124,6 @@ def _by_shape(passes: Passes, odometer: Odometer, step: float) -> Passes:
     padded[:, 2 * SHIFTS : -2 * SHIFTS] = decay / total, decay / total * own
     moved = padded[:, np.arange(count + 2 * SHIFTS)[:, None] + (_SHIFTS + SHIFTS)]
     errors = theirs**2 @ moved[0] - 2 * theirs @ moved[1] + decay @ own**2 / total
-    errors -= DEMEAN * (theirs @ moved[0] - decay @ own / total) ** 2
     errors += (FLOOR * SHAPE_STEP * 0.1) ** 2
     prior = 1 + (_SHIFTS * SHAPE_STEP / POSITION_ERROR) ** 2 / 3
     least = errors.min(axis=1, keepdims=True)
@@ -145,5 +132,5 @@ def _by_shape(passes: Passes, odometer: Odometer, step: float) -> Passes:
     error = (posterior * errors).sum(axis=1)
     return passes._replace(
         car=passes.car + step * (posterior @ _SHIFTS),
-        weight=passes.match * (error.min() / error) ** POWER,
+        similarity=np.sqrt(error.min() / error),
     )
