@@ -16,7 +16,8 @@ SHARE = 0.3  # and this share of the car's own yaw rate
 RECENT = 0.3  # s over which a miss is averaged
 RECOVERY = 2.0  # s in which the confidence returns
 RECORD = 30.0  # s for which a source that was wrong stays suspect
-SUSPECT = 0.5  # its root mean square miss, in tolerances, that halves the confidence
+SUSPECT = 0.025  # rad/s: the root mean square miss over that time that halves its confidence
+MAX_MISS = 0.15  # rad/s; a larger one counts no more, so that one parting is soon forgiven
 
 _TIMES = TIMING * np.array([-1.5, -0.5, 0.0, 0.5, 1.5])
 
@@ -24,11 +25,12 @@ _TIMES = TIMING * np.array([-1.5, -0.5, 0.0, 0.5, 1.5])
 class Agreement:
     """Follows one source's estimates, and gives each the stretch behind the car that it lacks."""
 
-    def __init__(self, odometer: Odometer, tolerance: float = 1.0) -> None:
-        self._odometer, self._tolerance = odometer, tolerance
+    def __init__(self, odometer: Odometer, leniency: float) -> None:
+        self._odometer, self._leniency = odometer, leniency
         self._given: RoadEstimate | None = None
         self._time = -math.inf
-        self._miss = self._record = 0.0  # in tolerances; the latter a mean square
+        self._miss = 0.0  # rad/s
+        self._missed = self._turned = 0.0  # mean squares of the miss and of the car's yaw rate
         self._factor = 1.0
         self.estimate: RoadEstimate | None = None
         self.heading = 0.0  # the estimate's, at the car
@@ -46,13 +48,13 @@ class Agreement:
         if odometer.speed and not math.isnan(state.yaw_rate):
             own, turns = odometer.yaw_rate * TIMING, (b - a, c - b, d - c)
             miss = (own - min(max(own, min(turns)), max(turns))) / TIMING
-            miss /= self._tolerance * TOLERANCE + SHARE * abs(odometer.yaw_rate)
             self._miss += PERIOD / RECENT * (miss - self._miss)
-            self._record += PERIOD / RECORD * (min(self._miss**2, CAP) - self._record)
-            self._factor = min(within(self._miss, 1.0), self._factor + PERIOD / RECOVERY)
-        return self._factor * within(math.sqrt(self._record), SUSPECT)
-
-CAP=9.0
+            self._missed += PERIOD / RECORD * (min(self._miss**2, MAX_MISS**2) - self._missed)
+            self._turned += PERIOD / RECORD * (odometer.yaw_rate**2 - self._turned)
+            tolerance = self._leniency * TOLERANCE + SHARE * abs(odometer.yaw_rate)
+            self._factor = min(within(self._miss, tolerance), self._factor + PERIOD / RECOVERY)
+        allowed = SUSPECT**2 + (self._leniency * SHARE) ** 2 * self._turned
+        return self._factor * within(self._missed, allowed)
 
 def _continued(last: RoadEstimate, new: RoadEstimate, odometer: Odometer) -> RoadEstimate:
     start, joint = odometer.distance - reach(odometer.speed)[0], float(new.distance[0])

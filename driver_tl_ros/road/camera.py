@@ -15,12 +15,11 @@ MAX_AGE = 1.0  # s for which the last line is carried on
 DRIFT = 1e-4
 NOISE_MEMORY = 50  # frames
 RETURN = 2.0
-OFFSET = 0.5
+OFFSET = 0.7
 BIAS_MEMORY = 30.0  # s
 MAX_BIAS = 0.03  # rad/s
 CONFIDENCE = 0.8
 FADE = 3.0
-SLOPE = 1.0
 
 _SHARES = np.linspace(0.0, 1.0, 25)
 _POWERS = np.column_stack([_SHARES, _SHARES**2 / 2])
@@ -51,8 +50,7 @@ class CameraRoad:
         odometer = self._odometer
         x, y = line.points.T
         offset, slope, c2, c3 = (_cubic_fit(x.astype(float).tobytes()) @ y).tolist()
-        moved, turned = odometer.moved_since(line.time)
-        distance, length = odometer.distance - moved, float(x[-1])
+        distance, length = odometer.distance - odometer.moved_since(line.time)[0], float(x[-1])
         # The curvature here and its change to the middle of the view, without small angles.
         middle = slope + c2 * length + 0.75 * c3 * length**2
         curvature = 2 * c2 / (1 + slope**2) ** 1.5
@@ -71,7 +69,7 @@ class CameraRoad:
         ahead = _SHARES * length
         heading = _POWERS @ (
             (self._curvature + self._bias / speed) * length,
-            SLOPE * self._change * length**2,
+            self._change * length**2,
         )
         span = RETURN * speed
         phase = ahead / span

@@ -6,6 +6,7 @@ import math
 
 import numpy as np
 
+from driver_tl_ros.road.frames import position
 from driver_tl_ros.samples import PERIOD, Array, State
 
 STANDING = 0.2  # m/s; below it, the yaw rate is only the gyro's bias
@@ -28,6 +29,7 @@ class Odometer:
         self.acceleration = 0.0  # m/s^2 along the road
         self.cornering = 0.0  # m/s^2: the most sideways acceleration of late
         self.time = -math.inf
+        self.position = complex(math.nan)  # as in `frames`
         self._ticks = np.zeros((5, 2 * KEPT))  # distance, heading, x, y and time
         self._count = 0
         self._kept = -math.inf  # the distance of the last tick but one
@@ -57,8 +59,9 @@ class Odometer:
         if self._count < 2 or self._ticks[0, self._count - 1] - self._kept >= MIN_STEP:
             self._kept = self._ticks[0, self._count - 1] if self._count else -math.inf
             self._count += 1
-        x, y = state.x, state.y
-        self._ticks[:, self._count - 1] = self.distance, self.heading, x, y, state.time
+        # Without a yaw rate the road's shape is unknown, so there is nothing to record or match.
+        self.position = place = complex(math.nan) if math.isnan(state.yaw_rate) else position(state)
+        self._ticks[:, self._count - 1] = self.distance, self.heading, place.real, place.imag, self.time
 
     def headings(self, distances: Array) -> Array:
         return self._along(distances, 1)

@@ -59,8 +59,8 @@ class Polyline:
 class PathRoad:
     def __init__(self, odometer: Odometer) -> None:
         self._odometer = odometer
-        self._line: RoadLine | None = None
-        self._path = Polyline(np.zeros((0, 2)))
+        self._points = np.zeros((0, 2))
+        self._path = Polyline(self._points)
         self.restart()
 
     def restart(self) -> None:
@@ -74,8 +74,9 @@ class PathRoad:
             return None
         if state.time >= self._due:
             self._due = state.time + REFRESH
-            if line is not self._line:
-                self._line, self._path, self._ahead_by = line, Polyline(line.points), -math.inf
+            if line.points is not self._points:
+                self._points, self._path = line.points, Polyline(line.points)
+                self._ahead_by = -math.inf
             self._estimate = self._along(line, state)
             self._due += 0.0 if self._estimate else 3 * REFRESH  # a search of it all is slow
         return self._estimate

@@ -14,7 +14,7 @@ from driver_tl_ros.road.memory.recording import RoadRecorder
 from driver_tl_ros.road.memory.roads import Roads
 from driver_tl_ros.road.memory.source import RememberedRoad
 from driver_tl_ros.road.memory.store import LinkStore
-from driver_tl_ros.road.odometer import Odometer
+from driver_tl_ros.road.odometer import STANDING, Odometer
 from driver_tl_ros.road.path import PathRoad
 from driver_tl_ros.road.trails import TrailRoad
 from driver_tl_ros.samples import State
@@ -30,6 +30,8 @@ CEILINGS = {
     RoadSource.CAMERA: 0.8,
     RoadSource.TRAILS: 0.5,
 }
+# A lane's own line is still the way back during a lane change, which differs from it a lot.
+LENIENCY = {RoadSource.CAMERA: 4.0}
 
 
 class RoadEstimator(Protocol):
@@ -58,7 +60,7 @@ class RoadTracker:
             RoadSource.TRAILS: TrailRoad(odometer),
         }
         self._sources = [
-            (source, ceiling, estimators[source], Agreement(odometer))
+            (source, ceiling, estimators[source], Agreement(odometer, LENIENCY.get(source, 1.0)))
             for source, ceiling in CEILINGS.items()
             if source in sources
         ]
@@ -76,12 +78,21 @@ class RoadTracker:
                 return None
         odometer.advance(state)
         if self._remembers:
-            self._recorder.update(verdict.believed_until if verdict else state.time)
-        return self._best(state) if state.speed > -0.2 else None
+            self._recorder.update(verdict.believed_until if verdict else state.time, self.paused)
+        return self._best(state) if state.speed > -STANDING else None
 
     def driven(self) -> Roads:
         """What this run has recorded, without the roads that it was given."""
         return self._recorder.driven()
+
+    @property
+    def problems(self) -> tuple[str, ...]:
+        """What went wrong with the roads file, if this tracker keeps one."""
+        return ()
+
+    def close(self) -> str:
+        """Save, if this tracker keeps a file. Returns why that failed, if it did."""
+        return ""
 
     def _best(self, state: State) -> RoadAhead | None:
         here = self._odometer.distance

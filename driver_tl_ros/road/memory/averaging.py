@@ -15,7 +15,7 @@ LINES = 0.25  # and this share of the turn, since drivers take a bend on differe
 ONE_PASS = 0.9  # that the car goes where one earlier pass went
 JUNCTION = 1 / 12  # 1/m: so tight a turn is probably a junction, where it may go another way
 JUNCTION_DOUBT = 0.3  # the share of confidence that it costs
-CORNERING = 6.0  # m/s^2 that a turn would need at the car's speed, at which it counts half
+CORNERING = 4.5  # m/s^2 that a turn would need at the car's speed, at which it counts half
 BRAKING = 0.7  # m/s^2 by which the driver may brake harder than now
 INDICATED = 5.0  # times likelier, for a branch on the side of the indicator
 
@@ -68,6 +68,6 @@ def _taken(turns: Array, distances: Array, odometer: Odometer) -> Array:
     curvature = np.abs(turns) / distances[1]
     slowing = 2 * (min(odometer.acceleration, 0.0) - BRAKING) * distances[1:]
     needed = curvature * np.maximum(odometer.speed**2 + slowing, 0.0)
-    taken = within(needed, max(CORNERING, 1.5 * odometer.cornering))
+    taken = within(needed**2, max(CORNERING, 2 * odometer.cornering) ** 2)
     taken *= 1 - JUNCTION_DOUBT + JUNCTION_DOUBT * within(curvature, JUNCTION)
     return np.minimum.accumulate(taken, axis=1)

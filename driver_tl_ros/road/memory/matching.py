@@ -7,12 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from driver_tl_ros.road.ahead import reach, within
-from driver_tl_ros.road.memory.roads import LINK, TURN_UNIT
+from driver_tl_ros.road.memory.roads import LINK, MAX_PASSES, TURN_UNIT
 from driver_tl_ros.road.memory.store import LinkStore
 from driver_tl_ros.road.odometer import Odometer
 from driver_tl_ros.samples import Array
 
-MAX_PASSES = 24  # the newest
 TRACK = 32  # links of the car's own track that are compared by position
 BASELINE = 6  # links over which the direction of travel is taken
 ALONG_MEMORY = 4.0
@@ -50,8 +49,8 @@ class Passes(NamedTuple):
         return before + (places - whole) * (self.headings.take(flat + 1) - before)
 
 
-def find_passes(store: LinkStore, odometer: Odometer, position: complex) -> Passes | None:
-    links = store.nearest(position)
+def find_passes(store: LinkStore, odometer: Odometer) -> Passes | None:
+    links = store.nearest(odometer.position)
     driven = odometer.distance - odometer.start
     if not len(links) or driven < LINK:
         return None

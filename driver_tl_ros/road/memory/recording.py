@@ -39,9 +39,11 @@ class RoadRecorder:
         self._began = math.inf  # the first time on the present clock
         self._last = complex(math.nan)  # where the last link of an open pass starts
 
-    def update(self, believed_until: float) -> None:
+    def update(self, believed_until: float, paused: bool) -> None:
         odometer, waiting = self._odometer, self._waiting
         self._believed_until = believed_until
+        if paused:
+            self._cut_to, self._last = odometer.distance, complex(math.nan)
         if odometer.time - self._cut_at >= BATCH or odometer.distance - self._cut_to > MAX_BATCH:
             self._cut()
         while (

@@ -10,6 +10,7 @@ import numpy as np
 from driver_tl_ros.samples import Array
 
 LINK = 8  # m
+MAX_PASSES = 24  # over one road that are kept and averaged: the newest
 TURN_UNIT = 1e-5  # rad; in 16 bits, a metre can turn as tightly as a circle of radius 3 m
 
 
@@ -31,10 +32,6 @@ class Roads:
     def kilometres(self) -> float:
         return len(self) * LINK / 1000
 
-    @property
-    def passes(self) -> int:
-        return int(self.first.sum())
-
     @staticmethod
     def joined(parts: Iterable[Roads]) -> Roads:
         every = [Roads(), *parts]
@@ -46,5 +43,5 @@ class Roads:
 
     def only(self, kept: Array) -> Roads:
         """The links that `kept` marks. A pass that loses its middle becomes two."""
-        first = self.first | np.append(True, ~kept[:-1])
+        first = self.first | np.append(True, ~kept)[:-1]
         return Roads(self.positions[kept], self.turns[kept], first[kept])

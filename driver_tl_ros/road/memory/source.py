@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import cmath
 import math
 
 from driver_tl_ros.road.ahead import RoadEstimate
@@ -24,8 +25,8 @@ class RememberedRoad:
         self._due = -math.inf
 
     def estimate(self, state: State) -> RoadEstimate | None:
-        if state.time >= self._due:
+        if state.time >= self._due and cmath.isfinite(self._odometer.position):
             self._due = state.time + REFRESH
-            passes = find_passes(self._store, self._odometer, complex(state.x, state.y))
+            passes = find_passes(self._store, self._odometer)
             self._estimate = passes and averaged(passes, self._odometer, state.indicator or 0)
         return self._estimate

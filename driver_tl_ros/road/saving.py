@@ -1,0 +1,86 @@
+"""The tracker that the parameter `roads` asks for, and how a car's run extends that file."""
+
+from __future__ import annotations
+
+import math
+from pathlib import Path
+
+from driver_tl_ros.errors import UserError
+from driver_tl_ros.learning.learner import BackgroundLearner
+from driver_tl_ros.learning.process_worker import ProcessWorker
+from driver_tl_ros.learning.workers import Worker, within
+from driver_tl_ros.road.ahead import RoadAhead
+from driver_tl_ros.road.frames import lasting
+from driver_tl_ros.road.memory import file
+from driver_tl_ros.road.memory.roads import Roads
+from driver_tl_ros.road.tracker import RoadTracker
+from driver_tl_ros.samples import State
+from driver_tl_ros.signals.checks.verdict import Verdict
+
+INTERVAL = 60.0  # s between saves
+INTERVAL_PER_KILOMETRE = 0.025  # s more, since each save writes the whole file
+NICENESS = 19
+TIMEOUT = 300.0  # s of wall time for a save
+
+
+def open_tracker(path: str, in_car: bool) -> RoadTracker:
+    """`path` is the parameter `roads`. Only a car's run makes or extends that file."""
+    if not path:
+        return RoadTracker()
+    return SavingRoadTracker(Path(path)) if in_car else RoadTracker(file.read(Path(path)))
+
+
+class RoadSaver(BackgroundLearner[Roads, None]):
+    """It fits nothing: its state is what this run has driven, which the worker adds to the file."""
+
+    def __init__(self, worker: Worker, roads_file: file.RoadsFile) -> None:
+        super().__init__(worker, Roads())
+        self.store = roads_file
+
+    def next_fit(self) -> None:
+        return None
+
+    def adopt(self, result: None) -> bool:
+        return False
+
+    def restart(self) -> None:
+        pass
+
+
+class SavingRoadTracker(RoadTracker):
+    """It saves in a process of its own, so that neither a prediction nor a refit waits for that."""
+
+    def __init__(self, path: Path, worker: Worker | None = None) -> None:
+        if path.is_dir():
+            raise UserError(f"`roads` names the folder {path}: name a file")
+        roads_file = file.RoadsFile(path)
+        stored = roads_file.load() or Roads()
+        super().__init__(stored)
+        self._interval = INTERVAL + INTERVAL_PER_KILOMETRE * stored.kilometres
+        self._worker = worker or ProcessWorker(file.__name__, NICENESS, TIMEOUT)
+        self._saver = RoadSaver(self._worker, roads_file)
+        self._kept_at = -math.inf
+
+    def update(self, state: State, verdict: Verdict | None = None) -> RoadAhead | None:
+        road = super().update(state, verdict)
+        if not within(state.time, self._kept_at, self._interval):
+            self._kept_at = state.time
+            self._keep()
+        self._saver.step(state.time)
+        return road
+
+    @property
+    def problems(self) -> tuple[str, ...]:
+        status = self._saver.status()
+        return status.problems + status.notes
+
+    def close(self) -> str:
+        self._keep()
+        problem = self._saver.close()
+        self._worker.close()
+        return problem
+
+    def _keep(self) -> None:
+        driven = self.driven()
+        if len(driven) != len(self._saver.state) and lasting(driven.positions).any():
+            self._saver.keep(driven)
