@@ -10,6 +10,8 @@ from driver_tl_ros.road.ahead import RoadEstimate, reach, within
 from driver_tl_ros.road.odometer import Odometer
 from driver_tl_ros.samples import PERIOD, State
 
+# Tuned on the Genesis lap against simulated passes that follow it or part from it, and checked
+# for what they cost on UAH's drivers D1-D3 and on R3's scenarios 002 and 003.
 TIMING = 0.4  # s by which a driver may turn earlier or later than the line
 TOLERANCE = 0.04  # rad/s of yaw rate, beyond what that explains
 SHARE = 0.3  # and this share of the car's own yaw rate
@@ -56,7 +58,9 @@ class Agreement:
         allowed = SUSPECT**2 + (self._leniency * SHARE) ** 2 * self._turned
         return self._factor * within(self._missed, allowed)
 
+
 def _continued(last: RoadEstimate, new: RoadEstimate, odometer: Odometer) -> RoadEstimate:
+    """`new`, led into by the end of `last` if it starts too near the car."""
     start, joint = odometer.distance - reach(odometer.speed)[0], float(new.distance[0])
     if joint <= start + 0.1 * odometer.speed:
         return new

@@ -32,15 +32,21 @@ class Odometer:
         self.position = complex(math.nan)  # as in `frames`
         self._ticks = np.zeros((5, 2 * KEPT))  # distance, heading, x, y and time
         self._count = 0
+        self._interrupted = False
         self._kept = -math.inf  # the distance of the last tick but one
 
     def continues(self, state: State) -> bool:
         """False after a gap, a jump or reversing: `state` then begins a new stretch."""
         return (
             state.continuous
+            and not self._interrupted
             and 0 < state.time - self.time < 1.5 * PERIOD
             and -STANDING < state.speed < MAX_SPEED
         )
+
+    def interrupt(self, time: float) -> None:
+        """In place of `advance`, for a state that cannot be believed."""
+        self.time, self._interrupted = time, True
 
     def advance(self, state: State) -> None:
         speed = state.speed if STANDING < state.speed < MAX_SPEED else 0.0
@@ -51,7 +57,7 @@ class Odometer:
             self.acceleration += (speed - self.speed - PERIOD * self.acceleration) / SMOOTHING
             self.cornering = max(self.cornering * (1 - PERIOD / FORGETTING), abs(speed * yaw_rate))
         else:
-            self.acceleration = 0.0
+            self.acceleration, self._interrupted = 0.0, False
             self.start, self._count, self._kept = self.distance, 0, -math.inf
         self.time, self.speed, self.yaw_rate = state.time, speed, yaw_rate
         if self._count == 2 * KEPT:
@@ -61,7 +67,13 @@ class Odometer:
             self._count += 1
         # Without a yaw rate the road's shape is unknown, so there is nothing to record or match.
         self.position = place = complex(math.nan) if math.isnan(state.yaw_rate) else position(state)
-        self._ticks[:, self._count - 1] = self.distance, self.heading, place.real, place.imag, self.time
+        self._ticks[:, self._count - 1] = (
+            self.distance,
+            self.heading,
+            place.real,
+            place.imag,
+            self.time,
+        )
 
     def headings(self, distances: Array) -> Array:
         return self._along(distances, 1)
@@ -73,15 +85,12 @@ class Odometer:
     def times(self, distances: Array) -> Array:
         return self._along(distances, 4)
 
-    def moved_since(self, time: float) -> tuple[float, float]:
-        """The distance driven and the angle turned since `time`."""
+    def at_time(self, time: float) -> tuple[float, float]:
+        """The distance and the heading then."""
         if time >= self.time:
-            return 0.0, 0.0
-        ticks = self._ticks[:, : self._count]
-        return (
-            self.distance - float(np.interp(time, ticks[4], ticks[0])),
-            self.heading - float(np.interp(time, ticks[4], ticks[1])),
-        )
+            return self.distance, self.heading
+        distances, headings, _, _, times = self._ticks[:, : self._count]
+        return float(np.interp(time, times, distances)), float(np.interp(time, times, headings))
 
     def _along(self, distances: Array, row: int) -> Array:
         count = self._count

@@ -57,6 +57,8 @@ class Polyline:
 
 
 class PathRoad:
+    """A path in the world frame may be sent once for a whole route."""
+
     def __init__(self, odometer: Odometer) -> None:
         self._odometer = odometer
         self._points = np.zeros((0, 2))
@@ -86,7 +88,7 @@ class PathRoad:
         if line.in_world:
             position, yaw, moved = complex(state.x, state.y), state.yaw, 0.0
         elif state.time - line.time < MAX_EGO_AGE:
-            position, yaw, moved = 0j, 0.0, odometer.moved_since(line.time)[0]
+            position, yaw, moved = 0j, 0.0, odometer.distance - odometer.at_time(line.time)[0]
         else:
             return None
         expected = odometer.distance - moved + self._ahead_by

@@ -7,28 +7,28 @@ from typing import Protocol
 
 import numpy as np
 
+from driver_tl_ros.road import camera, trails
 from driver_tl_ros.road.agreement import Agreement
 from driver_tl_ros.road.ahead import RoadAhead, RoadEstimate, RoadSource
-from driver_tl_ros.road.camera import CameraRoad
 from driver_tl_ros.road.memory.recording import RoadRecorder
 from driver_tl_ros.road.memory.roads import Roads
 from driver_tl_ros.road.memory.source import RememberedRoad
 from driver_tl_ros.road.memory.store import LinkStore
 from driver_tl_ros.road.odometer import STANDING, Odometer
 from driver_tl_ros.road.path import PathRoad
-from driver_tl_ros.road.trails import TrailRoad
 from driver_tl_ros.samples import State
 from driver_tl_ros.signals.checks.verdict import Verdict
 
 JUDGED_AT = 1.5  # s ahead, where the sources' confidences are compared
 MIN_CONFIDENCE = 0.1
+MARGIN = 0.05  # a source that can be no more than this much surer is not asked
 MIN_LENGTH = 3.0  # m ahead: a line that ends at the car is no road ahead
 # The most that each source's confidence can be, in the order in which they are asked.
 CEILINGS = {
     RoadSource.PATH: 1.0,
     RoadSource.MEMORY: 1.0,
-    RoadSource.CAMERA: 0.8,
-    RoadSource.TRAILS: 0.5,
+    RoadSource.CAMERA: camera.CONFIDENCE,
+    RoadSource.TRAILS: trails.CONFIDENCE,
 }
 # A lane's own line is still the way back during a lane change, which differs from it a lot.
 LENIENCY = {RoadSource.CAMERA: 4.0}
@@ -56,8 +56,8 @@ class RoadTracker:
         estimators: dict[RoadSource, RoadEstimator] = {
             RoadSource.PATH: PathRoad(odometer),
             RoadSource.MEMORY: RememberedRoad(store, odometer),
-            RoadSource.CAMERA: CameraRoad(odometer),
-            RoadSource.TRAILS: TrailRoad(odometer),
+            RoadSource.CAMERA: camera.CameraRoad(odometer),
+            RoadSource.TRAILS: trails.TrailRoad(odometer),
         }
         self._sources = [
             (source, ceiling, estimators[source], Agreement(odometer, LENIENCY.get(source, 1.0)))
@@ -75,6 +75,7 @@ class RoadTracker:
             for _, _, estimator, _ in self._sources:
                 estimator.restart()
             if rejected:
+                odometer.interrupt(state.time)
                 return None
         odometer.advance(state)
         if self._remembers:
@@ -99,7 +100,7 @@ class RoadTracker:
         there = here + JUDGED_AT * self._odometer.speed
         best, best_score = None, MIN_CONFIDENCE
         for source, ceiling, estimator, agreement in self._sources:
-            if best_score >= 0.95 * ceiling:
+            if best_score >= (1 - MARGIN) * ceiling:
                 break
             estimate = estimator.estimate(state)
             if estimate is None or estimate.distance[-1] < here + MIN_LENGTH:

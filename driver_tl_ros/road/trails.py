@@ -16,13 +16,15 @@ from driver_tl_ros.samples import Objects, State
 REFRESH = 0.45  # s between the positions that give a direction
 MIN_SPEED = 3.0  # m/s, of the car and of a vehicle
 MAX_RANGE = 120.0  # m
-BESIDE = 5.0  # m off the car's line at which a vehicle counts half
+MAX_GAIN = 20.0  # m/s faster than the car; more is a change of identity
 MAX_ANGLE = 1.0  # rad from the car's heading
 POSITION_NOISE = 0.2  # m
 WANDER = 0.01  # rad by which a vehicle's direction differs from the road's
-JERK = 0.5  # m/s^3 sideways, that a road's changes of curvature ask for
 CONFIDENCE = 0.5
 KNOT = 0.5  # s between the points of the line
+# Tuned on R3's scenarios 002 and 003, where they hardly mattered.
+BESIDE = 5.0  # m off the car's line at which a vehicle counts half
+JERK = 0.5  # m/s^3 sideways, that a road's changes of curvature ask for
 
 _KNOTS = np.arange(-6.0, 13.0)
 _BEHIND = _KNOTS <= 0
@@ -55,8 +57,7 @@ class TrailRoad:
 
     def _measure(self, objects: Objects) -> None:
         odometer = self._odometer
-        moved, turned = odometer.moved_since(objects.time)
-        distance, heading = odometer.distance - moved, odometer.heading - turned
+        distance, heading = odometer.at_time(objects.time)
         seen = {
             name: complex(x, y)
             for name, (x, y) in zip(objects.ids, objects.positions.tolist(), strict=True)
@@ -69,7 +70,10 @@ class TrailRoad:
                 continue
             step = (position * half_turn + distance - self._distance) * half_turn - before
             direction, length = cmath.phase(step), abs(step)
-            if MIN_SPEED < length / elapsed < odometer.speed + 20 and abs(direction) < MAX_ANGLE:
+            if (
+                MIN_SPEED < length / elapsed < odometer.speed + MAX_GAIN
+                and abs(direction) < MAX_ANGLE
+            ):
                 # On an arc, the chord to the vehicle has turned half as far as the vehicle.
                 chord = (before + step / 2) * cmath.rect(1, -direction / 2)
                 variance = WANDER**2 + 2 * (POSITION_NOISE / length) ** 2

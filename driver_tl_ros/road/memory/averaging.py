@@ -9,6 +9,7 @@ from driver_tl_ros.road.memory.matching import Passes
 from driver_tl_ros.road.odometer import Odometer
 from driver_tl_ros.samples import Array
 
+# Set by hand, and checked on the Genesis drives and on UAH's drivers D1-D3.
 MIN_MATCH = 0.05
 PARTING = 0.2  # rad between two passes, at which they are on different branches
 LINES = 0.25  # and this share of the turn, since drivers take a bend on different lines

@@ -8,21 +8,26 @@ import numpy as np
 
 from driver_tl_ros.road.ahead import reach, within
 from driver_tl_ros.road.memory.roads import LINK, MAX_PASSES, TURN_UNIT
-from driver_tl_ros.road.memory.store import LinkStore
+from driver_tl_ros.road.memory.store import RADIUS, LinkStore
 from driver_tl_ros.road.odometer import Odometer
 from driver_tl_ros.samples import Array
 
 TRACK = 32  # links of the car's own track that are compared by position
 BASELINE = 6  # links over which the direction of travel is taken
-ALONG_MEMORY = 4.0
-BESIDE = 15.0
-SHAPE = 120
-SHAPE_STEP = 0.1
-SHAPE_MEMORY = 60.0
-SHIFTS = 12
-EVIDENCE = 5.0
-POSITION_ERROR = 0.3
-FLOOR = 0.01
+JOINED = 8.0  # m by which the gap between two tracks differs where they were not yet one road
+MAX_SLOPE = 0.5  # of the car's track across a pass, at which its match is halved
+SHARED_LINKS = 4  # that the car must have driven along a pass to match it fully
+SHAPE_STEP = 0.1  # s between the curvatures that are compared, and between the shifts tried
+SHAPE = 120  # such steps of the car's past
+SHIFTS = 12  # either way
+GYRO_NOISE = 1e-4  # rad in a step: shapes closer than this are equally good
+# Tuned on UAH's drivers D1-D3, and on simulated passes of the Genesis lap with and without 5 m
+# of position error. Halving or doubling any of them changed the error by less than a tenth.
+BESIDE = 15.0  # m across the road at which a match is halved
+POSITION_MEMORY = 4.0  # s over which the position along a pass is averaged
+POSITION_ERROR = 0.3  # s along the road; it has long tails, so a clear shape overrules it
+EVIDENCE = 0.1  # the power of the shapes' mismatch, for each step, that makes a likelihood
+SHAPE_MEMORY = 60.0  # steps; set by hand
 
 _AGES = np.arange(TRACK)
 _SPAN = np.arange(-2, TRACK + 2)
@@ -68,8 +73,9 @@ def find_passes(store: LinkStore, odometer: Odometer) -> Passes | None:
     offset, match = _by_position(store, own, links, first, last, odometer.speed)
 
     step = max(SHAPE_STEP * odometer.speed, 1.0)
-    behind = int((SHAPE + SHIFTS) * step // LINK) + 6
-    ahead = int((reach(odometer.speed)[1] + SHIFTS * step) // LINK) + 6
+    margin = SHIFTS * step + RADIUS + LINK
+    behind = int((SHAPE * step + margin) // LINK)
+    ahead = int((reach(odometer.speed)[1] + margin) // LINK)
     rows = links[:, None] + np.arange(-behind, ahead)
     inside = (rows >= first[:, None]) & (rows <= last[:, None])
     turns = store.turns.take(rows, axis=0, mode="clip") * (inside * TURN_UNIT)[:, :, None]
@@ -98,15 +104,16 @@ def _by_position(
     gaps = (own - theirs[:, 2:-2]) * tangents.conj()  # real along the pass, imaginary across it
     across = gaps.imag
     # Only the stretch since the car joined the pass counts.
-    shared = np.minimum.accumulate(within(across - across[:, :1], 8.0), axis=1)
+    shared = np.minimum.accumulate(within(across - across[:, :1], JOINED), axis=1)
     shared *= (rows == inside)[:, 2:-2]
+    # Where a late fix has folded the track, its chord is short and its direction is not known.
     weights = shared * np.minimum(lengths / (2 * LINK), 1.0) ** 2
-    weights *= np.exp(_AGES[:count] * (-LINK / max(ALONG_MEMORY * speed, LINK)))
+    weights *= np.exp(_AGES[:count] * (-LINK / max(POSITION_MEMORY * speed, LINK)))
     offset = (weights * gaps.real).sum(axis=1) / (weights.sum(axis=1) + 1e-9)
     recent = min(2, count - 1)
     slope = (across[:, 0] - across[:, recent]) / (recent * LINK)
-    match = within(across[:, 0], BESIDE) * within(slope, 0.5)
-    return offset, match * np.minimum(shared.sum(axis=1) / 4, 1.0)
+    match = within(across[:, 0], BESIDE) * within(slope, MAX_SLOPE)
+    return offset, match * np.minimum(shared.sum(axis=1) / SHARED_LINKS, 1.0)
 
 
 def _by_shape(passes: Passes, odometer: Odometer, step: float) -> Passes:
@@ -123,10 +130,10 @@ def _by_shape(passes: Passes, odometer: Odometer, step: float) -> Passes:
     padded[:, 2 * SHIFTS : -2 * SHIFTS] = decay / total, decay / total * own
     moved = padded[:, np.arange(count + 2 * SHIFTS)[:, None] + (_SHIFTS + SHIFTS)]
     errors = theirs**2 @ moved[0] - 2 * theirs @ moved[1] + decay @ own**2 / total
-    errors += (FLOOR * SHAPE_STEP * 0.1) ** 2
+    errors += GYRO_NOISE**2
     prior = 1 + (_SHIFTS * SHAPE_STEP / POSITION_ERROR) ** 2 / 3
     least = errors.min(axis=1, keepdims=True)
-    posterior = (least / errors) ** (EVIDENCE * total / 50) / prior**2
+    posterior = (least / errors) ** (EVIDENCE * total) / prior**2
     posterior /= posterior.sum(axis=1, keepdims=True)
     error = (posterior * errors).sum(axis=1)
     return passes._replace(

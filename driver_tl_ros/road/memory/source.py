@@ -12,7 +12,7 @@ from driver_tl_ros.road.memory.store import LinkStore
 from driver_tl_ros.road.odometer import Odometer
 from driver_tl_ros.samples import State
 
-REFRESH = 0.95  # s between matches; the odometer carries the line in between
+REFRESH = 0.95  # s between matches; more often was no better on UAH or the Genesis lap
 
 
 class RememberedRoad:
