@@ -1,0 +1,152 @@
+"""The roads file: its format, its limits, `learn-roads`, and a car's run."""
+
+import json
+import sys
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from planted_roads import LAP, WINDING, drive, errors, road, samples, tracked
+
+from driver_tl_ros.cli.main import main
+from driver_tl_ros.errors import DamagedFileError, UserError
+from driver_tl_ros.learning.workers import InlineWorker
+from driver_tl_ros.recordings.bags.standard import write_bag
+from driver_tl_ros.road.memory import file, merging
+from driver_tl_ros.road.memory.merging import merged
+from driver_tl_ros.road.memory.roads import MAX_PASSES, Roads
+from driver_tl_ros.road.saving import SavingRoadTracker, open_tracker
+from driver_tl_ros.road.tracker import learn
+
+ROAD = road(*WINDING)
+STORED = Path(__file__).parents[1] / "stored/roads-1.npz"
+
+
+def same(a, b):
+    return all(np.array_equal(getattr(a, n), getattr(b, n)) for n in ("positions", "turns", "first"))
+
+
+def car(path):
+    return SavingRoadTracker(path, InlineWorker(1.0))
+
+
+@pytest.fixture
+def path(tmp_path):
+    (tmp_path / "kept").mkdir()
+    return tmp_path / "kept/roads.npz"
+
+
+def test_roads_come_back_exactly_and_only_to_their_owner(path):
+    roads = Roads.joined(learn(drive(ROAD, error=far)) for far in (0j, 7e5 + 5.3e6j, -9e8))
+    for each in (Roads(), roads):
+        file.write(each, path)
+        assert same(file.read(path), each) and path.stat().st_mode & 0o777 == 0o600
+
+
+def test_version_1_still_opens():
+    assert np.abs(errors(ROAD, tracked(drive(ROAD), file.read(STORED)), 40, 600)).max() < 0.01
+
+
+def test_arrays_that_do_not_fit_are_damage_and_a_later_version_is_named(path):
+    arrays = file.FORMAT.read(STORED, lambda _, arrays: arrays)
+    for name, array in arrays.items():
+        file.FORMAT.write(path, {}, {**arrays, name: array[1:]})
+        with pytest.raises(DamagedFileError):
+            file.read(path)
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("header.json", json.dumps({"format": file.FORMAT.name, "version": 2}))
+    with pytest.raises(UserError, match="upgrade"):
+        car(path)
+
+
+def test_a_drive_added_again_counts_once():
+    states, other = drive(ROAD), learn(drive(ROAD, 12))
+    stored = merged(other, learn(states[:300]))
+    whole = merged(merged(stored, learn(states)), learn(states))
+    assert same(whole, Roads.joined([other, learn(states)]))
+
+
+def test_a_daily_road_stops_growing_and_a_rare_branch_stays():
+    branch = road(*WINDING[:4], (80, -0.02), (400, 0))
+    roads = learn(drive(branch, 20))
+    for day in range(MAX_PASSES + 16):
+        roads = merged(roads, learn(drive(ROAD, 25 + day / 100, error=np.exp(1j * day))))
+    assert roads.kilometres < (MAX_PASSES + 4) * 0.67
+    assert np.abs(errors(branch, tracked(drive(branch), roads), 370, 700, (10, 20))).max() < 0.03
+
+
+def test_a_full_file_forgets_its_oldest_roads(monkeypatch):
+    monkeypatch.setattr(merging, "MAX_KILOMETRES", 1)
+    roads = merged(learn(drive(ROAD, error=1000j)), learn(drive(ROAD)))
+    assert roads.kilometres == 1 and all(tracked(drive(ROAD), roads)[40:600])
+
+
+def test_a_car_saves_as_it_goes_and_leaves_no_other_file(path):
+    tracker = car(path)
+    list(map(tracker.update, drive(road(*LAP * 2))))
+    assert file.read(path).kilometres == pytest.approx(0.6, abs=0.02)  # were it killed now
+    assert not tracker.close() and file.read(path).kilometres == pytest.approx(0.98, abs=0.02)
+    assert list(path.parent.iterdir()) == [path] and path.stat().st_mode & 0o777 == 0o600
+    assert list(map(car(path).update, drive(road(*LAP))))[200].passes == 2
+
+
+def test_two_cars_on_one_file_lose_nothing(path):
+    trackers = open_tracker(str(path), in_car=True), car(path)
+    for n, tracker in enumerate(trackers):
+        list(map(tracker.update, drive(ROAD, error=1000j * n)))
+    assert [tracker.close() for tracker in trackers] == ["", ""]
+    assert same(file.read(path), Roads.joined(tracker.driven() for tracker in trackers))
+
+
+def test_dead_reckoned_positions_serve_the_run_and_are_not_saved(path):
+    tracker = car(path)
+    assert [tracker.update(s._replace(reckoned=True)) for s in drive(road(*LAP * 2))][700]
+    assert not tracker.close() and not path.exists()
+
+
+def test_a_replay_only_reads(path):
+    with pytest.raises(UserError, match="cannot open"):
+        open_tracker(str(path), in_car=False)
+    path.write_bytes(STORED.read_bytes())
+    tracker = open_tracker(str(path), in_car=False)
+    assert list(map(tracker.update, drive(ROAD, 9)))[300] and not tracker.close()
+    assert path.read_bytes() == STORED.read_bytes() and list(path.parent.iterdir()) == [path]
+
+
+def test_a_car_sets_a_damaged_file_aside_and_leaves_any_other_alone(path):
+    path.write_text("notes")
+    with pytest.raises(UserError, match="is not a roads file"):
+        car(path)
+    assert path.read_text() == "notes"
+    path.write_bytes(STORED.read_bytes()[:400])
+    assert "set aside" in car(path).problems[0]
+    assert [each.stat().st_size for each in path.parent.iterdir()] == [400]
+
+
+def test_a_failed_save_is_reported_and_the_road_goes_on(path):
+    path.write_bytes(b"")
+    tracker = car(path / "roads.npz")
+    assert list(map(tracker.update, drive(road(*LAP * 2))))[700]
+    assert "is not saved" in tracker.problems[0] and "is not saved" in tracker.close()
+
+
+def test_learn_roads(path, tmp_path, monkeypatch):
+    def learn_roads(*names, out=path):
+        arguments = [*(tmp_path / name for name in names), "--out", out, "--jobs", 1]
+        monkeypatch.setattr(sys, "argv", ["driver-tl", "learn-roads", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        return ended.value.code
+
+    write_bag(tmp_path / "a", samples(drive(ROAD, 12)))
+    write_bag(tmp_path / "b", samples(drive(ROAD, 11, error=1000j)))
+    mirrored = [s._replace(angle=-s.angle) for s in drive(ROAD, 12, error=2000j)]
+    write_bag(tmp_path / "mirrored", samples(mirrored))
+    assert "steering.sign" in learn_roads("mirrored") and not path.exists()
+    assert learn_roads("a") == 0
+    assert "1 of 3 recordings failed" in learn_roads("b", "mirrored", "a")
+    roads = file.read(path)
+    assert roads.kilometres == pytest.approx(1.3, abs=0.1)
+    assert np.abs(errors(ROAD, tracked(drive(ROAD), roads), 40, 560)).max() < 0.02
+    assert "is not a roads file" in learn_roads("a", out=tmp_path / "b/metadata.yaml")
