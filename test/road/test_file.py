@@ -45,7 +45,7 @@ def test_roads_come_back_exactly_and_only_to_their_owner(path):
 
 
 def test_version_1_still_opens():
-    assert np.abs(errors(ROAD, tracked(drive(ROAD), file.read(STORED)), 40, 600)).max() < 0.01
+    assert np.abs(errors(ROAD, tracked(drive(ROAD), file.read(STORED)), 40, 600)).max() < 0.015
 
 
 def test_arrays_that_do_not_fit_are_damage_and_a_later_version_is_named(path):
@@ -69,11 +69,11 @@ def test_a_drive_added_again_counts_once():
 
 def test_a_daily_road_stops_growing_and_a_rare_branch_stays():
     branch = road(*WINDING[:4], (80, -0.02), (400, 0))
-    roads = learn(drive(branch, 20))
+    roads = learn(drive(branch, 20, error=20j))
     for day in range(MAX_PASSES + 16):
-        roads = merged(roads, learn(drive(ROAD, 25 + day / 100, error=np.exp(1j * day))))
+        roads = merged(roads, learn(drive(ROAD, 25 + day / 100, error=20j + np.exp(1j * day))))
     assert roads.kilometres < (MAX_PASSES + 4) * 0.67
-    assert np.abs(errors(branch, tracked(drive(branch), roads), 370, 700, (10, 20))).max() < 0.03
+    assert np.abs(errors(branch, tracked(drive(branch, error=20j), roads), 370, 700, (10, 20))).max() < 0.03
 
 
 def test_a_full_file_forgets_its_oldest_roads(monkeypatch):

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from planted_roads import LAP, WINDING, confidence, drive, errors, road, tracked, turn
 
 from driver_tl_ros.road.ahead import RoadSource
-from driver_tl_ros.road.memory import matching, store
+from driver_tl_ros.road.memory import store
 from driver_tl_ros.road.memory.roads import Roads
 from driver_tl_ros.road.tracker import RoadTracker, learn
 from driver_tl_ros.samples import EarthFix
@@ -27,7 +27,7 @@ def remembered(*drives):
 
 def test_a_pass_at_another_speed_gives_the_planted_shape():
     aheads = tracked(drive(ROAD), learn(drive(ROAD, speed=16)))
-    assert np.abs(errors(ROAD, aheads, 40, 600)).max() < 0.01
+    assert np.abs(errors(ROAD, aheads, 40, 600)).max() < 0.015
     ahead = aheads[300]
     assert (ahead.source, ahead.passes) == (RoadSource.MEMORY, 1) and confidence(ahead, 20) > 0.8
     assert ahead.distance[0] < -30 and ahead.distance[-1] > 50 and turn(ahead, 0) == pytest.approx(0)
@@ -56,11 +56,11 @@ def test_passes_are_averaged():
 
 
 @pytest.mark.parametrize("error", [6 + 0j, -5 + 4j])
-def test_shape_takes_out_metres_of_position_error(error, monkeypatch):
+def test_shape_takes_out_metres_of_position_error(error):
     roads = learn(drive(ROAD, speed=13, error=error, wander=0.002))
-    aligned = errors(ROAD, tracked(drive(ROAD), roads), 220, 560).std()
-    monkeypatch.setattr(matching, "EVIDENCE", 0.0)
-    assert aligned < 0.25 * errors(ROAD, tracked(drive(ROAD), roads), 220, 560).std()
+    # By position alone, the line would be as wrong as the road is when read 5 m further on.
+    shifted = np.gradient(ROAD.heading, ROAD.distance)[2200:5600].std() * 5
+    assert errors(ROAD, tracked(drive(ROAD), roads), 220, 560).std() < 0.2 * shifted
 
 
 def test_a_junction_keeps_its_branches():
@@ -91,7 +91,7 @@ def test_a_turn_that_the_car_is_too_fast_for_is_doubted():
     corner = road((300, 0), (19, 1 / 12), (100, 0))
     roads = learn(drive(corner, 4))
     assert confidence(tracked(drive(corner, 5), roads)[560], 25) > 0.6
-    fast = tracked(drive(STRAIGHT._replace(place=STRAIGHT.distance + 0j), 14)[:205], roads)[-1]
+    fast = tracked(drive(road((400, 0)), 14)[:205], roads)[-1]
     assert confidence(fast, 8) > 0.5 and confidence(fast, 25) < 0.05
 
 

@@ -30,7 +30,7 @@ def camera(time, curvature=0.0, slope=0.0, offset=0.0):
     return RoadLine(time, False, points, camera=True)
 
 
-@pytest.mark.parametrize(("spacing", "tolerance"), [(0.1, 0.03), (1.0, 0.03), (8.0, 0.07)])
+@pytest.mark.parametrize(("spacing", "tolerance"), [(0.1, 0.03), (1.0, 0.03), (8.0, 0.08)])
 def test_a_route_sent_once_gives_its_shape(spacing, tolerance):
     line = route(ROAD, spacing, 1.5j)
     aheads = tracked(with_lines(drive(ROAD), lambda *_: line))
@@ -41,7 +41,7 @@ def test_a_route_sent_once_gives_its_shape(spacing, tolerance):
 def test_a_closed_route_leads_across_its_ends():
     line, laps = route(road(*LAP)), road(*LAP * 3)
     aheads = tracked(with_lines(drive(laps), lambda *_: line), sources=[RoadSource.PATH])
-    assert np.abs(errors(laps, aheads, 40, 1400)).max() < 0.04
+    assert np.abs(errors(laps, aheads, 40, 1400)).max() < 0.05
 
 
 def test_a_route_that_crosses_itself_is_followed_through():

@@ -32,6 +32,10 @@ SHAPE_MEMORY = 60.0  # steps; set by hand
 _AGES = np.arange(TRACK)
 _SPAN = np.arange(-2, TRACK + 2)
 _SHIFTS = np.arange(-SHIFTS, SHIFTS + 1)
+_PRIOR = (1 + (_SHIFTS * SHAPE_STEP / POSITION_ERROR) ** 2 / 3) ** -2  # Student's t
+_DECAY = np.exp(np.arange(SHAPE) / -SHAPE_MEMORY)
+_POWERS = np.arange(3)[:, None]
+_MOVES = np.arange(SHAPE + 2 * SHIFTS)[:, None] + (_SHIFTS + SHIFTS)
 
 
 class Passes(NamedTuple):
@@ -70,7 +74,7 @@ def find_passes(store: LinkStore, odometer: Odometer) -> Passes | None:
     if not len(along) or not np.isfinite(own.sum()):
         return None
     links, first, last = links[along], first[along], last[along]
-    offset, match = _by_position(store, own, links, first, last, odometer.speed)
+    offset, shared, match = _by_position(store, own, links, first, last, odometer.speed)
 
     step = max(SHAPE_STEP * odometer.speed, 1.0)
     margin = SHIFTS * step + RADIUS + LINK
@@ -83,14 +87,14 @@ def find_passes(store: LinkStore, odometer: Odometer) -> Passes | None:
     turns.reshape(len(links), -1).cumsum(axis=1, out=headings[:, 1:])
     start, end = (first - links + behind) * LINK, (last + 1 - links + behind) * LINK
     return _by_shape(
-        Passes(headings, start, end, behind * LINK + offset, match, match), odometer, step
+        Passes(headings, start, end, behind * LINK + offset, match, match), odometer, step, shared
     )
 
 
 def _by_position(
     store: LinkStore, own: Array, links: Array, first: Array, last: Array, speed: float
-) -> tuple[Array, Array]:
-    """How far the car is beyond the start of each of `links`, and whether it is on that pass.
+) -> tuple[Array, Array, Array]:
+    """The car's metres beyond each of `links`, the metres driven along that pass, and its match.
 
     `own` is the car's track, newest first, with a point for each link's length.
     """
@@ -113,30 +117,35 @@ def _by_position(
     recent = min(2, count - 1)
     slope = (across[:, 0] - across[:, recent]) / (recent * LINK)
     match = within(across[:, 0], BESIDE) * within(slope, MAX_SLOPE)
-    return offset, match * np.minimum(shared.sum(axis=1) / SHARED_LINKS, 1.0)
+    together = shared.sum(axis=1)
+    length = np.where(together > TRACK - 1, np.inf, LINK * (together - 1))
+    return offset, length, match * np.minimum(together / SHARED_LINKS, 1.0)
 
 
-def _by_shape(passes: Passes, odometer: Odometer, step: float) -> Passes:
-    """Shift each pass to where its curvature is most like the car's own over the last seconds."""
+def _by_shape(passes: Passes, odometer: Odometer, step: float, shared: Array) -> Passes:
+    """Shift each pass to where its curvature is most like the car's own over the last seconds.
+
+    Only the last `shared` metres of each are compared.
+    """
     count = min(SHAPE, int((odometer.distance - odometer.start) / step))
     own = odometer.headings(odometer.distance - step * np.arange(count + 1))
     own = own[:-1] - own[1:]
-    theirs = passes.headings_at(step * np.arange(SHIFTS, -SHIFTS - count - 1, -1))
-    theirs = theirs[:, :-1] - theirs[:, 1:]
-    decay = np.exp(np.arange(count) / -SHAPE_MEMORY)
-    total = decay.sum()
-    # Column j of these matrices holds the weights, moved to shift j.
-    padded = np.zeros((2, count + 4 * SHIFTS))
-    padded[:, 2 * SHIFTS : -2 * SHIFTS] = decay / total, decay / total * own
-    moved = padded[:, np.arange(count + 2 * SHIFTS)[:, None] + (_SHIFTS + SHIFTS)]
-    errors = theirs**2 @ moved[0] - 2 * theirs @ moved[1] + decay @ own**2 / total
+    distances = step * np.arange(SHIFTS, -SHIFTS - count - 1, -1)
+    theirs = passes.headings_at(distances)
+    known = (distances[1:] > -shared[:, None]) * 1.0
+    theirs = known * (theirs[:, :-1] - theirs[:, 1:])
+    # The weighted squared difference at every shift, as three products: column j of each matrix
+    # holds its terms moved to shift j.
+    terms = np.zeros((3, count + 4 * SHIFTS))
+    terms[:, 2 * SHIFTS : -2 * SHIFTS] = _DECAY[:count] * own**_POWERS
+    moved = terms[:, _MOVES[: count + 2 * SHIFTS]]
+    compared = known @ moved[0] + 1e-6
+    errors = (theirs**2 @ moved[0] - 2 * theirs @ moved[1] + known @ moved[2]) / compared
     errors += GYRO_NOISE**2
-    prior = 1 + (_SHIFTS * SHAPE_STEP / POSITION_ERROR) ** 2 / 3
-    least = errors.min(axis=1, keepdims=True)
-    posterior = (least / errors) ** (EVIDENCE * total) / prior**2
+    posterior = errors.min(axis=1, keepdims=True) / errors
+    posterior = _PRIOR * posterior ** (EVIDENCE * compared[:, SHIFTS, None])
     posterior /= posterior.sum(axis=1, keepdims=True)
     error = (posterior * errors).sum(axis=1)
     return passes._replace(
-        car=passes.car + step * (posterior @ _SHIFTS),
-        similarity=np.sqrt(error.min() / error),
+        car=passes.car + step * (posterior @ _SHIFTS), similarity=np.sqrt(error.min() / error)
     )

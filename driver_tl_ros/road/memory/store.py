@@ -60,8 +60,7 @@ class LinkStore:
     def add(self, links: Roads, times: Array) -> None:
         """Links that are not `first` continue the last pass. When full, the older half goes."""
         if self.count + len(links) > len(self.positions):
-            starts = self._bounds[self._bounds >= self.given + RUN_LINKS // 2]
-            self._keep(min(starts[0], self.count - 1) - self.given, self.count - self.given)
+            self._keep(RUN_LINKS // 2, self.count - self.given)
         start, end = self.count, self.count + len(links)
         self.positions[start:end], self.turns[start:end] = links.positions, links.turns
         self._times[start - self.given : end - self.given] = times
