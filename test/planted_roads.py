@@ -3,11 +3,13 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 
 from driver_tl_ros.road.tracker import RoadTracker
 from driver_tl_ros.samples import PERIOD, Navigation, State, Steering
 
 STEP = 0.1  # m
+EASING = 6.0  # m
 
 
 class PlantedRoad(NamedTuple):
@@ -27,8 +29,9 @@ class PlantedRoad(NamedTuple):
 
 
 def road(*pieces, start=0j, heading=0.0):
-    """Each piece is a length and a curvature."""
+    """Each piece is a length and a curvature, which changes over EASING as a hand would."""
     curvature = np.concatenate([np.full(round(length / STEP), float(k)) for length, k in pieces])
+    curvature = gaussian_filter1d(curvature, EASING / 2 / STEP, mode="nearest")
     headings = heading + (curvature.cumsum() - curvature) * STEP
     steps = STEP * np.exp(1j * (headings + curvature * STEP / 2))
     return PlantedRoad(np.arange(len(steps)) * STEP, curvature, headings, start + steps.cumsum())

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from driver_tl_ros.errors import UserError
-from driver_tl_ros.learning.learner import BackgroundLearner
+from driver_tl_ros.learning.learner import BackgroundLearner, LearnerStatus
 from driver_tl_ros.learning.process_worker import ProcessWorker
 from driver_tl_ros.learning.workers import Worker, within
 from driver_tl_ros.road.ahead import RoadAhead
@@ -53,12 +56,12 @@ class SavingRoadTracker(RoadTracker):
     def __init__(self, path: Path, worker: Worker | None = None) -> None:
         if path.is_dir():
             raise UserError(f"`roads` names the folder {path}: name a file")
-        roads_file = file.RoadsFile(path)
-        stored = roads_file.load() or Roads()
+        self._file = file.RoadsFile(path)
+        stored = self._file.load() or Roads()
         super().__init__(stored)
         self._interval = INTERVAL + INTERVAL_PER_KILOMETRE * stored.kilometres
-        self._worker = worker or ProcessWorker(file.__name__, NICENESS, TIMEOUT)
-        self._saver = RoadSaver(self._worker, roads_file)
+        self._worker = worker
+        self._saver: RoadSaver | None = None  # until there is something to save
         self._kept_at = -math.inf
 
     def update(self, state: State, verdict: Verdict | None = None) -> RoadAhead | None:
@@ -66,21 +69,27 @@ class SavingRoadTracker(RoadTracker):
         if not within(state.time, self._kept_at, self._interval):
             self._kept_at = state.time
             self._keep()
-        self._saver.step(state.time)
+        if self._saver:
+            self._saver.step(state.time)
         return road
 
-    @property
-    def problems(self) -> tuple[str, ...]:
-        status = self._saver.status()
-        return status.problems + status.notes
+    def with_problems(self, status: LearnerStatus) -> LearnerStatus:
+        problems = status.problems + (self._saver.status().problems if self._saver else ())
+        return replace(status, problems=problems, notes=(*status.notes, *self._file.notes))
 
     def close(self) -> str:
         self._keep()
-        problem = self._saver.close()
-        self._worker.close()
+        problem = self._saver.close() if self._saver else ""
+        if self._worker:
+            self._worker.close()
         return problem
 
     def _keep(self) -> None:
         driven = self.driven()
-        if len(driven) != len(self._saver.state) and lasting(driven.positions).any():
+        if not lasting(driven.positions).any():
+            return
+        if self._saver is None:
+            self._worker = self._worker or ProcessWorker(file.__name__, NICENESS, TIMEOUT)
+            self._saver = RoadSaver(self._worker, self._file)
+        if not np.array_equal(driven.positions, self._saver.state.positions):
             self._saver.keep(driven)

@@ -7,6 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
+from driver_tl_ros.learning.learner import LearnerStatus
 from driver_tl_ros.road import camera, trails
 from driver_tl_ros.road.agreement import Agreement
 from driver_tl_ros.road.ahead import RoadAhead, RoadEstimate, RoadSource
@@ -86,10 +87,9 @@ class RoadTracker:
         """What this run has recorded, without the roads that it was given."""
         return self._recorder.driven()
 
-    @property
-    def problems(self) -> tuple[str, ...]:
-        """What went wrong with the roads file, if this tracker keeps one."""
-        return ()
+    def with_problems(self, status: LearnerStatus) -> LearnerStatus:
+        """`status`, and what went wrong with the roads file, if this tracker keeps one."""
+        return status
 
     def close(self) -> str:
         """Save, if this tracker keeps a file. Returns why that failed, if it did."""

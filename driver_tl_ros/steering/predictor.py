@@ -8,6 +8,7 @@ from driver_tl_ros.errors import UserError
 from driver_tl_ros.learning.predictor import OnlinePredictor
 from driver_tl_ros.learning.workers import InlineWorker, Worker
 from driver_tl_ros.parameters import Parameters
+from driver_tl_ros.road.saving import open_tracker
 from driver_tl_ros.road.tracker import RoadTracker
 from driver_tl_ros.samples import LaneChange, Sample, State
 from driver_tl_ros.signals.alignment.aligner import Aligner
@@ -36,9 +37,10 @@ class SteeringPredictor(OnlinePredictor[SteeringPrediction, SteeringStatus]):
     """Predicts a driver's steering at 10 Hz, and adapts to that driver as it goes.
 
     With no arguments it does what `driver-tl replay` does, and stores nothing. It stores a profile
-    if `parameters.driver` names one, or `in_car`. `on_event` gets each lane change and each
-    withheld tick. `source` stands in for the file `parameters.source`, `roads` for the tracker of
-    the road ahead, and `detector` for the lane-change detector.
+    if `parameters.driver` names one, or `in_car`, when it also extends `parameters.roads`.
+    `on_event` gets each lane change and each withheld tick. `source` stands in for the file
+    `parameters.source`, `roads` for the tracker of the road ahead, and `detector` for the
+    lane-change detector.
 
     `batched` gives the same predictions faster, but up to a second late; `flush` gives the last.
     """
@@ -62,7 +64,8 @@ class SteeringPredictor(OnlinePredictor[SteeringPrediction, SteeringStatus]):
         self._on_event = on_event
         self._detect = detector or LaneChangeDetector().update
         self.aligner = Aligner(parameters.automation)
-        self._observer, self._unit = DriverObserver(parameters, roads or RoadTracker()), ""
+        roads = roads or open_tracker(parameters.roads, in_car)
+        self._observer, self._unit = DriverObserver(parameters, roads), ""
         self._topics: Mapping[str, str] = {}
         self._batch = BATCH if batched else 1
         self._due: list[DueTick] = []
@@ -144,7 +147,7 @@ class SteeringPredictor(OnlinePredictor[SteeringPrediction, SteeringStatus]):
             samples=len(learner.state.rows),
             lane_changes_learnt=len(learner.state.manoeuvres),
             last_refit=learner.last_refit,
-            learner=self._drivers.status(),
+            learner=self._observer.roads.with_problems(self._drivers.status()),
             source_drivers=self._source.drivers,
             source_simulated=self._source.simulated,
         )
@@ -162,7 +165,7 @@ class SteeringPredictor(OnlinePredictor[SteeringPrediction, SteeringStatus]):
         self._observer.labeller = Labeller()
 
     def close(self) -> None:
-        problem = self._drivers.close()
+        problem = "; ".join(filter(None, [self._drivers.close(), self._observer.roads.close()]))
         self._worker.close()
         if problem:
             raise UserError(problem)

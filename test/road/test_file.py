@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from planted_roads import LAP, WINDING, drive, errors, road, samples, tracked
 
+from driver_tl_ros import Parameters, SteeringPredictor
 from driver_tl_ros.cli.main import main
 from driver_tl_ros.errors import DamagedFileError, UserError
 from driver_tl_ros.learning.workers import InlineWorker
@@ -24,11 +25,17 @@ STORED = Path(__file__).parents[1] / "stored/roads-1.npz"
 
 
 def same(a, b):
-    return all(np.array_equal(getattr(a, n), getattr(b, n)) for n in ("positions", "turns", "first"))
+    return all(
+        np.array_equal(getattr(a, n), getattr(b, n)) for n in ("positions", "turns", "first")
+    )
 
 
 def car(path):
     return SavingRoadTracker(path, InlineWorker(1.0))
+
+
+def predictor(path):
+    return SteeringPredictor(roads=car(path))
 
 
 @pytest.fixture
@@ -73,7 +80,10 @@ def test_a_daily_road_stops_growing_and_a_rare_branch_stays():
     for day in range(MAX_PASSES + 16):
         roads = merged(roads, learn(drive(ROAD, 25 + day / 100, error=20j + np.exp(1j * day))))
     assert roads.kilometres < (MAX_PASSES + 4) * 0.67
-    assert np.abs(errors(branch, tracked(drive(branch, error=20j), roads), 370, 700, (10, 20))).max() < 0.03
+    assert (
+        np.abs(errors(branch, tracked(drive(branch, error=20j), roads), 370, 700, (10, 20))).max()
+        < 0.03
+    )
 
 
 def test_a_full_file_forgets_its_oldest_roads(monkeypatch):
@@ -120,15 +130,29 @@ def test_a_car_sets_a_damaged_file_aside_and_leaves_any_other_alone(path):
         car(path)
     assert path.read_text() == "notes"
     path.write_bytes(STORED.read_bytes()[:400])
-    assert "set aside" in car(path).problems[0]
+    assert "set aside" in predictor(path).status().learner.notes[0]
     assert [each.stat().st_size for each in path.parent.iterdir()] == [400]
 
 
 def test_a_failed_save_is_reported_and_the_road_goes_on(path):
     path.write_bytes(b"")
-    tracker = car(path / "roads.npz")
-    assert list(map(tracker.update, drive(road(*LAP * 2))))[700]
-    assert "is not saved" in tracker.problems[0] and "is not saved" in tracker.close()
+    failing = predictor(path / "roads.npz")
+    assert [p for each in samples(drive(road(*LAP * 2))) for p in failing.update(each)][-100].road
+    assert "is not saved" in failing.status().learner.problems[0]
+    with pytest.raises(UserError, match="is not saved"):
+        failing.close()
+
+
+def test_the_predictor_extends_the_file_only_in_a_car_and_not_while_paused(path):
+    def known(in_car, paused=False):
+        with SteeringPredictor(Parameters(roads=str(path)), in_car=in_car) as running:
+            running.pause(paused)
+            made = [p for each in samples(drive(ROAD, 15)) for p in running.update(each)]
+        return made[len(made) // 2].road is not None
+
+    assert not known(in_car=True, paused=True) and not path.exists()
+    assert not known(in_car=True) and path.exists()
+    assert known(in_car=False)
 
 
 def test_learn_roads(path, tmp_path, monkeypatch):

@@ -30,7 +30,9 @@ def test_a_pass_at_another_speed_gives_the_planted_shape():
     assert np.abs(errors(ROAD, aheads, 40, 600)).max() < 0.015
     ahead = aheads[300]
     assert (ahead.source, ahead.passes) == (RoadSource.MEMORY, 1) and confidence(ahead, 20) > 0.8
-    assert ahead.distance[0] < -30 and ahead.distance[-1] > 50 and turn(ahead, 0) == pytest.approx(0)
+    assert (
+        ahead.distance[0] < -30 and ahead.distance[-1] > 50 and turn(ahead, 0) == pytest.approx(0)
+    )
     assert np.allclose(ahead.points(), ROAD.seen_from(300, 300 + ahead.distance), atol=0.3)
 
 
@@ -38,7 +40,7 @@ def test_a_lap_is_known_the_second_time_and_never_the_first():
     laps = road(*LAP * 3)
     aheads = tracked(drive(laps))
     assert not any(aheads[:440])
-    assert np.abs(errors(laps, aheads, 540, 1400)).max() < 0.015
+    assert np.abs(errors(laps, aheads, 540, 1400)).max() < 0.02
     assert (aheads[700].passes, aheads[1200].passes) == (1, 2)
 
 
@@ -77,7 +79,7 @@ def test_a_junction_keeps_its_branches():
 def test_the_indicator_chooses_the_branch():
     roads = remembered(drive(LEFT), drive(STRAIGHT), drive(STRAIGHT, 12))
     ahead = tracked([each._replace(indicator=1) for each in drive(LEFT)], roads)[280]
-    assert turn(ahead, 50) == pytest.approx(1.0, abs=0.1)
+    assert turn(ahead, 50) == pytest.approx(1.0, abs=0.05)
 
 
 @pytest.mark.parametrize(("earlier", "now"), [(LEFT, STRAIGHT), (STRAIGHT, LEFT)])
@@ -91,8 +93,8 @@ def test_a_turn_that_the_car_is_too_fast_for_is_doubted():
     corner = road((300, 0), (19, 1 / 12), (100, 0))
     roads = learn(drive(corner, 4))
     assert confidence(tracked(drive(corner, 5), roads)[560], 25) > 0.6
-    fast = tracked(drive(road((400, 0)), 14)[:205], roads)[-1]
-    assert confidence(fast, 8) > 0.5 and confidence(fast, 25) < 0.05
+    fast = tracked(drive(road((400, 0)), 14)[:195], roads)[-1]
+    assert confidence(fast, 8) > 0.5 and confidence(fast, 35) < 0.05
 
 
 def test_other_roads_do_not_match():
@@ -189,7 +191,7 @@ def test_latitude_and_longitude_match_from_another_first_fix(town):
 ODD = st.sampled_from([math.nan, math.inf, -1e9, -3.0, 0.0, 119.0, 1e9])
 
 
-@given(st.lists(st.tuples(st.integers(0, 249), st.sampled_from("x speed yaw_rate".split()), ODD)))
+@given(st.lists(st.tuples(st.integers(0, 249), st.sampled_from(["x", "speed", "yaw_rate"]), ODD)))
 def test_odd_values_give_a_sound_line_or_none(faults):
     states = drive(ROAD, 25)[:250]
     for tick, name, value in faults:

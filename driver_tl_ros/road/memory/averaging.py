@@ -10,9 +10,9 @@ from driver_tl_ros.road.odometer import Odometer
 from driver_tl_ros.samples import Array
 
 # Set by hand, and checked on the Genesis drives and on UAH's drivers D1-D3.
-MIN_MATCH = 0.05
 PARTING = 0.2  # rad between two passes, at which they are on different branches
 LINES = 0.25  # and this share of the turn, since drivers take a bend on different lines
+LEAD = 12  # cells before two passes are seen to part, at which they began to
 ONE_PASS = 0.9  # that the car goes where one earlier pass went
 JUNCTION = 1 / 12  # 1/m: so tight a turn is probably a junction, where it may go another way
 JUNCTION_DOUBT = 0.3  # the share of confidence that it costs
@@ -30,13 +30,13 @@ def averaged(passes: Passes, odometer: Odometer, indicator: int) -> RoadEstimate
     turns = headings[:, 1:] - headings[:, :-1]  # (passes, cells), as are all that follow
     places = passes.car[:, None] + distances
     known = (places[:, :-1] >= passes.start[:, None]) & (places[:, 1:] <= passes.end[:, None])
-    known &= (known[:, car] & (passes.match > MIN_MATCH))[:, None]
+    known &= known[:, car, None]
     if not known.any():
         return None
     likely = known * passes.match[:, None]
     likely[:, car:] *= _taken(turns[:, car:], distances[car:], odometer)
     weights = likely * passes.similarity[:, None]
-    branch = weights
+    branch = shaping = weights
     if len(weights) > 1:
         ends = headings[:, -1]
         if indicator:
@@ -45,13 +45,16 @@ def averaged(passes: Passes, odometer: Odometer, indicator: int) -> RoadEstimate
         main = (votes * known[:, car]).argmax()
         together = _together(headings[:, 1:], headings[main, 1:])
         together[:, car:] = np.minimum.accumulate(together[:, car:], axis=1)
-        branch, likely = weights * together, likely * together
-    total = branch.sum(axis=0) + 1e-300
-    confidence = (1 - (1 - ONE_PASS * likely).prod(axis=0)) * total / (weights.sum(axis=0) + 1e-300)
+        branch, likely, shaping = weights * together, likely * together, weights * together
+        # A pass has begun to leave before that shows, and must not straighten the branch.
+        shaping[:, car:-LEAD] = weights[:, car:-LEAD] * together[:, car + LEAD :]
+    share = branch.sum(axis=0) / (weights.sum(axis=0) + 1e-300)
+    confidence = share * (1 - (1 - ONE_PASS * likely).prod(axis=0))
+    mean = (shaping * turns).sum(axis=0) / (shaping.sum(axis=0) + 1e-300)
     cells = np.flatnonzero(known.any(axis=0))
     start, end = cells[0], cells[-1] + 1
     heading = np.zeros(end - start + 1)
-    ((branch * turns).sum(axis=0) / total)[start:end].cumsum(out=heading[1:])
+    mean[start:end].cumsum(out=heading[1:])
     return RoadEstimate(
         odometer.distance + distances[start : end + 1],
         heading,

@@ -17,22 +17,23 @@ BASELINE = 6  # links over which the direction of travel is taken
 JOINED = 8.0  # m by which the gap between two tracks differs where they were not yet one road
 MAX_SLOPE = 0.5  # of the car's track across a pass, at which its match is halved
 SHARED_LINKS = 4  # that the car must have driven along a pass to match it fully
+MIN_MATCH = 0.05
 SHAPE_STEP = 0.1  # s between the curvatures that are compared, and between the shifts tried
 SHAPE = 120  # such steps of the car's past
 SHIFTS = 12  # either way
 GYRO_NOISE = 1e-4  # rad in a step: shapes closer than this are equally good
 # Tuned on UAH's drivers D1-D3, and on simulated passes of the Genesis lap with and without 5 m
-# of position error. Halving or doubling any of them changed the error by less than a tenth.
+# of position error.
 BESIDE = 15.0  # m across the road at which a match is halved
 POSITION_MEMORY = 4.0  # s over which the position along a pass is averaged
-POSITION_ERROR = 0.3  # s along the road; it has long tails, so a clear shape overrules it
+POSITION_ERROR = 0.08  # s along the road, of a Cauchy prior: a clear shape overrules it
 EVIDENCE = 0.1  # the power of the shapes' mismatch, for each step, that makes a likelihood
 SHAPE_MEMORY = 60.0  # steps; set by hand
 
 _AGES = np.arange(TRACK)
 _SPAN = np.arange(-2, TRACK + 2)
 _SHIFTS = np.arange(-SHIFTS, SHIFTS + 1)
-_PRIOR = (1 + (_SHIFTS * SHAPE_STEP / POSITION_ERROR) ** 2 / 3) ** -2  # Student's t
+_PRIOR = 1 / (1 + (_SHIFTS * SHAPE_STEP / POSITION_ERROR) ** 2)
 _DECAY = np.exp(np.arange(SHAPE) / -SHAPE_MEMORY)
 _POWERS = np.arange(3)[:, None]
 _MOVES = np.arange(SHAPE + 2 * SHIFTS)[:, None] + (_SHIFTS + SHIFTS)
@@ -70,11 +71,16 @@ def find_passes(store: LinkStore, odometer: Odometer) -> Passes | None:
         store.positions[np.minimum(links + 1, last)]
         - store.positions[np.maximum(links - back, first)]
     )
-    along = np.flatnonzero((chords * (own[0] - own[back]).conjugate()).real > 0)[-MAX_PASSES:]
+    along = np.flatnonzero((chords * (own[0] - own[back]).conjugate()).real > 0)
     if not len(along) or not np.isfinite(own.sum()):
         return None
     links, first, last = links[along], first[along], last[along]
     offset, shared, match = _by_position(store, own, links, first, last, odometer.speed)
+    best = np.argsort(match.round(1), kind="stable")[-MAX_PASSES:]  # the newest, of equals
+    best = best[match[best] > MIN_MATCH]
+    if not len(best):
+        return None
+    links, first, last, match = links[best], first[best], last[best], match[best]
 
     step = max(SHAPE_STEP * odometer.speed, 1.0)
     margin = SHIFTS * step + RADIUS + LINK
@@ -87,7 +93,10 @@ def find_passes(store: LinkStore, odometer: Odometer) -> Passes | None:
     turns.reshape(len(links), -1).cumsum(axis=1, out=headings[:, 1:])
     start, end = (first - links + behind) * LINK, (last + 1 - links + behind) * LINK
     return _by_shape(
-        Passes(headings, start, end, behind * LINK + offset, match, match), odometer, step, shared
+        Passes(headings, start, end, behind * LINK + offset[best], match, match),
+        odometer,
+        step,
+        shared[best],
     )
 
 
@@ -132,7 +141,7 @@ def _by_shape(passes: Passes, odometer: Odometer, step: float, shared: Array) ->
     own = own[:-1] - own[1:]
     distances = step * np.arange(SHIFTS, -SHIFTS - count - 1, -1)
     theirs = passes.headings_at(distances)
-    known = (distances[1:] > -shared[:, None]) * 1.0
+    known = (distances[1:] > SHIFTS * step - shared[:, None]) * 1.0
     theirs = known * (theirs[:, :-1] - theirs[:, 1:])
     # The weighted squared difference at every shift, as three products: column j of each matrix
     # holds its terms moved to shift j.
