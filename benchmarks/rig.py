@@ -191,7 +191,7 @@ class Rig(ExitStack):
     def wait(self, condition: Callable[[], Any], patience: float = PATIENCE) -> None:
         deadline = time.monotonic() + patience
         while not condition():
-            if time.monotonic() > deadline:
+            if time.monotonic() > deadline or "Traceback" in self.output:
                 messages = {name: status.message for name, status in self.statuses.items()}
                 raise TimeoutError(f"{messages}\n{self.output}")
             self._executor.spin_once(0.02)

@@ -9,6 +9,10 @@
           <locator><udpv4/></locator>
         </defaultUnicastLocatorList>
         <listenSocketBufferSize>4194304</listenSocketBufferSize>
+        <!-- Cyclone DDS rejects the type objects of Fast DDS 3, and logs each. Names suffice. -->
+        <propertiesPolicy><properties><property>
+          <name>fastdds.type_propagation</name><value>disabled</value>
+        </property></properties></propertiesPolicy>
       </rtps>
     </participant>
   </profiles>

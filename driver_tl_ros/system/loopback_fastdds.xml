@@ -23,6 +23,10 @@
             <locator><udpv4><address>127.0.0.1</address></udpv4></locator>
           </initialPeersList>
         </builtin>
+        <!-- Cyclone DDS rejects the type objects of Fast DDS 3, and logs each. Names suffice. -->
+        <propertiesPolicy><properties><property>
+          <name>fastdds.type_propagation</name><value>disabled</value>
+        </property></properties></propertiesPolicy>
       </rtps>
     </participant>
   </profiles>
