@@ -4,6 +4,8 @@ VENV ?= .venv
 PYTHON ?= python3
 # Without a sourced ROS: `standalone` is Kilted, and `standalone-jazzy` is Jazzy.
 WHEELS ?= standalone
+# Test processes; 0 runs the tests in pytest's own.
+JOBS ?= auto
 BIN := $(VENV)/bin
 
 ifdef ROS_DISTRO
@@ -30,7 +32,7 @@ demo: $(READY).experiments
 	$(BIN)/driver-tl demo
 
 test: $(READY).test
-	ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(ISOLATED) $(BIN)/python -m pytest $(ARGS)
+	ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(ISOLATED) $(BIN)/python -m pytest -n $(JOBS) --maxprocesses 4 --dist loadfile $(ARGS)
 
 lint: $(READY).lint
 	$(BIN)/ruff check .

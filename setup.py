@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 from setuptools import find_packages, setup
@@ -23,7 +24,7 @@ def files(folder: str) -> list[str]:
 
 setup(
     name=NAME,
-    version="0.1.0",
+    version=re.findall(r'__version__ = "(.*)"', Path(NAME, "__init__.py").read_text("utf-8"))[0],
     description="Steering and trajectory prediction for ROS 2 that learns in the car",
     license="Apache-2.0",
     python_requires=">=3.10",
@@ -61,11 +62,13 @@ setup(
         "experiments": ["scikit-learn>=1.1"],
         "dask": ["distributed>=2024.1"],
         "test": [
+            "cyclonedds>=11; python_version < '3.14'",
             "densratio",
             "distributed",
             "hypothesis",
             "psutil",
             "pytest",
+            "pytest-xdist",
             "scikit-learn",
             "setuptools",
             "wheel",

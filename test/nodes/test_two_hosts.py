@@ -77,12 +77,13 @@ def test_a_car_on_another_host_is_answered_also_after_a_respawn(rig, hosts):
 
 def test_a_replay_is_heard_by_its_printed_line_and_not_by_a_host_that_names_this_one(rig, hosts):
     ours, theirs = hosts
-    stranger = theirs.cyclone("listen", 87, NAMING_US)
     ours.start("ROS_AUTOMATIC_DISCOVERY_RANGE=SUBNET", AUTOWARE, *RUN, "--bag", "demo")
     rig.wait(lambda: "ros2 topic echo" in rig.output)
     variables = shlex.split(re.search("To listen in: (.*) ros2", rig.output)[1])
     assert "ROS_DOMAIN_ID=87" in variables
     listener = ours.cyclone("listen", 87, AUTOWARE, *variables)
-    late_stranger = theirs.cyclone("listen", 87, NAMING_US)
-    rig.wait(lambda: listener() > 40)
-    assert stranger() == late_stranger() == 0
+    rig.wait(listener)
+    stranger = theirs.cyclone("listen", 87, NAMING_US)  # it announces itself as it starts
+    before = listener()
+    rig.wait(lambda: listener() > before + 30)
+    assert stranger() == 0
