@@ -17,7 +17,7 @@ import pandas as pd
 from benchmarks.laps import demo_samples, endless
 from benchmarks.rig import Rig
 from benchmarks.timing import cost
-from driver_tl_ros.offline.scenes import bag_scenes
+from driver_tl_ros.offline.scenes import bag_frames
 from driver_tl_ros.parameters import Parameters
 from driver_tl_ros.recordings.bags.standard import write_bag
 from driver_tl_ros.report.tables import Table
@@ -43,9 +43,9 @@ def write_inputs(minutes: int) -> None:
     samples = takewhile(lambda sample: sample.time < end, endless(objects=True))
     write_bag(Path("bag"), samples)
     rows = [
-        (key, frame, *position)
-        for frame, scene in enumerate(bag_scenes(Path("bag"), Parameters()))
-        for key, position in zip(scene.objects.ids, scene.objects.positions.round(3), strict=True)
+        (key, number, point.real, point.imag)
+        for number, frame in enumerate(bag_frames(Path("bag"), Parameters()))
+        for key, point in zip(frame.ids, frame.points.round(3), strict=True)
     ]
     pd.DataFrame(rows, columns=["track_id", "frame_id", "x", "y"]).to_csv("tracks.csv", index=False)
 

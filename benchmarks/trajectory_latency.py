@@ -15,8 +15,9 @@ from driver_tl_ros.report.tables import Cell, Table
 from driver_tl_ros.samples import PERIOD, Navigation, Objects, Scene
 from driver_tl_ros.trajectory.model.stgcnn import SocialStgcnn
 from driver_tl_ros.trajectory.predictor import TrajectoryPredictor
-from driver_tl_ros.trajectory.tracking.recordings import Framer, labelled_windows
-from driver_tl_ros.trajectory.tracking.windows import as_pairs
+from driver_tl_ros.trajectory.sensing.frames import Frame
+from driver_tl_ros.trajectory.tracking.recordings import labelled_windows
+from driver_tl_ros.trajectory.tracking.windows import as_pairs, as_points
 
 TICKS, TIMED = 2500, 500
 
@@ -44,7 +45,8 @@ def measure(count: int) -> list[Cell]:
         predictor.update(scene.objects)
         times.append(time.process_time() - start)
 
-    windows = labelled_windows(map(Framer(count), traffic[:70])).windows[-count:]
+    frames = [Frame(seen.time, seen.ids, as_points(seen.positions)) for seen, *_ in traffic[:70]]
+    windows = labelled_windows(frames).windows[-count:]
     peer = SocialStgcnn(0)
     peer.predict(windows)
     start = time.process_time()

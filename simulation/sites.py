@@ -92,20 +92,29 @@ SITES: dict[str, tuple[Callable[[np.random.Generator], Course], float]] = {
 }
 
 
+def run_traffic(
+    course: Course, reach: float, seconds: int, rng: np.random.Generator
+) -> list[Track]:
+    """The vehicles within `reach` of the course's first landmark."""
+    x, y, _ = (course.landmarks or [course.middle])[0]
+    recorder = Recorder(reach, rng)
+    with running(course.network, rng, WARM_UP):
+        for _ in range(seconds * RATE):
+            recorder.step((x, y))
+            libsumo.simulationStep()
+    return list(recorder.tracks().values())
+
+
 def record(site: str, rng: np.random.Generator, path: Path, duration: int = DURATION) -> None:
     layout, view = SITES[site]
     course = layout(rng)
     x, y, _ = course.landmarks[0]
-    recorder = Recorder(view + MARGIN, rng)
-    with running(course.network, rng, WARM_UP):
-        for _ in range(duration * RATE):
-            recorder.step((x, y))
-            libsumo.simulationStep()
+    tracks = run_traffic(course, view + MARGIN, duration, rng)
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("w", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(COLUMNS.split(","))
-        for number, track in enumerate(recorder.tracks().values(), 1):
+        for number, track in enumerate(tracks, 1):
             seen = np.linalg.norm(track.positions - (x, y), axis=1) < view
             writer.writerows(_rows(number, track, np.flatnonzero(seen).tolist()))
 

@@ -3,7 +3,8 @@
 import numpy as np
 
 from driver_tl_ros.samples import Navigation, Objects, Scene
-from driver_tl_ros.trajectory.tracking.recordings import Frame, labelled_windows
+from driver_tl_ros.trajectory.sensing.frames import Frame
+from driver_tl_ros.trajectory.tracking.recordings import labelled_windows
 from driver_tl_ros.trajectory.tracking.windows import as_pairs
 
 
@@ -32,17 +33,38 @@ def frames(layout, seconds, start=0.0, shift=0j):
         yield Frame(tick / 10, [f"{layout.__name__}{n}" for n in numbers], points + shift)
 
 
-def scene(frame, ego=0j, speed=0.0):
+def scene(frame, ego=0j, speed=0.0, yaw=0.0):
     unknown = np.full((len(frame.ids), 2), np.nan)
     points = as_pairs(np.asarray(frame.points, complex))
     objects = Objects(frame.time, True, tuple(frame.ids), points, unknown[:, 0], unknown)
-    return Scene(objects, Navigation(frame.time, ego.real, ego.imag, 0, speed, 0), frame.continuous)
+    return Scene(
+        objects, Navigation(frame.time, ego.real, ego.imag, yaw, speed, 0), frame.continuous
+    )
 
 
 def play(predictor, scenes):
     """Every futures that the scenes complete."""
     samples = (sample for each in scenes for sample in (each.ego, each.objects))
     return [futures for sample in samples for futures in predictor.update(sample)]
+
+
+def from_a_car(seconds, objects, ego=lambda time: 15 * time + 0j, noise=0.0, **reported):
+    """Samples of a car at `ego(time)`, which sees the world points `objects(time)`, by id.
+
+    `reported` are fields of Objects, or functions of the time that give them.
+    """
+    rng = np.random.default_rng(0)
+    for time in (np.arange(round(10 * seconds)) / 10).tolist():
+        early, late = ego(time) - ego(time - 0.01), ego(time + 0.01) - ego(time)
+        place, yaw = complex(ego(time)), float(np.angle(early + late))
+        yaw_rate = float(np.angle(late * np.conj(early))) / 0.01
+        yield Navigation(time, place.real, place.imag, yaw, abs(late) / 0.01, yaw_rate)
+        seen = objects(time)
+        points = (np.array(list(seen.values()), complex) - place) * np.exp(-1j * yaw)
+        points = as_pairs(points) + rng.normal(0, noise, (len(seen), 2))
+        unknown = np.full((len(seen), 2), np.nan)
+        fields = {k: np.array(v(time) if callable(v) else v) for k, v in reported.items()}
+        yield Objects(time, False, tuple(seen), points, unknown[:, 0], unknown)._replace(**fields)
 
 
 def windows(layout, seconds=30):

@@ -56,6 +56,13 @@ EXPERIMENTS = {
     "trajectory-methods": Experiment(
         "trajectory.methods", "run", 1, "forgetting, order, time and memory", ("trajectory_*",)
     ),
+    "moving-car": Experiment(
+        "trajectory.moving_car",
+        "run",
+        1,
+        "real trackers; DATA is KITTI tracking or R3",
+        ("moving_car*",),
+    ),
     "scenario-changes": Experiment(
         "trajectory.changes",
         "run",

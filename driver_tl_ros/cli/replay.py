@@ -77,6 +77,7 @@ def replay(
 def show(summary: dict[str, Any], out: Path) -> None:
     from driver_tl_ros.report.files import REPORT
     from driver_tl_ros.report.scores import score_table
+    from driver_tl_ros.report.traffic import traffic_score_table
     from driver_tl_ros.report.verdict import verdict_lines
 
     for line in [*verdict_lines(summary["verdict"]), *summary["notes"]]:
@@ -84,6 +85,8 @@ def show(summary: dict[str, Any], out: Path) -> None:
     score_table(summary["scores"], summary["simulated"]).show()
     counts = f"{summary['lane_changes']} lane changes, {summary['refits_adopted']} refits adopted"
     if traffic := summary["trajectory"]:
+        if traffic["drive"]:
+            traffic_score_table(traffic).show()
         counts += f", {summary['scenario_changes']} scenario changes"
         counts += f", {traffic['updates_adopted']} trajectory updates adopted"
     typer.echo(f"{counts}\nReport: {(out / REPORT).absolute()}")

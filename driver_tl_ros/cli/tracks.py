@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from driver_tl_ros.cli.destinations import check_replaceable, check_writable
 from driver_tl_ros.cli.options import Overrides, ParamsFile
 from driver_tl_ros.errors import UserError
 
@@ -20,6 +19,7 @@ def learn_tracks(
     overrides: Overrides = None,
 ) -> None:
     """Learn scenarios one after another, without forgetting the earlier ones."""
+    from driver_tl_ros.offline import destinations
     from driver_tl_ros.offline.fleet import Fleet
     from driver_tl_ros.offline.tracks.sites import find_site
     from driver_tl_ros.parameters.loading import load
@@ -29,8 +29,8 @@ def learn_tracks(
     parameters = load(params_file, overrides)
     start = learnt = starting_model(parameters.trajectory)
     sites = [find_site(folder, Fleet()) for folder in folders]
-    check_writable(out, [path for site in sites for path in site.tables + site.bags])
-    check_replaceable(out, FORMAT)
+    inputs = [path for site in sites for path in site.tables + site.bags]
+    destinations.check_file(out, destinations.stored(FORMAT), inputs)
     require_device(parameters.trajectory.device)
 
     from driver_tl_ros.trajectory.adaptation.site_learning import learn_site
@@ -56,23 +56,21 @@ def learn_tracks(
 def predict_tracks(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="A file from learn-tracks.")],
     tracks: Annotated[
-        Path, typer.Argument(metavar="TRACKS.csv", help="Columns track_id, frame_id, x, y; 10 Hz.")
+        Path,
+        typer.Argument(
+            metavar="TRACKS", help="A bag, or a CSV of track_id, frame_id, x, y at 10 Hz."
+        ),
     ],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The CSV to write.")],
     params_file: ParamsFile = None,
     overrides: Overrides = None,
 ) -> None:
-    """Write the most likely next 4 s for every frame from a track's 20th on."""
+    """Write the most likely next 4 s of every object, and learn nothing."""
     from threadpoolctl import threadpool_limits
 
-    from driver_tl_ros.offline.tracks.table_forecast import forecast_table, write_forecasts
-    from driver_tl_ros.offline.tracks.track_files import read_tracks
+    from driver_tl_ros.offline.tracks.prediction import predict_to_file
     from driver_tl_ros.parameters.loading import load
-    from driver_tl_ros.trajectory.adaptation.model_file import read
 
-    load(params_file, overrides)
-    weights, table = read(model).weights, read_tracks(tracks)
-    check_writable(out, [model, tracks])
-    with out.open("w", encoding="utf-8", newline="") as file, threadpool_limits(1):
-        count = write_forecasts(forecast_table(weights, table), file)
+    with threadpool_limits(1):
+        count = predict_to_file(model, tracks, out, load(params_file, overrides))
     typer.echo(f"Wrote {count} futures to {out}", err=True)

@@ -10,7 +10,7 @@ from sensor_msgs.msg import PointCloud2
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.learning.process_worker import ProcessWorker
 from driver_tl_ros.nodes.base import ERROR, OK, WARN, BaseNode, Health, send
-from driver_tl_ros.nodes.cloud import to_cloud
+from driver_tl_ros.nodes.cloud import to_cloud, to_view_cloud
 from driver_tl_ros.nodes.feed import Feed
 from driver_tl_ros.nodes.learning import LearningNode
 from driver_tl_ros.report.traffic import traffic_facts
@@ -35,8 +35,8 @@ class TrajectoryNode(LearningNode):
             raise
         self._published = False
         self._publisher = self.create_publisher(PointCloud2, topics.TRAJECTORIES, 10)
-        self.pause(self.choices.get("paused", False))
-        self._feed = Feed(self, ("navigation", "objects"), self._add)
+        self._view = self.create_publisher(PointCloud2, f"{topics.TRAJECTORIES}/view", 10)
+        self._feed = Feed(self, ("navigation", "objects", "road"), self._add)
         self.ready()
 
     def chores(self) -> None:
@@ -46,29 +46,28 @@ class TrajectoryNode(LearningNode):
         status = self._predictor.status()
         values = {
             "scenario": status.scenario,
+            "road type": status.road_type,
             "scenarios known": status.scenarios,
             "scenario changes": status.scenario_changes,
             "predictor": status.predictor,
             "recent ADE (m)": status.model_ade,
             "constant velocity ADE (m)": status.constant_velocity_ade,
+            "standing: recent ADE (m)": status.standing_model_ade,
+            "standing: standing still ADE (m)": status.standing_still_ade,
             "updates adopted": status.learner.adopted,
             "updates rejected": status.learner.rejected,
             "windows in memory": status.stored_windows,
             **{f"divergence from scenario {n}": value for n, value in status.divergences.items()},
             **{f"memory share of scenario {n}": value for n, value in status.memory_shares.items()},
         }
-        state = (
-            "paused"
-            if status.learner.paused
-            else "learning"
-            if status.learner.fitting
-            else "watching"
-        )
+        learner = status.learner
+        state = "paused" if learner.paused else "learning" if learner.fitting else "watching"
         text = f"predicting with {status.predictor}; {state}"
         if not self._published:
-            text = "waiting for objects and navigation" + "; paused" * status.learner.paused
+            text = "waiting for objects and navigation" + "; paused" * learner.paused
+        text += f": {self.learning_hold}" if self.learning_hold else ""
         objects = self._feed.health("objects", self._predictor.fault(self._feed.assignment.names))
-        problems = status.learner.problems + status.learner.notes
+        problems = learner.problems + learner.notes
         level, text = WARN if problems else OK, "; ".join([*problems, text])
         return [*filter(None, [objects]), Health("trajectories", level, text, values)]
 
@@ -89,10 +88,18 @@ class TrajectoryNode(LearningNode):
 
     def _add(self, sample: Sample) -> None:
         self.quiet = False
-        self._predictor.update(sample, self._publish)
+        if self.options.played:  # the player waits, so there is time for every scene
+            self._predictor.update(sample, self._publish)
+        else:
+            self._predictor.track(sample)
+
+    def caught_up(self) -> None:
+        self._predictor.catch_up(self._publish)
 
     def _publish(self, futures: Futures) -> None:
         send(self._publisher, to_cloud(futures, self._feed.world_frame))
+        if self._view.get_subscription_count():
+            send(self._view, to_view_cloud(futures))
         self._published = self.quiet = True
 
 

@@ -35,12 +35,14 @@ class Trajectory:
         0.5, "Weight of KL(current ‖ past); the other direction gets the rest.", limits=(0.0, 1.0)
     )
     site_steps: int = setting(
-        2000, "Most training steps for a scenario in `learn-tracks`.", limits=(1, 1_000_000)
+        3000, "Most training steps for a scenario in `learn-tracks`.", limits=(1, 1_000_000)
     )
     update_steps: int = setting(
         100, "Most training steps for one update in the car.", limits=(1, 10_000)
     )
     max_vehicles: int = setting(
-        128, "Objects predicted; beyond that, the nearest are taken.", limits=(1, 1000)
+        128,
+        "Objects predicted; beyond that, those in the car's way and those that move come first.",
+        limits=(1, 1000),
     )
     seed: int = setting(0, "Seed of all random choices in training.", limits=(0, 2**31 - 1))

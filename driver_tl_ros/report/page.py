@@ -13,6 +13,7 @@ from driver_tl_ros.report import canvas, steering_figures, traffic_figure
 from driver_tl_ros.report.log import SteeringLog
 from driver_tl_ros.report.scores import score_table
 from driver_tl_ros.report.tables import cell_text
+from driver_tl_ros.report.traffic import traffic_score_table
 from driver_tl_ros.report.verdict import verdict_lines
 
 
@@ -28,6 +29,7 @@ def render(log: SteeringLog, summary: dict[str, Any]) -> str:
         verdict=verdict_lines(summary["verdict"]),
         start=log.time[0],
         table=score_table(summary["scores"], summary["simulated"]),
+        traffic_table=summary["trajectory"] and traffic_score_table(summary["trajectory"]),
         figures=_figures(log, summary["trajectory"]),
         defaults=to_values(Parameters()),
     )

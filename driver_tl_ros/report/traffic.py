@@ -6,7 +6,25 @@ import json
 from dataclasses import asdict
 from typing import Any
 
+from driver_tl_ros.report.tables import Cell, Table
+from driver_tl_ros.trajectory.scoring.drive import PathErrors
 from driver_tl_ros.trajectory.status import TrajectoryStatus
+
+GROUPS = {
+    "moving": "Moving vehicles",
+    "standing": "Standing or slow",
+    "new": "Seen for under 2 s",
+    "vulnerable": "Pedestrians, cyclists",
+    "all": "All",
+}
+PREDICTORS = {
+    "published": "Published",
+    "starting_weights": "Starting weights",
+    "constant_velocity": "Constant velocity",
+    "smoothed_velocity": "Smoothed velocity",
+    "standing_still": "Standing still",
+    "best_of_six": "Best of six",
+}
 
 
 def traffic_facts(status: TrajectoryStatus) -> dict[str, Any]:
@@ -21,6 +39,33 @@ def traffic_facts(status: TrajectoryStatus) -> dict[str, Any]:
         "paused": learner.paused,
         "problem": "; ".join(learner.problems + learner.notes),
     }
+    facts["drive"] = {
+        group: {name: _named(value) for name, value in scores._asdict().items()}
+        for group, scores in status.drive.items()
+    }
     facts["events"] = [event._asdict() for event in status.events]
     facts["scores"] = [score._asdict() for score in status.scores]
     return dict(json.loads(json.dumps(facts), parse_constant=lambda _: None))
+
+
+def traffic_score_table(facts: dict[str, Any]) -> Table:
+    """The whole drive's scores, from `traffic_facts`."""
+    rows: list[list[Cell]] = [
+        [
+            GROUPS[group],
+            scores["futures"],
+            *("{ade:.2f} / {fde:.2f}".format(**scores[name]) for name in PREDICTORS),
+            *(f"{100 * scores[name]:.1f} %" for name in ("miss_rate", "coverage")),
+        ]
+        for group, scores in facts["drive"].items()
+    ]
+    return Table(
+        "trajectory_scores",
+        "Futures over 4 s: average / final displacement error in metres (lower is better)",
+        ["Objects", "Futures", *PREDICTORS.values(), "Missed by 2 m", "In the 95 % region"],
+        rows,
+    )
+
+
+def _named(value: Any) -> Any:
+    return value._asdict() if isinstance(value, PathErrors) else value

@@ -2,48 +2,47 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
+
+import numpy as np
 
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.learning.predictor import OnlinePredictor
 from driver_tl_ros.learning.state_file import state_folder
 from driver_tl_ros.learning.workers import InlineWorker, Worker
 from driver_tl_ros.parameters import Parameters
-from driver_tl_ros.samples import Sample, Scene
-from driver_tl_ros.signals.alignment.scenes import SceneBuilder
+from driver_tl_ros.samples import PERIOD, Sample
 from driver_tl_ros.trajectory.adaptation.learner import TrajectoryLearner
 from driver_tl_ros.trajectory.adaptation.model_file import state_file
-from driver_tl_ros.trajectory.futures import MODEL, Futures
+from driver_tl_ros.trajectory.futures import CONSTANT_VELOCITY, MODEL, Futures, in_world
 from driver_tl_ros.trajectory.model.availability import require_torch
-from driver_tl_ros.trajectory.model.calibration import widened
-from driver_tl_ros.trajectory.model.mixture import Mixture
-from driver_tl_ros.trajectory.model.network import predict
-from driver_tl_ros.trajectory.selection import Candidates, Selector
+from driver_tl_ros.trajectory.model.calibration import covered
+from driver_tl_ros.trajectory.model.features import features
+from driver_tl_ros.trajectory.model.network import forward
+from driver_tl_ros.trajectory.model.parked import keep_parked
+from driver_tl_ros.trajectory.scoring.candidates import Candidates, Group, groups_of
+from driver_tl_ros.trajectory.scoring.drive import DriveScorer
+from driver_tl_ros.trajectory.scoring.selection import Selector, kinematic_paths
+from driver_tl_ros.trajectory.sensing.frames import Frame, FrameBuilder
 from driver_tl_ros.trajectory.status import TrajectoryStatus
-from driver_tl_ros.trajectory.tracking.motion import Kinematics, estimate_motion
-from driver_tl_ros.trajectory.tracking.observer import Observer, View
-from driver_tl_ros.trajectory.tracking.recordings import Framer, follow, instructive
-from driver_tl_ros.trajectory.tracking.windows import FUTURE
+from driver_tl_ros.trajectory.tracking.motion import estimate_motion
+from driver_tl_ros.trajectory.tracking.observer import Observer
+from driver_tl_ros.trajectory.tracking.relevance import is_vehicle
+from driver_tl_ros.trajectory.tracking.windows import FUTURE, coordinates
 
-STRIDE = 4  # ticks between the windows that are learnt from; closer ones are near copies
+STRIDE = 4  # ticks between the windows that are scored and learnt; closer ones are near copies
 UPDATE_DELAY = 10.0  # s of data time before new weights take effect, outside the car
+CHECKED = 8  # regions at a scored tick, which cost more than all its other scores
 STATE_FILE = "trajectory.npz"
 Publish = Callable[[Futures], None]
-
-
-class _Seen(NamedTuple):
-    view: View
-    mixture: Mixture
-    motion: Kinematics
 
 
 class TrajectoryPredictor(OnlinePredictor[Futures, TrajectoryStatus]):
     """Predicts the next 4 s of the surrounding road users from Objects and Navigation samples.
 
     With no arguments it behaves as `driver-tl replay` does. Only `in_car` loads and stores what
-    is learnt. Training runs in `worker`, by default at once and in this process.
+    is learnt. Training runs in `worker`, by default at once and in this process. One that
+    starts `paused` needs PyTorch only once it is resumed.
     """
 
     def __init__(
@@ -52,54 +51,77 @@ class TrajectoryPredictor(OnlinePredictor[Futures, TrajectoryStatus]):
         *,
         worker: Worker | None = None,
         in_car: bool = False,
+        paused: bool = False,
     ) -> None:
-        require_torch()
-        settings = (parameters or Parameters()).trajectory
+        parameters = parameters or Parameters()
+        settings = parameters.trajectory
         self._worker = worker or InlineWorker(UPDATE_DELAY)
         store = state_file(state_folder() / STATE_FILE) if in_car else None
         self._learner = TrajectoryLearner(settings, self._worker, store)
-        self._scenes = SceneBuilder()
-        self._framer = Framer(settings.max_vehicles)
-        self._observer = Observer()
-        self._selector = Selector()
-        self._guesses: dict[int, Candidates] = {}  # by tick, until their outcome is known
+        self._frames = FrameBuilder(parameters.navigation)
+        self._observer = Observer(settings.max_vehicles)
+        self._selector, self._scorer = Selector(), DriveScorer()
+        self._candidates: dict[int, Candidates] = {}  # by tick, until their outcome is known
         self._sampled = 0
+        self._frame: Frame | None = None  # the latest, while its tick has not been predicted
+        self.pause(paused)
 
     def update(self, sample: Sample, publish: Publish | None = None) -> list[Futures]:
-        found = (self._observe(scene, publish) for scene in self._scenes.add(sample))
-        return [futures for futures in found if futures is not None]
+        frames, self._frame = self._frames.add(sample), None
+        return [self._tick(frame, publish) for frame in frames if self._observer.follow(frame)]
+
+    def track(self, sample: Sample) -> None:
+        """As `update`, but predict nothing yet. For a backlog, of which only the end matters."""
+        for frame in self._frames.add(sample):
+            before = self._observer.tracks.time
+            if self._observer.follow(frame) or (
+                self._frame and self._observer.tracks.time != before
+            ):
+                self._frame = frame
+
+    def catch_up(self, publish: Publish | None = None) -> list[Futures]:
+        """The futures of the newest scene that `track` was given, if they are still due."""
+        frame, self._frame = self._frame, None
+        return [self._tick(frame, publish)] if frame else []
 
     def fault(self, topics: Mapping[str, str]) -> str:
         """Why objects cannot be matched with the navigation, if so. `topics` are by role."""
-        return self._scenes.fault(topics)
+        return self._frames.scenes.fault(topics)
 
     def status(self) -> TrajectoryStatus:
         learner, latest = self._learner, self._learner.latest
         allocation = latest.allocation if latest else {}
-        model_ade, constant_velocity_ade = self._selector.errors
+        moving, standing = map(self._selector.errors, (Group.MOVING, Group.STANDING))
+        road_type = learner.detector.road_type
         return TrajectoryStatus(
             scenario=learner.detector.scenario,
-            scenarios=len(learner.detector.signatures),
+            road_type=road_type.value if road_type else "",
+            scenarios=learner.detector.known,
             scenario_changes=learner.changes,
             divergences=dict(latest.divergences) if latest else {},
             memory_shares={n: size / sum(allocation.values()) for n, size in allocation.items()},
             stored_windows=sum(map(len, learner.state.scenarios)),
-            model_ade=model_ade,
-            constant_velocity_ade=constant_velocity_ade,
-            predictor=self._selector.chosen,
+            model_ade=moving[0],
+            constant_velocity_ade=moving[1],
+            standing_model_ade=standing[0],
+            standing_still_ade=standing[1],
+            drive=self._scorer.scores(),
+            predictor=self._in_use,
             learner=learner.status(),
             events=tuple(learner.events),
             scores=tuple(learner.scores),
         )
 
     def pause(self, paused: bool = True) -> None:
+        if not paused:
+            require_torch()
         self._learner.paused = paused
 
     def reset(self) -> None:
         self._learner.reset()
         self._learner.note("reset", "all that was learnt is set aside")
         self._selector = Selector()
-        self._guesses.clear()
+        self._candidates.clear()
 
     def close(self) -> None:
         problem = self._learner.close()
@@ -107,49 +129,55 @@ class TrajectoryPredictor(OnlinePredictor[Futures, TrajectoryStatus]):
         if problem:
             raise UserError(problem)
 
-    def _observe(self, scene: Scene, publish: Publish | None) -> Futures | None:
-        """The futures as of this scene, if it completes a tick."""
-        frame = self._framer(scene._replace(objects=scene.objects.vehicles()))
-        if not (math.isfinite(frame.time) and follow(self._observer, frame)):
-            return None
-        futures, seen = self._forecast(len(frame.ids) - frame.with_ego)
+    @property
+    def _in_use(self) -> str:
+        return CONSTANT_VELOCITY if self._selector.kinematic[Group.MOVING] else MODEL
+
+    def _tick(self, frame: Frame, publish: Publish | None) -> Futures:
+        """Predict and publish, and only then score and learn."""
+        observer, learner = self._observer, self._learner
+        view = observer.view()
+        groups, motion = groups_of(view), estimate_motion(view.windows)
+        inputs = features(view.windows, motion)
+        network = keep_parked(forward(learner.state.weights, inputs), view.windows, motion)
+        drift = learner.drift.paths(view.windows)
+        drifted = network._replace(means=network.means + coordinates(drift)[:, None])
+        kinematic = kinematic_paths(view, motion, groups)
+        mixture = self._selector.published(drifted, kinematic, groups, view.classes)
+        ids = tuple(frame.ids[row] for row in observer.chosen.tolist())
+        assert frame.ego is not None
+        futures = in_world(observer.tracks.tick_time, ids, view, mixture, self._in_use, frame.ego)
         if publish:
             publish(futures)
-        self._take_labels()
-        if seen and seen.view.tick - self._sampled >= STRIDE:
-            self._sample(seen.view, Candidates(seen.mixture, seen.motion.constant_velocity()))
-        self._learner.advance(frame.time, self._observer.tracks.tick)
+
+        self._score()
+        if view.tick - self._sampled >= STRIDE:
+            self._sampled, vehicles = view.tick, is_vehicle(view.classes)
+            learner.watch(
+                view.select(vehicles), STRIDE * PERIOD, frame.ego if frame.driven else None
+            )
+            if learner.state.weights is not learner.start.weights:
+                network = keep_parked(forward(learner.start.weights, inputs), view.windows, motion)
+            starting = np.where(vehicles[:, None], network.paths()[:, 0], kinematic)
+            paths = drifted.paths()[:, 0], starting, motion.constant_velocity(), kinematic, drift
+            self._candidates = {t: c for t, c in self._candidates.items() if t > view.tick - FUTURE}
+            self._candidates[view.tick] = Candidates(groups, mixture, *paths)
+            observer.await_labels(view)
+        learner.advance(frame.time, view.tick)
         return futures
 
-    def _forecast(self, count: int) -> tuple[Futures, _Seen | None]:
-        time, chosen = self._observer.tracks.tick_time, self._selector.chosen
-        if not count:
-            return Futures.nothing(time, chosen), None
-        view = self._observer.view().select(slice(count))
-        motion = estimate_motion(view.windows)
-        mixture = predict(self._learner.state.weights, view.windows, motion)
-        mixture = widened(mixture, self._selector.widening)
-        seen = _Seen(view, mixture, motion)
-        if chosen != MODEL:
-            mixture = self._selector.steady_mixture(motion.constant_velocity())
-        return Futures.of(time, view, mixture, chosen), seen
-
-    def _sample(self, view: View, guess: Candidates) -> None:
-        self._sampled = view.tick
-        self._learner.watch(view, STRIDE, fixed_site=not self._framer.driven)
-        usable = instructive(view.windows)
-        self._observer.await_labels(view.select(usable))
-        self._guesses = {t: g for t, g in self._guesses.items() if t > view.tick - FUTURE}
-        self._guesses[view.tick] = guess.select(usable)
-
-    def _take_labels(self) -> None:
-        selector, chosen = self._selector, self._selector.chosen
+    def _score(self) -> None:
+        before = self._in_use
         for view, rows in self._observer.labelled():
-            if view.tick in self._guesses:
-                selector.score(self._guesses[view.tick].select(rows), view.windows.future)
-                self._learner.collect(view)
-        if selector.chosen != chosen:
-            errors = "the model errs by {:.2f} m, constant velocity by {:.2f} m"
-            self._learner.note(
-                "fallback", f"publishing {selector.chosen}: {errors.format(*selector.errors)}"
-            )
+            if view.tick not in self._candidates:
+                continue
+            candidates, future = self._candidates[view.tick].select(rows), view.windows.future
+            checked = np.random.default_rng(view.tick).permutation(len(rows))[:CHECKED]
+            inside = covered(candidates.published.select(checked), future[checked])
+            self._selector.score(candidates, future, checked, inside)
+            self._scorer.add(candidates, view.windows, checked, inside)
+            self._learner.collect(view, candidates.drift)
+        if self._in_use != before:
+            text = "publishing {}: the network's ADE is {:.2f} m, constant velocity's {:.2f} m"
+            errors = self._selector.errors(Group.MOVING)
+            self._learner.note("fallback", text.format(self._in_use, *errors))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from driver_tl_ros.learning.learner import LearnerStatus
 from driver_tl_ros.trajectory.adaptation.events import TrafficEvent, UpdateScore
+from driver_tl_ros.trajectory.scoring.drive import GroupScores
 
 
 @dataclass(frozen=True)
@@ -13,14 +14,19 @@ class TrajectoryStatus:
     """A snapshot of a TrajectoryPredictor."""
 
     scenario: int  # from 1; 0 while the first seconds of one are being watched
+    road_type: str  # of that scenario; empty at a fixed site
     scenarios: int
     scenario_changes: int
     divergences: dict[int, float]  # nats from each other scenario, at the latest update
     memory_shares: dict[int, float]  # of the memory allocated to each of them then
     stored_windows: int
-    model_ade: float  # metres over about the last 20 s; NaN before the first label
+    # Recent ADE in metres, over about 20 s; NaN before the first label.
+    model_ade: float  # on moving vehicles
     constant_velocity_ade: float
-    predictor: str  # whose futures are published: the network's or constant velocity's
+    standing_model_ade: float  # on standing ones
+    standing_still_ade: float
+    drive: dict[str, GroupScores]  # since the start: moving, standing, new, vulnerable and all
+    predictor: str  # of the moving vehicles: d-gsm or constant-velocity
     learner: LearnerStatus
     events: tuple[TrafficEvent, ...]
     scores: tuple[UpdateScore, ...]

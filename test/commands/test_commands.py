@@ -136,10 +136,13 @@ def test_help_loads_nothing_heavy():
 
 def test_replay_follows_the_traffic_too(run, tmp_path):
     pytest.importorskip("torch")
-    write_bag(tmp_path / "bag", demo(40, 170, objects=True))
+    write_bag(tmp_path / "bag", demo(60, 190, objects=True))
     assert run("replay", "bag", "--out", "out")[0] == 0
     summary = json.loads((tmp_path / "out/summary.json").read_text())
     assert summary["scenario_changes"] == 1 and summary["trajectory"]["updates_adopted"]
+    moving = summary["trajectory"]["drive"]["moving"]
+    assert moving["published"]["ade"] < 0.7 * moving["constant_velocity"]["ade"]
+    assert (tmp_path / "out/futures.csv").read_text().startswith("time,id,horizon,x,y")
     assert (tmp_path / "out/report.html").read_text().count("<svg") == 4
 
 

@@ -6,7 +6,7 @@ import traffic_scenes as traffic
 
 pytest.importorskip("torch")
 
-from driver_tl_ros.offline.scenes import bag_scenes
+from driver_tl_ros.offline.scenes import traffic_samples
 from driver_tl_ros.parameters import Parameters
 from driver_tl_ros.trajectory.adaptation.model_file import BUILT_IN
 from driver_tl_ros.trajectory.predictor import TrajectoryPredictor
@@ -14,20 +14,22 @@ from driver_tl_ros.trajectory.scenarios.signature import BINS
 from driver_tl_ros.trajectory.scenarios.sites import SiteDetector
 
 
-def findings(scenes):
+def findings(samples):
     predictor = TrajectoryPredictor()
     predictor.pause(True)
-    traffic.play(predictor, scenes)
+    for sample in samples:
+        predictor.update(sample)
     return [e for e in predictor.status().events if e.kind in ("change", "new", "known")]
 
 
 def test_the_demo_drives_changes_are_found_and_its_street_is_recognised():
     truth = json.loads((BUILT_IN.parent / "demo_truth.json").read_text())["scenarios"]
-    events = findings(bag_scenes(BUILT_IN.parent / "demo", Parameters()))
+    events = findings(traffic_samples(BUILT_IN.parent / "demo", Parameters()))
     named = [(e.kind, e.scenario) for e in events if e.kind != "change"]
     assert named == [("new", 1), ("new", 2), ("new", 3), ("known", 1)]
     changes = [e.time for e in events if e.kind == "change"]
-    assert all(0 < t - true["start"] < 60 for t, true in zip(changes, truth[1:], strict=True))
+    # The car queues for 40 s before the first roundabout, and a queue tells nothing.
+    assert all(0 < t - true["start"] < 90 for t, true in zip(changes, truth[1:], strict=True))
 
 
 def test_a_fixed_site_is_known_by_its_traffic_and_not_by_its_coordinates():
@@ -37,7 +39,9 @@ def test_a_fixed_site_is_known_by_its_traffic_and_not_by_its_coordinates():
         *traffic.frames(traffic.ring, 50, 90),
         *traffic.frames(traffic.road, 60, 140, shift=-900j),
     ]
-    events = findings(map(traffic.scene, stream))
+    events = findings(
+        part for each in map(traffic.scene, stream) for part in (each.ego, each.objects)
+    )
     assert [e.kind for e in events] == ["new", "change", "new", "change", "known"]
     assert events[1].time > 90
     assert events[-1].scenario == 1

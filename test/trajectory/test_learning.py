@@ -80,9 +80,19 @@ def test_memory_protects_a_scenario_that_fine_tuning_forgets(start, slalom):
         assert loss < (0.2 if METHODS[method].rehearse else 0.9) * plain, method
 
 
+def test_calibration_widens_only_the_scenario_that_needs_it(start, slalom):
+    parts = [slalom.windows[::4], traffic.windows(traffic.road).windows[::4]]
+    after = calibrated(start, parts)
+    surprising, plain = (
+        (network.predict(after, part).log_scales - network.predict(start, part).log_scales)[..., -1]
+        for part in parts
+    )
+    assert abs(plain.mean()) < 0.2 * surprising.mean()
+
+
 def test_calibration_widens_regions_that_are_too_narrow(start, slalom):
     windows = slalom.windows[::4]
-    before, after = (network.predict(w, windows) for w in (start, calibrated(start, windows)))
+    before, after = (network.predict(w, windows) for w in (start, calibrated(start, [windows])))
     assert covered(after, windows.future).mean() > covered(before, windows.future).mean() + 0.05
     assert np.array_equal(before.means, after.means)
 

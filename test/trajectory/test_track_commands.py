@@ -41,6 +41,29 @@ def test_learning_overwrites_nothing_but_a_model(tmp_path):
     assert (tmp_path / "notes").read_text() == "mine"
 
 
+def test_a_pedestrian_in_a_table_walks_on(tmp_path):
+    rows = "".join(f"1,{n},pedestrian,{0.13 * n},{0.03 * (n % 2)}\n" for n in range(20))
+    (tmp_path / "a.csv").write_text("track_id,frame_id,agent_type,x,y\n" + rows)
+    assert predicted(tmp_path / "a.csv").iloc[-1].tolist() == pytest.approx([7.67, 0], abs=0.1)
+
+
+def test_a_bag_is_predicted_with_its_own_ids_and_only_futures_are_replaced(tmp_path):
+    from driver_tl_ros.recordings.bags.standard import write_bag
+
+    samples = traffic.from_a_car(4, lambda t: {71: 30 + 15 * t, "=x": 15 * t - 3.5j})
+    stamped = [sample._replace(time=100 + sample.time) for sample in samples]
+    write_bag(tmp_path / "bag", [Steering(100.0, 0.0), *stamped])
+    for _ in range(2):
+        predict_tracks(model_file.BUILT_IN, tmp_path / "bag", tmp_path / "futures.csv")
+    rows = pd.read_csv(tmp_path / "futures.csv", dtype={"id": str})
+    assert set(rows["id"]) == {"71", "'=x"}
+    lead = rows[(rows["id"] == "71") & (rows["time"] == 103)]
+    assert lead["horizon"].tolist() == [0.5, 1, 1.5, 2, 2.5, 3, 3.5, 4]
+    assert np.allclose(lead["x"], 75 + 15 * lead["horizon"], atol=2)
+    with pytest.raises(UserError, match="not a CSV of futures"):
+        predict_tracks(model_file.BUILT_IN, tmp_path / "bag", tmp_path / "bag" / "metadata.yaml")
+
+
 def test_ids_stay_text(tmp_path):
     rows = "".join(f'"=a,%d",{n},{n},0\n' for n in range(20))
     (tmp_path / "odd.csv").write_text("track_id,frame_id,x,y\n" + rows)

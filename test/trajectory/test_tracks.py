@@ -4,15 +4,16 @@ import traffic_scenes as traffic
 from hypothesis import given
 from hypothesis import strategies as st
 
+from driver_tl_ros.trajectory.sensing.frames import Frame
 from driver_tl_ros.trajectory.tracking.motion import estimate_motion
 from driver_tl_ros.trajectory.tracking.observer import Observer
-from driver_tl_ros.trajectory.tracking.recordings import Frame, follow, labelled_windows
+from driver_tl_ros.trajectory.tracking.recordings import labelled_windows
 from driver_tl_ros.trajectory.tracking.windows import HORIZON, PAST, TRAIL_NOW, Windows
 
 
 def numbers(frames):
     observer = Observer()
-    return [observer.view().numbers.tolist() for frame in frames if follow(observer, frame)]
+    return [observer.view().numbers.tolist() for frame in frames if observer.follow(frame)]
 
 
 def two_cars(time, ids=("a", "b")):
@@ -35,6 +36,11 @@ def test_any_rate_jitter_and_dropouts_give_the_true_future(rate, seed, named):
 def test_a_track_keeps_its_number_through_a_gap_and_a_new_id():
     frames = [two_cars(t / 10) for t in range(10)] + [two_cars(t / 10, "ac") for t in range(15, 20)]
     assert numbers(frames)[-1] == [0, 1]
+
+
+def test_a_parked_car_that_appears_does_not_continue_one_that_was_lost():
+    frames = [Frame(0.0, ["a"], np.array([0j])), *(Frame(t / 10, [], []) for t in range(1, 5))]
+    assert numbers([*frames, Frame(0.5, ["b"], np.array([6 + 0j]))])[-1] == [1]
 
 
 def test_a_reused_id_starts_a_new_track():

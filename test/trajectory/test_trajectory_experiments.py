@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
 import traffic_scenes as traffic
 
@@ -7,17 +8,20 @@ pytest.importorskip("torch")
 
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.experiments.trajectory import changes as continual_changes
-from driver_tl_ros.experiments.trajectory import continual
+from driver_tl_ros.experiments.trajectory import continual, kitti, moving_car
 from driver_tl_ros.experiments.trajectory import methods as continual_methods
 from driver_tl_ros.experiments.trajectory import paper as continual_paper
 from driver_tl_ros.experiments.trajectory.data import INTERACTION, find_benchmarks
-from driver_tl_ros.experiments.trajectory.runs import constant_velocity, score
+from driver_tl_ros.experiments.trajectory.families import ewc, generative
+from driver_tl_ros.experiments.trajectory.runs import FAMILIES, constant_velocity, score
 from driver_tl_ros.offline.fleet import Fleet
 from driver_tl_ros.parameters import Parameters
 from driver_tl_ros.parameters.trajectory import Trajectory
 from driver_tl_ros.trajectory.adaptation import model_file
 from driver_tl_ros.trajectory.adaptation.site_learning import learn_site
 from driver_tl_ros.trajectory.dgsm import divergence
+from driver_tl_ros.trajectory.dgsm.methods import Method, Schedule
+from driver_tl_ros.trajectory.dgsm.training import train
 from driver_tl_ros.trajectory.model.default_model import DefaultModel
 
 QUICK = Parameters(trajectory=Trajectory(site_steps=1, memory=500))
@@ -38,6 +42,8 @@ def data(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def quick(monkeypatch):
+    monkeypatch.setattr(ewc, "FISHER_WINDOWS", 1)
+    monkeypatch.setattr(generative, "GENERATED", 100)
     monkeypatch.setattr(divergence, "FIT", replace(divergence.FIT, steps=1))
     monkeypatch.setattr("driver_tl_ros.trajectory.dgsm.training.CHUNK", 1)
 
@@ -62,6 +68,39 @@ def test_noise_is_on_the_observations_and_not_on_the_truth(data):
     assert constant_velocity(road.test).ade < 0.02 < constant_velocity(road.noisy_test).ade
     future = road.noisy_test.future
     assert abs(future[:, 2:] - 2 * future[:, 1:-1] + future[:, :-2]).max() < 0.01
+
+
+@pytest.mark.parametrize("family", FAMILIES.values())
+def test_each_other_family_forgets_less_than_fine_tuning(family, monkeypatch):
+    monkeypatch.setattr(ewc, "FISHER_WINDOWS", 16)
+    monkeypatch.setattr(generative, "GENERATED", 1000)
+    monkeypatch.setattr("driver_tl_ros.trajectory.dgsm.training.CHUNK", 512)
+    first, second = (traffic.windows(each, 15).windows for each in (traffic.ring, traffic.slalom))
+    rng, schedule = np.random.default_rng(0), Schedule(40, batch=32, rehearsed=0.01)
+    learnt = family(model_file.read(model_file.BUILT_IN).weights).after(first, schedule, rng)
+    later, plain = learnt.after(second, schedule, rng), DefaultModel(learnt.weights())
+    train(plain, second, [], Method(), schedule, rng)
+    remembering = later.for_site(0) if hasattr(later, "for_site") else later
+    assert score(remembering, first).ade < 0.95 * score(plain, first).ade
+    assert score(later, second).ade < score(learnt, second).ade
+
+
+def test_kitti_is_read_in_its_own_axes(tmp_path):
+    """The camera drives forward at 10 m/s, behind a car that is 2 m to its right."""
+    (tmp_path / "poses/0002").mkdir(parents=True)
+    (tmp_path / "label_02").mkdir()
+    poses = "".join(f"1 0 0 0 0 1 0 0 0 0 1 {n}\n" for n in range(80))
+    (tmp_path / "poses/0002/CameraTrajectory.txt").write_text(poses)
+    rows = "".join(f"{n} 5 Car 0 0 0 0 0 0 0 1.5 1.8 4.2 2 1.6 20 -1.5708\n" for n in range(80))
+    (tmp_path / "label_02/0002.txt").write_text(rows)
+    pose, seen = kitti.load(tmp_path, "labels")["0002"][-2:]
+    assert (pose.x, pose.speed, *seen.positions[0], *seen.sizes[0]) == (79, 10, 20, -2, 4.2, 1.8)
+    assert seen.yaws[0] == pytest.approx(0, abs=1e-4)
+    label, group, _, published, *_, still, _, _ = moving_car.run(
+        [tmp_path], tmp_path, QUICK, 1, HERE
+    )[0].rows[0]
+    assert (label, group) == ("KITTI labels, held out", "Moving vehicles")
+    assert published < 1 and still == pytest.approx(20.5)
 
 
 def test_missing_sites_are_named(tmp_path):

@@ -19,12 +19,13 @@ from driver_tl_ros.parameters import Parameters
 from driver_tl_ros.parameters.trajectory import Trajectory
 from driver_tl_ros.trajectory.adaptation import model_file, update
 from driver_tl_ros.trajectory.model import availability
-from driver_tl_ros.trajectory.model.calibration import widened
+from driver_tl_ros.trajectory.model.calibration import covered
 from driver_tl_ros.trajectory.model.mixture import Mixture
 from driver_tl_ros.trajectory.model.scoring import HeldOutErrors
 from driver_tl_ros.trajectory.predictor import TrajectoryPredictor
-from driver_tl_ros.trajectory.selection import Candidates, Selector
-from driver_tl_ros.trajectory.tracking.recordings import Frame
+from driver_tl_ros.trajectory.scoring.candidates import Candidates, Group
+from driver_tl_ros.trajectory.scoring.selection import Selector
+from driver_tl_ros.trajectory.sensing.frames import Frame
 from driver_tl_ros.trajectory.tracking.windows import as_points
 
 QUICK = Trajectory(update_steps=20)
@@ -98,13 +99,13 @@ def test_a_lead_car_runs_north_and_the_own_car_is_not_predicted():
     predictor = make()
     for tick in range(30):
         frame = Frame(tick / 10, ["lead"], np.array([40j + 2j * tick]))
-        futures = observe(predictor, frame, 2j * tick, 20)
+        futures = observe(predictor, frame, 2j * tick, 20, np.pi / 2)
     assert futures.positions.shape == (1, 6, 40, 2)
     assert futures.positions[0, 0, -1] == pytest.approx([0, 98 + 80], abs=3)
 
 
 def test_tracks_that_leave_are_no_longer_predicted():
-    predictor, places = make(), {"A": 0j, "B": 10j}
+    predictor, places = make(), {"A": 5j, "B": 10j}
     frames = [Frame(n / 10, ids, [places[i] for i in ids]) for n, ids in enumerate(["AB", "B", ""])]
     assert [observe(predictor, f).tracks.tolist() for f in frames] == [
         [0, 1],
@@ -121,7 +122,7 @@ def test_nothing_but_finite_values_comes_out_of_any_input(seed):
         count = rng.integers(6)
         values = rng.choice([0, 1, 3, 30, 5e6, 1e300, np.nan, np.inf], (count, 2))
         frame = Frame(time, rng.choice([None, 1, "a"], count), values.view(complex)[:, 0])
-        for futures in traffic.play(predictor, [traffic.scene(frame, 0j, 5)]):
+        for futures in traffic.play(predictor, [traffic.scene(frame, complex(time), 1)]):
             assert np.isfinite(futures.positions).all()
             assert (np.linalg.eigvalsh(futures.covariances) > 0).all()
 
@@ -140,19 +141,24 @@ def test_constant_velocity_is_published_where_it_is_better(tmp_path):
     futures = drive(predictor, 10, layout=traffic.road)
     status = predictor.status()
     assert (futures[0].predictor, futures[-1].predictor) == ("d-gsm", "constant-velocity")
-    assert futures[-1].probabilities.shape[1] == 1
+    assert futures[-1].probabilities[0].tolist() == [1, 0, 0, 0, 0, 0]
     assert status.constant_velocity_ade < 0.1 < status.model_ade
 
 
 def test_regions_widen_while_they_miss_and_narrow_again():
-    selector, future = Selector(), np.full((5, 40), 4 + 0j)
+    selector, groups = Selector(), np.full(5, Group.MOVING)
     unit = Mixture(np.zeros((5, 1)), *np.zeros((2, 5, 1, 2, 40)), np.zeros((5, 1, 40)))
-    for _ in range(100):
-        selector.score(Candidates(widened(unit, selector.widening), future), future)
-    assert np.exp(selector.widening) == pytest.approx(4 / 5.99**0.5, rel=0.08)
-    for _ in range(300):
-        selector.score(Candidates(widened(unit, selector.widening), future), 0 * future)
-    assert selector.widening == 0
+
+    def scale_after(miss, ticks):
+        future = np.full((5, 40), miss + 0j)
+        for _ in range(ticks):
+            published = selector.published(unit, future, groups, 0 * groups)
+            candidates = Candidates(groups, published, *[future] * 5)
+            selector.score(candidates, future, np.arange(5), covered(published, future))
+        return np.exp(published.log_scales[0, 0, 0, -1])
+
+    assert scale_after(4, 100) == pytest.approx(4 / 5.99**0.5, rel=0.1)
+    assert scale_after(2, 300) == pytest.approx(2 / 5.99**0.5, rel=0.1)
 
 
 @pytest.mark.parametrize(
@@ -218,6 +224,23 @@ def test_damaged_state_is_set_aside(path):
     path.write_bytes(half)
     assert "set aside" in make(in_car=True).status().learner.notes[0]
     assert path.with_suffix(".npz.damaged-1").read_bytes() == half
+
+
+def test_a_backlog_is_tracked_and_only_its_newest_scene_is_predicted():
+    late, prompt = make(), make()
+    scenes = list(map(traffic.scene, traffic.frames(traffic.ring, 3)))
+    for scene in scenes:
+        late.track(scene.ego)
+        late.track(scene.objects)
+    (newest,) = late.catch_up()
+    assert np.array_equal(newest.positions, traffic.play(prompt, scenes)[-1].positions)
+    assert late.catch_up() == []
+
+
+def test_with_no_arguments_nothing_is_stored(path):
+    with TrajectoryPredictor() as predictor:
+        drive(predictor, 1)
+    assert not path.parent.exists()
 
 
 def test_without_torch_one_line_says_what_to_install(monkeypatch):

@@ -21,6 +21,7 @@ from driver_tl_ros.experiments.trajectory.runs import (
 from driver_tl_ros.offline.fleet import Fleet
 from driver_tl_ros.parameters import Parameters
 from driver_tl_ros.report.tables import Cell, Table
+from driver_tl_ros.trajectory.tracking.windows import Windows, is_moving
 
 FREEWAY = ("MA", "FT", "US101")
 
@@ -32,6 +33,7 @@ def run(
     runs = [Runs(sites, parameters.trajectory, seed) for seed in range(seeds)]
     method = parameters.trajectory.method
     tables = [_accuracy(runs, method, SEQUENCE, "trajectories"), _robustness(runs, method)]
+    tables.append(_by_motion(runs, method))
     if FREEWAY[-1] in sites:
         tables.append(_accuracy(runs, method, FREEWAY, "trajectories_freeway"))
     _figure(runs[0], method, out / "trajectories.png")
@@ -65,6 +67,27 @@ def _accuracy(runs: Sequence[Runs], method: str, order: Sequence[str], name: str
         f"ADE forgetting: {forgetting(*columns[3:]):+.3f} m. The last site took {seconds:.0f} s of "
         f"CPU. Mean of {len(runs)} seed(s); coverage is in % at 4 s.",
     )
+
+
+def _by_motion(runs: Sequence[Runs], method: str) -> Table:
+    models = [each.after(method, SEQUENCE).model for each in runs]
+    windows = Windows.join([runs[0].sites[name].test for name in SEQUENCE])
+    moving = is_moving(windows.past)
+    rows: list[list[Cell]] = []
+    for name, part in ("Moving", windows[moving]), ("Standing or slow", windows[~moving]):
+        if part:
+            still, learnt = np.abs(part.future), mean(score(model, part) for model in models)
+            rivals = pair(*constant_velocity(part)[:2]), pair(still.mean(), still[:, -1].mean())
+            rows.append([name, len(part), *rivals, pair(*learnt[:2]), learnt.coverage])
+    columns = [
+        "Vehicles",
+        "Windows",
+        "Constant velocity",
+        "Standing still",
+        "Model",
+        "95 % region covers",
+    ]
+    return Table("trajectories_by_motion", "ADE / FDE (m) over all five sites", columns, rows)
 
 
 def _robustness(runs: Sequence[Runs], method: str) -> Table:

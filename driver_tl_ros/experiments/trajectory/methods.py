@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 
 from driver_tl_ros.experiments.trajectory.data import SEQUENCE, find_benchmarks
 from driver_tl_ros.experiments.trajectory.runs import (
+    FAMILIES,
     Runs,
     constant_velocity,
     forgetting,
@@ -20,7 +21,7 @@ from driver_tl_ros.experiments.trajectory.runs import (
 from driver_tl_ros.offline.fleet import Fleet
 from driver_tl_ros.parameters import Parameters
 from driver_tl_ros.report.tables import Cell, Table
-from driver_tl_ros.trajectory.dgsm.methods import METHODS, Method
+from driver_tl_ros.trajectory.dgsm.methods import METHODS
 
 ORDERS = (SEQUENCE, SEQUENCE[::-1], ("MT", "SR", "MA", "EP", "FT"))
 COLUMNS = (
@@ -35,12 +36,13 @@ def run(
     sites = find_benchmarks(data, parameters, fleet)
     runs = [Runs(sites, parameters.trajectory, seed) for seed in range(seeds)]
     baselines = _baselines(runs)
-    methods = [[name, *_measures(runs, name, SEQUENCE)] for name in METHODS]
+    methods = [[name, *_measures(runs, name, SEQUENCE)] for name in (*METHODS, *FAMILIES)]
     default = parameters.trajectory.method
     orders = [[" ".join(order), *_measures(runs, default, order)] for order in ORDERS]
     note = (
         f"Metres; at most {parameters.trajectory.site_steps} steps a site; "
-        f"mean of {seeds} seed(s). 'Before learning' is the error on a new site."
+        f"mean of {seeds} seed(s). 'Before learning' is the error on a new site. "
+        "The progressive network is told which site it is on."
     )
     _figure(methods, out / "trajectory_methods.png")
     return [
@@ -71,16 +73,14 @@ def _measures(runs: Sequence[Runs], method: str, order: Sequence[str]) -> list[C
         for count in range(1, len(order))
     )
     last = [each.after(method, order) for each in runs]
-    remembers = METHODS[method] != Method()
-    stored = [part for each in last[0].scenarios for part in (each.memory, each.held_out)]
     return [
         pair(*mean(map(mean, final))[:2]),
         unseen.ade,
         mean(map(mean, learnt)).ade,
         round(float(np.mean(list(map(forgetting, learnt, final)))), 3),
         float(np.mean([stage.seconds for stage in last])),
-        remembers * round(np.mean([stage.allocated for stage in last])),
-        remembers * sum(array.nbytes for part in stored for array in part.arrays().values()) / 1e6,
+        round(np.mean([stage.allocated for stage in last])),
+        last[0].stored / 1e6,
     ]
 
 

@@ -13,12 +13,12 @@ import numpy as np
 
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.offline.fleet import Fleet, split
-from driver_tl_ros.offline.scenes import bag_scenes
+from driver_tl_ros.offline.scenes import bag_frames
 from driver_tl_ros.offline.tracks.track_files import read_tracks
 from driver_tl_ros.parameters import Parameters
 from driver_tl_ros.recordings.bags.bag import FILE_NAME
 from driver_tl_ros.recordings.finding import bags_in
-from driver_tl_ros.trajectory.tracking.recordings import Framer, Labelled, labelled_windows
+from driver_tl_ros.trajectory.tracking.recordings import Labelled, labelled_windows
 
 T = TypeVar("T")
 
@@ -89,8 +89,8 @@ def _count_rows(path: Path) -> int:
 def _windows(path: Path, parameters: Parameters, stride: int, bag_limit: int) -> Labelled:
     if _is_table(path):
         return labelled_windows(read_tracks(path).frames(), stride)
-    frames = map(Framer(parameters.trajectory.max_vehicles), bag_scenes(path, parameters))
-    windows, tracks = labelled_windows(frames, BAG_STRIDE)
+    frames = bag_frames(path, parameters)
+    windows, tracks = labelled_windows(frames, BAG_STRIDE, parameters.trajectory.max_vehicles)
     if not len(tracks):
         raise UserError(f"{path} has no object that stays in sight for more than 4 s")
     kept = np.linspace(0, len(tracks) - 1, min(len(tracks), bag_limit)).astype(int)

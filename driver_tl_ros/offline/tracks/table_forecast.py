@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
-import csv
-import io
 from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple, TextIO
 
 import numpy as np
 
+from driver_tl_ros.offline.tracks.futures_file import id_template
 from driver_tl_ros.offline.tracks.track_files import TrackTable
-from driver_tl_ros.report.tables import inert
 from driver_tl_ros.samples import Array
 from driver_tl_ros.trajectory.model.network import Weights, predict
+from driver_tl_ros.trajectory.scoring.candidates import Group, groups_of
+from driver_tl_ros.trajectory.scoring.selection import kinematic_paths
+from driver_tl_ros.trajectory.tracking.motion import estimate_motion
 from driver_tl_ros.trajectory.tracking.observer import Observer
-from driver_tl_ros.trajectory.tracking.recordings import follow
 from driver_tl_ros.trajectory.tracking.windows import FUTURE, PAST, as_pairs
+
+COLUMNS = "track_id,frame_id,step,x,y"
 
 _STEPS = [f",{step},%.3f,%.3f\n" for step in range(1, FUTURE + 1)]
 
@@ -32,31 +34,27 @@ def forecast_table(weights: Weights, table: TrackTable) -> Iterator[FrameForecas
     observer = Observer()
     rows: Counter[object] = Counter()
     for frame_id, frame in zip(np.unique(table.frame_ids).tolist(), table.frames(), strict=True):
-        follow(observer, frame)
+        observer.follow(frame)
         rows.update(frame.ids)
         due = [row for row, key in enumerate(frame.ids) if rows[key] >= PAST]
         if due:
             view = observer.view().select(np.array(due))
-            paths = view.to_world(predict(weights, view.windows).paths()[:, 0])
-            yield FrameForecast(frame_id, [str(frame.ids[row]) for row in due], paths)
+            motion, groups = estimate_motion(view.windows), groups_of(view)
+            network = predict(weights, view.windows, motion).paths()[:, 0]
+            vulnerable = groups[:, None] == Group.VULNERABLE
+            paths = np.where(vulnerable, kinematic_paths(view, motion, groups), network)
+            yield FrameForecast(
+                frame_id, [str(frame.ids[row]) for row in due], view.to_world(paths)
+            )
 
 
 def write_forecasts(forecasts: Iterator[FrameForecast], file: TextIO) -> int:
     """Write the CSV, and return the number of futures in it."""
-    file.write("track_id,frame_id,step,x,y\n")
+    print(COLUMNS, file=file)
     count = 0
     for frame_id, ids, paths in forecasts:
         for key, values in zip(ids, as_pairs(paths).reshape(len(ids), -1).tolist(), strict=True):
-            start = f"{_cell(key).replace('%', '%%')},{frame_id}"
+            start = f"{id_template(key)},{frame_id}"
             file.write((start + start.join(_STEPS)) % tuple(values))
         count += len(ids)
     return count
-
-
-def _cell(key: str) -> str:
-    """The id as CSV, which a spreadsheet will not take for a formula."""
-    if key.removeprefix("-").isdigit():
-        return key
-    text = io.StringIO()
-    csv.writer(text).writerow([inert(key)])
-    return text.getvalue().removesuffix("\r\n")

@@ -17,10 +17,11 @@ from driver_tl_ros.trajectory.dgsm.conditions import density_shapes
 from driver_tl_ros.trajectory.dgsm.memory import Scenario
 from driver_tl_ros.trajectory.model.network import layer_shapes
 from driver_tl_ros.trajectory.model.scoring import window_errors
+from driver_tl_ros.trajectory.scenarios.road_types import RoadType
 from driver_tl_ros.trajectory.scenarios.signature import BINS
 from driver_tl_ros.trajectory.tracking.windows import PAST, Windows
 
-FORMAT = Format("trajectory model", 1)
+FORMAT = Format("trajectory model", 2)
 BUILT_IN = Path(__file__).parents[2] / "data" / "traffic.npz"
 LATER = ", then the traffic it was shown"
 LARGEST = 1e6  # no weight, count or distance comes near this, and its square is still finite
@@ -63,14 +64,30 @@ def write(model: StoredModel, path: Path, mode: int = 0o644) -> None:
         groups[f"{each.number}"] = {"signature": each.signature, "attained": each.attained}
     header = {"origin": model.origin, "scenarios": [s.number for s in model.scenarios]}
     arrays = {f"{group}/{name}": a for group, part in groups.items() for name, a in part.items()}
-    FORMAT.write(path, header, arrays, mode)
+    roads = {each.number: each.road_type.value for each in model.scenarios if each.road_type}
+    FORMAT.write(path, {**header, "road_types": roads}, arrays, mode)
 
 
 def read(path: Path) -> StoredModel:
     return FORMAT.read(path, _build)
 
 
+def _migrate_1(header: dict[str, Any], arrays: dict[str, Array]) -> None:
+    """Version 1 knew only positions. The new inputs get zero weights, so it predicts as it did."""
+    shape = layer_shapes()["perception"]
+    arrays["weights/perception"] = np.zeros(shape, np.float32)
+    arrays["weights/perception_bias"] = np.zeros(shape[0], np.float32)
+    for group in [name.removesuffix("/past") for name in arrays if name.endswith("/past")]:
+        blank = Windows.blank(len(arrays[f"{group}/past"]))
+        for name in ("reported", "trust", "ego", "road", "unmoved"):
+            arrays[f"{group}/{name}"] = getattr(blank, name)
+    header["road_types"] = {}
+
+
 def _build(header: dict[str, Any], arrays: dict[str, Array]) -> StoredModel:
+    if header["version"] == 1:
+        _migrate_1(header, arrays)
+
     def take(name: str, shape: tuple[int, ...], dtype: Any) -> Array:
         array = arrays[name]
         if array.shape != shape or array.dtype != dtype or (np.abs(array) > LARGEST).any():
@@ -101,7 +118,10 @@ def _build(header: dict[str, Any], arrays: dict[str, Array]) -> StoredModel:
         held_out = windows(f"{number}/held_out")
         attained = take(f"{number}/attained", (len(held_out),), np.float32)
         counts = take(signature, (BINS,), float)
-        return Scenario(number, memory, held_out, density, counts, attained)
+        road = header["road_types"].get(str(number))
+        return Scenario(
+            number, memory, held_out, density, counts, attained, road and RoadType(road)
+        )
 
     scenarios = tuple(map(scenario, dict.fromkeys(header["scenarios"])))
     return StoredModel(

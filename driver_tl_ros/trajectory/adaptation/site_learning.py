@@ -14,6 +14,7 @@ from driver_tl_ros.trajectory.model.default_model import DefaultModel
 from driver_tl_ros.trajectory.model.scoring import held_out_errors
 from driver_tl_ros.trajectory.scenarios.signature import evidence
 from driver_tl_ros.trajectory.tracking.recordings import Labelled
+from driver_tl_ros.trajectory.tracking.windows import is_moving
 
 WINDOWS_PER_HELD_OUT = 150  # of memory, for each vehicle that a recorded site holds out
 SIGNATURE_WINDOWS = 8000
@@ -31,13 +32,16 @@ def learn_site(
     schedule = site_schedule(len(current.memory), parameters)
     with threadpool_limits(1):  # the products are too small to share, and results stay repeatable
         learnt = learn_scenario(model, stored.scenarios, current, parameters, schedule, rng)
+        model.conclude([each.held_out for each in learnt.scenarios])
     after = stored.after_learning(model.weights(), learnt.scenarios)
 
     parts = [f"scenario {number}"]
-    if current.held_out:
-        errors = held_out_errors(stored.weights, after.weights, current.held_out)
-        text = "held-out ADE {:.2f} m before, {:.2f} m now, {:.2f} m for constant velocity"
-        parts.append(text.format(*errors))
+    moving = is_moving(current.held_out.past)
+    for name, rows in ("moving", moving), ("standing", ~moving):
+        if rows.any():
+            errors = held_out_errors(stored.weights, after.weights, current.held_out[rows])
+            text = "held-out ADE, {}: {:.2f} m before, {:.2f} m now, {:.2f} m for constant velocity"
+            parts.append(text.format(name, *errors))
     if learnt.divergences:
         listed = ", ".join(f"{value:.1f} from {n}" for n, value in learnt.divergences.items())
         parts.append(f"divergence {listed}")

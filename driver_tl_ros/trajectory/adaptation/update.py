@@ -14,9 +14,11 @@ from driver_tl_ros.trajectory.adaptation.model_file import StoredModel
 from driver_tl_ros.trajectory.dgsm.memory import Scenario, split
 from driver_tl_ros.trajectory.dgsm.methods import update_schedule
 from driver_tl_ros.trajectory.model.availability import require_device
+from driver_tl_ros.trajectory.model.network import Weights
 from driver_tl_ros.trajectory.model.scoring import HeldOutErrors, held_out_errors
+from driver_tl_ros.trajectory.scenarios.road_types import RoadType
 from driver_tl_ros.trajectory.tracking.recordings import Labelled
-from driver_tl_ros.trajectory.tracking.windows import Windows
+from driver_tl_ros.trajectory.tracking.windows import Windows, is_moving
 
 VALIDATED = 600  # held-out windows of the current scenario, at most
 # Both were set on INTERACTION's training recordings.
@@ -39,6 +41,7 @@ class UpdateJob:
     background: Windows
     scenario: int
     signature: Array
+    road_type: RoadType | None
     seen: Labelled
     parameters: Trajectory
     serial: int
@@ -66,6 +69,7 @@ class UpdateJob:
         errors = {n: held_out_errors(stored.weights, weights, each) for n, each in held_out.items()}
         attained = {each.number: each.attained for each in stored.scenarios}
         reason = refusal(errors, self.scenario, attained)
+        reason = reason or _moving_refusal(stored.weights, weights, held_out[self.scenario])
         kept = stored.after_learning(stored.weights if reason else weights, learnt.scenarios)
         return UpdateResult(
             kept, self.scenario, reason, errors, learnt.divergences, learnt.allocation
@@ -79,7 +83,19 @@ class UpdateJob:
                 parts[0].append(each.memory)
                 parts[1].append(each.held_out)
         memory, held_out = (Windows.join(part).distinct().shuffled(rng) for part in parts)
-        return Scenario(self.scenario, memory, held_out, {}, self.signature)
+        return Scenario(
+            self.scenario, memory, held_out, {}, self.signature, road_type=self.road_type
+        )
+
+
+def _moving_refusal(before: Weights, after: Weights, windows: Windows) -> str:
+    """A gain on many parked vehicles must not pay for a loss on those that move."""
+    moving = windows[is_moving(windows.past)]
+    if 0 < len(moving) < len(windows):
+        errors = held_out_errors(before, after, moving)
+        if not errors.after <= errors.before * (1 + MIN_GAIN):
+            return f"moving vehicles would go from {errors.before:.3f} to {errors.after:.3f} m"
+    return ""
 
 
 def refusal(errors: dict[int, HeldOutErrors], current: int, attained: dict[int, Array]) -> str:

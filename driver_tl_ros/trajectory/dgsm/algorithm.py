@@ -36,16 +36,21 @@ def learn_scenario(
 ) -> Learnt:
     """Train `model` in place. `current` holds all that is known of its scenario, not yet cut."""
     method = METHODS[parameters.method]
+    if method.dynamic:  # a scenario learnt by a method without divergences has no density yet
+        scenarios = [
+            each
+            if each.density or each.number == current.number
+            else replace(each, density=fit_density(each.memory, rng))
+            for each in scenarios
+        ]
     past = [each for each in scenarios if each.number != current.number]
     divergences = {}
     if method.dynamic:
         current = replace(current, density=fit_density(current.memory, rng))
         for each in past:
-            # A scenario learnt by a method without divergences has no density yet.
-            density = each.density or fit_density(each.memory, rng)
             divergences[each.number] = divergence(
                 (current.density, current.memory),
-                (density, each.memory),
+                (each.density, each.memory),
                 parameters.divergence_weight,
                 rng,
             )
@@ -55,7 +60,6 @@ def learn_scenario(
         memories.append((background, BACKGROUND_ALLOCATION))
     train(model, current.memory, memories, method, schedule, rng)
     stored = store(scenarios, current, parameters.memory, parameters.max_scenarios)
-    model.conclude(Windows.join([each.held_out for each in stored]))
     return Learnt(
         stored,
         divergences,

@@ -19,6 +19,7 @@ from driver_tl_ros.trajectory.model.network import random_layers
 from driver_tl_ros.trajectory.tracking.windows import Windows
 
 MIN_SCALE = 0.05  # standing vehicles all do the same, and would make the divergence infinite
+# Tuned on INTERACTION's training recordings.
 FIT = Schedule(steps=250, rate=1e-2, batch=128, decay=0.2)
 CONDITIONS = 256  # of a scenario, over which its divergence is averaged
 DRAWS = 4  # from each condition's mixture
@@ -48,7 +49,7 @@ class Density(TrainableModule):
 
 
 def fit_density(windows: Windows, rng: np.random.Generator) -> dict[str, Array]:
-    schedule = replace(FIT, steps=min(FIT.steps, 20 + len(windows) // 30))
+    schedule = replace(FIT, steps=min(FIT.steps, 20 + len(windows) // 50))
     density = Density(random_layers(density_shapes(), rng))
     train(density, windows, [], Method(), schedule, rng)
     return density.weights()

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from driver_tl_ros.samples import Array
+from driver_tl_ros.trajectory.scenarios.road_types import RoadType
 from driver_tl_ros.trajectory.tracking.recordings import Labelled
 from driver_tl_ros.trajectory.tracking.windows import Windows
 
@@ -24,6 +25,7 @@ class Scenario:
     # Each held-out window's error when the scenario was last learnt. Forgetting is measured from
     # here, so that it cannot creep up through many small updates.
     attained: Array = field(default_factory=lambda: np.zeros(0, np.float32))
+    road_type: RoadType | None = None  # for one that was met from a moving car
 
     def __len__(self) -> int:
         return len(self.memory) + len(self.held_out)

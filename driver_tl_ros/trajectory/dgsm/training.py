@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import torch
 from torch.nn.utils import parameters_to_vector
+from torch.optim.adamw import adamw
 
 from driver_tl_ros.trajectory.dgsm.gem import Constraints
 from driver_tl_ros.trajectory.dgsm.methods import Method, Schedule
-from driver_tl_ros.trajectory.dgsm.optimiser import Optimiser
 from driver_tl_ros.trajectory.model.models import TrainableModule
 from driver_tl_ros.trajectory.tracking.windows import Windows
 
@@ -21,6 +22,13 @@ Batch = Sequence[torch.Tensor]
 CHUNK = 2048  # windows prepared at once, which spreads NumPy's overhead and still fits the cache
 WARM_UP = 0.05
 MAX_NORM = 2.0
+ADAM: dict[str, Any] = {
+    "beta1": 0.9,
+    "beta2": 0.99,
+    "eps": 1e-8,
+    "amsgrad": False,
+    "maximize": False,
+}
 
 
 def train(
@@ -30,7 +38,6 @@ def train(
     method: Method,
     schedule: Schedule,
     rng: np.random.Generator,
-    optimiser_type: type[Optimiser] = Optimiser,
 ) -> None:
     """Fit `model` to `current`. `past` holds each past scenario's memory and its allocation."""
     parameters = list(model.parameters())
@@ -55,7 +62,8 @@ def train(
     }[method.constraint]
     references = [_batches(model, group, [], rng) for group in groups]
 
-    optimiser = optimiser_type(weights, [each.shape for each in parameters])
+    # AdamW's functional form, because its class takes a second to import PyTorch's compiler.
+    mean, square, count = torch.zeros_like(weights), torch.zeros_like(weights), torch.zeros(())
     model.train()
     for step in range(schedule.steps):
         proposed = gradient(next(batches))
@@ -66,7 +74,8 @@ def train(
         progress = (step + 0.5) / schedule.steps
         rate = schedule.rate * min(progress / WARM_UP, (1 - progress) / (1 - WARM_UP))
         proposed.mul_((MAX_NORM / proposed.norm()).clamp(max=1))
-        weights.mul_(1 - rate * schedule.decay).sub_(optimiser.direction(proposed), alpha=rate)
+        adamw([weights], [proposed], [mean], [square], [], [count], lr=rate,
+              weight_decay=schedule.decay, **ADAM)  # fmt: skip
     model.eval()
     if not weights.isfinite().all():
         raise FloatingPointError("training diverged")

@@ -5,14 +5,15 @@ from __future__ import annotations
 import numpy as np
 
 from driver_tl_ros.samples import Array
-from driver_tl_ros.trajectory.tracking.windows import PAST, Windows, pad
+from driver_tl_ros.trajectory.tracking.windows import PAST, Report, Windows, pad
 
+# Tuned on INTERACTION's training recordings.
 NOISY = 0.4  # the share of windows that get a live tracker's noise
 NOISE = (0.025, 0.2)  # m per axis
 MIRRORED = 0.15
 STRETCH = 0.1
 NO_TRAILS = 0.1  # as on a road that nobody has been seen on
-LOST = 0.1  # of the trails and, half as often, of the neighbours
+LOST = 0.1  # of the trails and the reports and, half as often, of the neighbours
 
 # A tracker's filter leaves errors that last for some ticks.
 _LAGS = np.abs(np.arange(PAST) - np.arange(PAST)[:, None])
@@ -25,7 +26,8 @@ def augment(windows: Windows, rng: np.random.Generator) -> Windows:
     def chance(share: float, *shape: int) -> Array:
         return rng.random((count, *shape), np.float32) < share
 
-    noisy = np.flatnonzero(chance(NOISY))
+    # What a car has seen is noisy already.
+    noisy = np.flatnonzero(chance(NOISY) & (windows.ego[:, 0] == 0))
     sigma = np.exp(rng.uniform(np.log(NOISE[0]), np.log(NOISE[1]), len(noisy))).astype(np.float32)
 
     def noise(*shape: int) -> Array:
@@ -48,8 +50,12 @@ def augment(windows: Windows, rng: np.random.Generator) -> Windows:
         return points
 
     neighbours, trails = windows.neighbours.shape[1:], windows.trails.shape[1:]
+    reported, road = vary(windows.reported), vary(windows.road)
+    reported[:, Report.HEADING : Report.SLIP] /= np.abs(factor)[:, None]
+    road[:, 1:] /= np.abs(factor)[:, None]
+    trust = windows.trust * ~chance(LOST, 2)
     return Windows(
-        past=pad(vary(windows.past, error), windows.age),
+        past=pad(vary(windows.past, error), windows.age, reported, trust),
         age=windows.age,
         waited=windows.waited,
         neighbours=vary(windows.neighbours, noise(*neighbours)),
@@ -57,4 +63,9 @@ def augment(windows: Windows, rng: np.random.Generator) -> Windows:
         trails=vary(windows.trails, noise(*trails)),
         likeness=windows.likeness * ~(chance(LOST, trails[0]) | chance(NO_TRAILS, 1)),
         future=vary(windows.future, np.zeros((len(noisy), 1), np.complex64)),
+        reported=reported,
+        trust=trust,
+        ego=vary(windows.ego),
+        road=road,
+        unmoved=windows.unmoved,
     )

@@ -2,16 +2,28 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from driver_tl_ros.samples import Array
+from driver_tl_ros.trajectory.model.features import features
 from driver_tl_ros.trajectory.model.mixture import Mixture
-from driver_tl_ros.trajectory.model.network import CURVES, MODES, SPREAD_KNOTS, Weights, predict
+from driver_tl_ros.trajectory.model.network import (
+    CURVES,
+    MODES,
+    SPREAD_KNOTS,
+    Weights,
+    hidden_state,
+    predict,
+)
+from driver_tl_ros.trajectory.tracking.motion import estimate_motion
 from driver_tl_ros.trajectory.tracking.windows import Windows, coordinates
 
 LEVEL = 0.95
 MAX_WIDENING = 1.0  # in log scale
 BISECTIONS = 6
+RIDGE = 0.05  # of the hidden state's mean variance
 # Training windows flatter the far future most; the next tick is as certain on unseen ones.
 BY_KNOT = np.array([0.0, 0.7, 1.0], np.float32)
 
@@ -37,21 +49,45 @@ def covered(mixture: Mixture, future: Array) -> Array:
     return (likelier.reshape(points.shape).mean(2) * np.exp(final.log_weights)).sum(1) < LEVEL
 
 
-def widened(mixture: Mixture, amount: float) -> Mixture:
-    """`mixture` over all FUTURE steps, with `amount` added to its final log scale."""
-    return mixture._replace(log_scales=mixture.log_scales + amount * (BY_KNOT @ CURVES.spread))
+def widened(mixture: Mixture, amounts: Array) -> Mixture:
+    """`mixture` over all FUTURE steps, with `amounts` (n,) added to its final log scales."""
+    added = amounts.astype(np.float32)[:, None, None, None] * (BY_KNOT @ CURVES.spread)
+    return mixture._replace(log_scales=mixture.log_scales + added)
 
 
-def calibrated(weights: Weights, unseen: Windows) -> dict[str, Array]:
-    """`weights`, with the spread widened just enough to cover LEVEL of the `unseen` windows."""
+def calibrated(weights: Weights, unseen: Sequence[Windows]) -> dict[str, Array]:
+    """`weights`, with the spread widened just enough to cover LEVEL of each scenario's windows.
+
+    The network is not told the scenario, so the widening is regressed on its hidden state.
+    """
+    parts = [windows for windows in unseen if windows]
+    if not parts:
+        return dict(weights)
+    needed = np.concatenate([np.full(len(part), _widening(weights, part)) for part in parts])
+    joined = Windows.join(parts)
+    state = hidden_state(weights, features(joined, estimate_motion(joined))).astype(float)
+    centred = state - state.mean(0)
+    gram = centred.T @ centred
+    ridge = (RIDGE * np.trace(gram) / len(gram) + 1e-9) * np.eye(len(gram))
+    slope = np.linalg.solve(gram + ridge, centred.T @ needed)
+    offset = needed.mean() - state.mean(0) @ slope
+    outputs = np.zeros((MODES, 3, SPREAD_KNOTS))
+    outputs[:, :2] = BY_KNOT
+    return {
+        **weights,
+        "spread_out": (weights["spread_out"] + np.outer(outputs, slope)).astype(np.float32),
+        "spread_out_bias": (weights["spread_out_bias"] + outputs.ravel() * offset).astype(
+            np.float32
+        ),
+    }
+
+
+def _widening(weights: Weights, unseen: Windows) -> float:
     mixture = predict(weights, unseen).at(slice(-1, None))
     low, high = 0.0, MAX_WIDENING
     for _ in range(BISECTIONS):
         middle = (low + high) / 2
         wider = mixture._replace(log_scales=mixture.log_scales + middle)
-        low, high = (
-            (low, middle) if covered(wider, unseen.future).mean() >= LEVEL else (middle, high)
-        )
-    bias = weights["spread_out_bias"].reshape(MODES, 3, SPREAD_KNOTS).copy()
-    bias[:, :2] += low * BY_KNOT
-    return {**weights, "spread_out_bias": bias.ravel()}
+        enough = covered(wider, unseen.future).mean() >= LEVEL
+        low, high = (low, middle) if enough else (middle, high)
+    return low

@@ -20,11 +20,12 @@ from driver_tl_ros.trajectory.tracking.windows import Windows, coordinates
 
 # Paths are smooth, so a few steps tell as much as all forty.
 SCORED = np.array([1, 5, 10, 15, 21, 27, 33, 39])
+# Tuned on INTERACTION's training recordings.
 LIKELIHOOD = 0.1  # metres of loss for a nat
 SAME_SPREAD = 0.2  # likewise, for a squared change of a rehearsed window's log spread
 
 _CURVES = network.Curves(*(curve[..., SCORED] for curve in network.CURVES))
-_TORCH = network.Backend(
+TORCH = network.Backend(
     torch,
     functional.linear,
     functional.silu,
@@ -62,9 +63,12 @@ class DefaultModel(TrajectoryModel):
             whole[rehearsed] = part
         return *inputs, *former, coordinates(windows.future[:, SCORED]), rehearsed
 
+    def forward(self, inputs: Features, backend: network.Backend) -> Mixture:
+        return network.forward(self.tensors, inputs, backend)
+
     def loss(self, *batch: torch.Tensor) -> torch.Tensor:
-        inputs, former, (future, rehearsed) = Features(*batch[:4]), Mixture(*batch[4:8]), batch[8:]
-        mixture = network.forward(self.tensors, inputs, _TORCH._replace(curves=self._curves))
+        inputs, former, (future, rehearsed) = Features(*batch[:5]), Mixture(*batch[5:9]), batch[9:]
+        mixture = self.forward(inputs, TORCH._replace(curves=self._curves))
         losses = _error(mixture, future)
         if rehearsed.any():
             losses = torch.where(rehearsed, _drift(mixture, former), losses)
@@ -74,8 +78,8 @@ class DefaultModel(TrajectoryModel):
         return network.predict(self.weights(), windows)
 
     @torch.no_grad()
-    def conclude(self, unseen: Windows) -> None:
-        self._former = calibrated(self.weights(), unseen) if unseen else self.weights()
+    def conclude(self, unseen: Sequence[Windows]) -> None:
+        self._former = calibrated(self.weights(), unseen)
         for name, array in self._former.items():
             self.tensors[name].copy_(torch.as_tensor(array))
 

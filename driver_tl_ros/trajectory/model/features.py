@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from driver_tl_ros.samples import PERIOD, Array
+from driver_tl_ros.trajectory.model.perception_features import perception_inputs
 from driver_tl_ros.trajectory.tracking.motion import Kinematics
 from driver_tl_ros.trajectory.tracking.windows import (
     HORIZON,
@@ -31,6 +32,7 @@ class Features(NamedTuple):
     own: Any  # (n, features)
     neighbours: Any  # (n, NEIGHBOURS, features); the last is 1 where there is one, else 0
     trails: Any  # (n, TRAILS, features); likewise
+    perception: Any  # (n, features)
     coasting: Any  # (n, 2, FUTURE) the path that the network corrects
 
 
@@ -41,6 +43,7 @@ def features(windows: Windows, motion: Kinematics) -> Features:
         _own(windows, motion),
         _neighbours(windows, velocity),
         _trails(windows, velocity),
+        _pack(*perception_inputs(windows, velocity[:, 0])),
         coordinates(coasting).astype(np.float32),
     )
 

@@ -14,6 +14,8 @@ from driver_tl_ros.trajectory.tracking.windows import Windows
 
 
 class TrainableModule(torch.nn.Module):
+    """Named weights, with the batches and the loss that train them."""
+
     def __init__(self, weights: network.Weights, device: str = "cpu") -> None:
         super().__init__()
         self.tensors = {
@@ -36,6 +38,8 @@ class TrainableModule(torch.nn.Module):
 
 
 class TrajectoryModel(TrainableModule):
+    """One that predicts futures."""
+
     def predict(self, windows: Windows) -> Mixture:
         raise NotImplementedError
 
@@ -43,8 +47,8 @@ class TrajectoryModel(TrainableModule):
         """The paths (n, k, FUTURE) among which a best-of-k score may choose."""
         return self.predict(windows).paths()
 
-    def conclude(self, unseen: Windows) -> None:
-        """End a scenario. `unseen` are held-out windows of it and of the past ones."""
+    def conclude(self, unseen: Sequence[Windows]) -> None:
+        """End a recorded site. `unseen` are the held-out windows of each scenario."""
 
 
 def negative_log_likelihood(mixture: Mixture, future: torch.Tensor) -> torch.Tensor:

@@ -78,7 +78,10 @@ def layer_shapes() -> dict[str, tuple[int, int]]:
     """Outputs and inputs of every layer."""
     blank = Windows.blank(1)
     sizes = features(blank, estimate_motion(blank))
-    shapes = {"own": (WIDTH, sizes.own.shape[-1])}
+    shapes = {
+        "own": (WIDTH, sizes.own.shape[-1]),
+        "perception": (WIDTH, sizes.perception.shape[-1]),
+    }
     for name, members in (("neighbours", sizes.neighbours), ("trails", sizes.trails)):
         shapes[f"{name}_in"] = (SET_WIDTH, members.shape[-1])
         shapes[f"{name}_context"] = (SET_WIDTH, WIDTH)
@@ -108,9 +111,9 @@ def random_layers(
     return weights
 
 
-def forward(weights: Weights, inputs: Features, backend: Backend = NUMPY) -> Mixture:
-    xp, silu, curves = backend.xp, backend.silu, backend.curves
-    count = len(inputs.own)
+def hidden_state(weights: Weights, inputs: Features, backend: Backend = NUMPY) -> Any:
+    """(n, WIDTH), of which every output is a linear function."""
+    xp, silu = backend.xp, backend.silu
 
     def layer(name: str, x: Any) -> Any:
         return backend.linear(x, weights[name], weights[f"{name}_bias"])
@@ -122,20 +125,28 @@ def forward(weights: Weights, inputs: Features, backend: Backend = NUMPY) -> Mix
         share = xp.exp(layer(f"{name}_score", hidden).clip(max=20)) * members[..., -1:]
         return (share / (1 + share.sum(1)[:, None]) * hidden).sum(1)
 
-    own = silu(layer("own", inputs.own))
+    own = silu(layer("own", inputs.own) + layer("perception", inputs.perception))
     around = [attend("neighbours", inputs.neighbours), attend("trails", inputs.trails)]
     state = layer("join", xp.concatenate([own, *around], 1))
     for block in range(BLOCKS):
         state = state + layer(f"block{block}_out", silu(layer(f"block{block}_in", state)))
+    return state
 
-    steps = curves.path.shape[1]
-    paths = layer("path_out", state).reshape(-1, PATH_KNOTS) @ curves.path
+
+def forward(weights: Weights, inputs: Features, backend: Backend = NUMPY) -> Mixture:
+    xp, curves, state = backend.xp, backend.curves, hidden_state(weights, inputs, backend)
+
+    def output(name: str) -> Any:
+        return backend.linear(state, weights[name], weights[f"{name}_bias"])
+
+    count, steps = len(state), curves.path.shape[1]
+    paths = output("path_out").reshape(-1, PATH_KNOTS) @ curves.path
     paths = paths.reshape(count, MODES, 2, steps)
     main = paths[:, :1] + inputs.coasting[:, None]
-    spread = layer("spread_out", state).reshape(-1, SPREAD_KNOTS) @ curves.spread
+    spread = output("spread_out").reshape(-1, SPREAD_KNOTS) @ curves.spread
     spread = spread.reshape(count, MODES, 3, steps).clip(-5, 5)
     # No alternative outweighs the main path, which is trained to be the best single answer.
-    odds = backend.log_sigmoid(layer("odds_out", state))
+    odds = backend.log_sigmoid(output("odds_out"))
     return Mixture(
         backend.log_softmax(xp.concatenate([xp.zeros_like(odds[:, :1]), odds], 1)),
         xp.concatenate([main, main + paths[:, 1:]], 1),

@@ -1,4 +1,4 @@
-"""Notices that the scenario has changed, and recognises one that returns."""
+"""At a fixed site, notices that the scenario has changed, and recognises one that returns."""
 
 from __future__ import annotations
 
@@ -38,12 +38,12 @@ class SiteDetector:
     The clock runs only while vehicles move, so an empty road or a red light changes nothing.
     """
 
-    def __init__(self, signatures: Mapping[int, Array], limit: int) -> None:
+    def __init__(self, signatures: Mapping[int, Array], limit: int, last_number: int = 0) -> None:
         self.signatures = dict(signatures)  # the longest unseen first
         self.scenario = 0  # while the present one has no name yet
         self.in_doubt = True
         self._limit = limit
-        self._last_number = max(signatures, default=0)
+        self.last_number = max([last_number, *signatures])
         self._recent: deque[_Sighting] = deque()  # one for each comparison
         self._latest: list[_Sighting] = []  # since the last of them
         self._doubted = np.zeros(BINS)  # the counts that raised the doubt
@@ -96,8 +96,8 @@ class SiteDetector:
         if min(contrasts.values(), default=np.inf) < CHANGED and elapsed < PATIENCE:
             return None
         known = [number for number, value in contrasts.items() if value < SAME]
-        self.scenario = min(known, key=contrasts.__getitem__, default=self._last_number + 1)
-        self._last_number = max(self.scenario, self._last_number)
+        self.scenario = min(known, key=contrasts.__getitem__, default=self.last_number + 1)
+        self.last_number = max(self.scenario, self.last_number)
         self.signatures[self.scenario] = self.signatures.pop(self.scenario, np.zeros(BINS))
         while len(self.signatures) > self._limit:
             del self.signatures[next(iter(self.signatures))]

@@ -19,12 +19,13 @@ def associate(
     track_ids: Sequence[Hashable | None],
     expected: Array,
     reach: Array,
+    takeover: Array,
 ) -> Array:
     """The row of each detection's track, or NEW.
 
     `expected` (tracks,) is where each track should be by now, and `reach` how far off it may be.
     An id that turns up out of reach has been reused. Detections without a known id take over the
-    nearest free tracks, which also mends a track whose id has changed.
+    nearest free tracks within `takeover`, which also mends a track whose id has changed.
     """
     row_of = {key: row for row, key in enumerate(track_ids) if key is not None}
     if len(set(ids)) < len(ids):  # an id that several detections share identifies none of them
@@ -40,12 +41,12 @@ def associate(
 
     loose = np.flatnonzero(rows == NEW)
     if len(loose):
-        free = np.setdiff1d(np.arange(len(expected)), rows, assume_unique=True)
+        free = np.flatnonzero(np.bincount(rows - NEW, minlength=len(expected) + 1)[1:] == 0)
         distance = np.abs(points[loose, None] - expected[free])
-        within = distance <= reach[free]
+        within = distance <= takeover[free]
         # Leaving a pair apart costs as much as the widest reach, so no good match is given up
         # for the sake of two poor ones.
-        found, taken = linear_sum_assignment(np.where(within, distance, reach.max() + 1))
+        found, taken = linear_sum_assignment(np.where(within, distance, takeover.max() + 1))
         matched = within[found, taken]
         rows[loose[found[matched]]] = free[taken[matched]]
     return rows

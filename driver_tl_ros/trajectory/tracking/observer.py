@@ -3,73 +3,50 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
-from driver_tl_ros.samples import Array
+from driver_tl_ros.samples import Array, ObjectClass
+from driver_tl_ros.trajectory.sensing.frames import Frame
+from driver_tl_ros.trajectory.sensing.own_path import OwnPath
+from driver_tl_ros.trajectory.tracking.relevance import classify, is_vehicle, relevant
+from driver_tl_ros.trajectory.tracking.reports import ReportChecker
 from driver_tl_ros.trajectory.tracking.tracks import LENGTH, Tracks
 from driver_tl_ros.trajectory.tracking.trails import Trails
-from driver_tl_ros.trajectory.tracking.windows import (
-    FUTURE,
-    NEIGHBOUR_TICKS,
-    NEIGHBOURS,
-    PAST,
-    TRAIL_TICKS,
-    Windows,
-    pad,
-)
+from driver_tl_ros.trajectory.tracking.view import View, build_view, latest_courses
+from driver_tl_ros.trajectory.tracking.windows import FUTURE, PAST, TRAIL_TICKS
 
-CHORD = 2.0  # m of path that give the course: long against noise, short against a bend
-MOVED = 0.7  # m in 2 s; noise alone does not get this far
+EGO = object()  # the car's own id among the objects
+UNLIMITED = 10**6
 WALKING = 0.4  # m in 0.5 s; anything slower is waiting
-NEIGHBOUR_RANGE = 80.0  # m
 TRAIL_SPACING = 1.0  # m
 UPKEEP = 2  # ticks between updates of the courses and trails
 
 
-class View(NamedTuple):
-    """The vehicles at one tick."""
-
-    tick: int
-    numbers: Array  # (n,) of their tracks
-    origins: Array  # (n,) their positions in the world
-    courses: Array  # (n,) unit vectors
-    windows: Windows
-
-    def select(self, rows: Array | slice) -> View:
-        return View(self.tick, *(part[rows] for part in self[1:]))  # type: ignore[arg-type]
-
-    def to_world(self, points: Array) -> Array:
-        """`points` (n, ...) in each vehicle's own frame, as world positions."""
-        shape = (-1,) + (1,) * (points.ndim - 1)
-        return self.origins.reshape(shape) + self.courses.reshape(shape) * points
-
-    def to_own(self, paths: Array) -> Array:
-        """World `paths` (n, steps), in each vehicle's own frame."""
-        return ((paths - self.origins[:, None]) * self.courses.conj()[:, None]).astype(np.complex64)
-
-
 class Observer:
-    def __init__(self) -> None:
+    """Tracks every detection, and describes the `limit` most relevant road users."""
+
+    def __init__(self, limit: int = UNLIMITED) -> None:
         self.tracks = Tracks()
-        self._trails = Trails()
-        self._rows = np.zeros(0, np.intp)
+        self.chosen = np.zeros(0, np.intp)  # the latest frame's detections that a view describes
+        self._limit = limit
+        self._reports = ReportChecker()
+        self._rows = self._classes = self.chosen  # of those, and then of the car itself
         self._waiting: deque[View] = deque()
         self._kept_up = 0
+        self._restart()
 
-    def restart(self) -> None:
-        """Forget all positions, after a jump in time or of the world's origin."""
-        self.tracks.clear()
-        self._trails = Trails()
-        self._waiting.clear()
-
-    def update(self, time: float, ids: Sequence[Hashable | None], points: Array) -> bool:
-        """Take a message with world `points` (n,). True if it completes a new tick."""
+    def follow(self, frame: Frame) -> bool:
+        """Take a frame. True if it completes a tick. A late frame is dropped."""
+        late = self.tracks.time - frame.time
+        if not frame.continuous or late > 1:
+            self._restart()
+        elif not late < -1e-4:
+            return False
         before = self.tracks.tick
-        self._rows = self.tracks.update(time, ids, points)
+        self._track(frame)
         if self.tracks.tick - self._kept_up >= UPKEEP:
             self._kept_up = self.tracks.tick
             self._follow_courses()
@@ -77,39 +54,14 @@ class Observer:
         return self.tracks.tick > before
 
     def view(self) -> View:
-        """The windows of the latest message's detections, in their order."""
-        table, rows = self.tracks.table, self._rows
-        age = table["age"][rows].clip(1, PAST)
-        past = pad(table["path"][rows, -PAST:], age)
-        origins = past[:, -1]
-        known = _courses(past, table["course"][rows])
-        offsets = origins - origins[:, None]
-        courses = _borrow_courses(known, offsets)
-        turn = courses.conj()[:, None]
-
-        def local(points: Array, present: Array) -> Array:
-            moved = (points - origins[:, None, None]) * (turn * present)[..., None]
-            return moved.astype(np.complex64)
-
-        others, present = _nearest(offsets * turn, np.abs(origins - past[:, -11]))
-        trails, likeness = self._trails.find(past, known)
-        windows = Windows(
-            past=((past - origins[:, None]) * turn).astype(np.complex64),
-            age=age.astype(np.int16),
-            waited=(self.tracks.time - table["moved"][rows]).astype(np.float32),
-            neighbours=local(past[:, NEIGHBOUR_TICKS - 1][others], present),
-            courses=(courses[others] * turn * present).astype(np.complex64),
-            trails=local(trails, likeness > 0),
-            likeness=likeness.astype(np.float32),
-            future=np.zeros((len(rows), FUTURE), np.complex64),
-        )
-        return View(self.tracks.tick, table["number"][rows], origins, courses, windows)
+        """The windows of the `chosen` detections, in their order."""
+        return build_view(self.tracks, self._rows, self._classes, self._trails, self._own_path)
 
     def await_labels(self, view: View) -> None:
         self._waiting.append(view)
 
     def labelled(self) -> Iterator[tuple[View, Array]]:
-        """Each awaited view whose 4 s are over: the vehicles still in sight, and their rows."""
+        """Each awaited view whose 4 s are over: the objects still in sight, and their rows."""
         table, now = self.tracks.table, self.tracks.tick
         while self._waiting and self._waiting[0].tick + FUTURE <= now:
             view = self._waiting.popleft()
@@ -125,14 +77,40 @@ class Observer:
                 windows = replace(view.windows, future=view.to_own(path))
                 yield view._replace(windows=windows), kept
 
+    def _restart(self) -> None:
+        """Forget all positions, after a jump in time or of the world's origin."""
+        self.tracks.clear()
+        self._trails = Trails()
+        self._own_path: OwnPath | None = None
+        self._waiting.clear()
+
+    def _track(self, frame: Frame) -> None:
+        ids, points, count = frame.ids, np.asarray(frame.points, complex), len(frame.ids)
+        curvature = 0.0
+        if frame.ego and frame.driven:  # others heed the car, and it leaves trails for them
+            ids, points = [*ids, EGO], np.append(points, complex(frame.ego.x, frame.ego.y))
+            self._own_path = self._own_path or OwnPath()
+            self._own_path.update(frame.ego, frame.road)
+            curvature = self._own_path.curvature
+        rows = self.tracks.update(frame.time, ids, points)
+        table, seen, own = self.tracks.table, rows[:count], rows[count:]
+        if frame.reports is not None and np.isfinite(frame.reports).any():
+            self._reports.update(table, seen, frame.reports)
+        else:
+            table["trust"][seen] = 0
+        classes = classify(table, seen, frame)
+        self.chosen = relevant(table, seen, frame, classes, self._limit, curvature)
+        self._rows = np.concatenate([seen[self.chosen], own])
+        self._classes = np.append(classes[self.chosen], own * 0 + ObjectClass.CAR.value)
+
     def _follow_courses(self) -> None:
         table, rows = self.tracks.table, self._rows
         past = table["path"][rows, -PAST:]
-        table["course"][rows] = _courses(past, table["course"][rows])
+        table["course"][rows] = latest_courses(past, table["course"][rows])
         table["moved"][rows[np.abs(past[:, -1] - past[:, -6]) > WALKING]] = self.tracks.time
 
     def _leave_trails(self) -> None:
-        table, rows = self.tracks.table, self._rows
+        table, rows = self.tracks.table, self._rows[is_vehicle(self._classes)]
         old = table["age"][rows] > FUTURE - TRAIL_TICKS[0]
         there = table["path"][rows, -1 - FUTURE]
         due = old & (np.abs(there - table["trail"][rows]) > TRAIL_SPACING)
@@ -141,41 +119,3 @@ class Observer:
             table["trail"][rows] = there[due]
             paths = table["path"][rows[:, None], TRAIL_TICKS - 1 - FUTURE]
             self._trails.add(table["number"][rows], paths)
-
-
-def _courses(past: Array, former: Array) -> Array:
-    """The direction of the latest CHORD metres. A vehicle that stands keeps its former one."""
-    chords = past[:, -1:] - past[:, ::-1]
-    long = np.abs(chords) >= CHORD
-    long[:, -1] = True
-    chord = chords[np.arange(len(past)), long.argmax(1)]
-    length = np.abs(chord)
-    return np.where(length > MOVED, chord / np.maximum(length, MOVED), former)
-
-
-def _borrow_courses(courses: Array, offsets: Array) -> Array:
-    """A vehicle that has never moved most likely faces as the nearest one that has."""
-    known = courses != 0
-    if known.all():
-        return courses
-    if not known.any():
-        return np.ones_like(courses)
-    return np.where(known, courses, courses[known][np.abs(offsets[:, known]).argmin(1)])
-
-
-def _nearest(offsets: Array, speeds: Array) -> tuple[Array, Array]:
-    """Rows (n, NEIGHBOURS) of each vehicle's neighbours, and whether each is there.
-
-    `offsets` (n, n) are in each row's own frame. The faster a vehicle, the further ahead it looks.
-    """
-    count = len(offsets)
-    speeds = speeds[:, None]
-    ahead = (offsets.real - 3 - 0.7 * speeds) / (1.5 + speeds / 6)
-    cost = np.full((count, max(count, NEIGHBOURS)), np.inf)
-    cost[:, :count] = np.where(
-        np.abs(offsets) < NEIGHBOUR_RANGE, ahead**2 + offsets.imag**2, np.inf
-    )
-    np.fill_diagonal(cost, np.inf)
-    rows = cost.argsort(1)[:, :NEIGHBOURS]
-    present = np.isfinite(cost[np.arange(count)[:, None], rows])
-    return rows * present, present

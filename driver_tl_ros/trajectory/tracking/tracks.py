@@ -7,15 +7,16 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 
-from driver_tl_ros.samples import PERIOD, Array
+from driver_tl_ros.samples import PERIOD, Array, ObjectClass
 from driver_tl_ros.trajectory.tracking.association import NEW, associate
-from driver_tl_ros.trajectory.tracking.windows import FUTURE, PAST
+from driver_tl_ros.trajectory.tracking.windows import FUTURE, PAST, Report
 
 MAX_GAP = 1.05  # s unseen before a track ends; shorter gaps are bridged by a straight line
 LENGTH = PAST + FUTURE
 TOP_SPEED = 50.0  # m/s, of a vehicle seen only once
 REACH = 2.0  # m: position noise, yet less than the distance between lanes
 REACH_GROWTH = 4.0  # m/s: the error of the estimated velocity
+MAX_TAKEOVER = 3.0  # m by which a track may be off for a detection without its id to continue it
 VELOCITY_LAG = 0.3  # s
 
 _TRACK = np.dtype(
@@ -24,6 +25,8 @@ _TRACK = np.dtype(
         ("time", float),  # of the latest detection
         ("point", complex),
         ("velocity", complex),
+        ("step", complex),  # the velocity between the latest two detections
+        ("interval", float),  # the seconds between them
         ("span", float),  # seconds from the first detection to the latest
         ("tick", np.int64),  # the latest one that `path` holds
         ("age", np.int64),  # measured ticks in `path`, and before it
@@ -31,6 +34,12 @@ _TRACK = np.dtype(
         ("course", complex),  # a unit vector; 0 until the vehicle has moved
         ("moved", float),  # when it last did
         ("trail", complex),  # where it last left a trail
+        ("start", complex),  # where it was first seen
+        ("walked", bool),  # whether it has ever moved at walking pace
+        ("driven", bool),  # or faster
+        ("votes", np.float32, len(ObjectClass)),
+        ("reported", complex, len(Report)),
+        ("trust", np.float32, 2),
     ],
     align=True,
 )
@@ -54,23 +63,29 @@ class Tracks:
 
     def update(self, time: float, ids: Sequence[Hashable | None], points: Array) -> Array:
         """Take the next message, later than the last, and return each detection's row."""
+        interval = time - self.time
         self._advance(time)
         alive = time - self.table["time"] <= MAX_GAP
         if not alive.all():
             self._keep(alive)
         table = self.table
         unseen = time - table["time"]
-        reach = REACH + unseen * np.where(table["span"] > 0, REACH_GROWTH, TOP_SPEED)
-        rows = associate(ids, points, self._ids, table["point"] + unseen * table["velocity"], reach)
+        seen_once = table["span"] == 0
+        reach = REACH + unseen * np.where(seen_once, TOP_SPEED, REACH_GROWTH)
+        # Over a gap, only an id can vouch for so wide a reach: a row of parked cars would drive.
+        takeover = np.where(unseen > 1.5 * interval, reach.clip(max=MAX_TAKEOVER), reach)
+        expected = table["point"] + unseen * table["velocity"]
+        rows = associate(ids, points, self._ids, expected, reach, takeover)
         new = rows == NEW
         if not new.all():
             self._extend(rows[~new], time, points[~new])
         if new.any():
             rows[new] = self._begin(time, points[new])
-        for row, key in zip(rows.tolist(), ids, strict=True):
-            if self._ids[row] != key:
-                self._ids = [None if other == key else other for other in self._ids]
-                self._ids[row] = key
+        named = dict(zip(rows.tolist(), ids, strict=True))
+        taken = set(ids)
+        self._ids = [
+            named.get(row, None if key in taken else key) for row, key in enumerate(self._ids)
+        ]
         return rows
 
     def _advance(self, time: float) -> None:
@@ -103,6 +118,7 @@ class Tracks:
         span = table["span"][rows] + unseen
         gain = np.minimum(unseen / np.minimum(span, VELOCITY_LAG), 1)
         table["velocity"][rows] += gain * (velocity - table["velocity"][rows])
+        table["step"][rows], table["interval"][rows] = velocity, unseen
         table["age"][rows] += missing
         table["span"][rows] = span
         table["tick"][rows] = self.tick
@@ -113,12 +129,13 @@ class Tracks:
         born = np.zeros(len(points), _TRACK)
         born["number"] = self._count + np.arange(len(points))
         born["time"] = born["moved"] = time
-        born["point"] = points
+        born["point"] = born["start"] = points
         born["path"] = points[:, None]
         born["trail"] = np.inf
         born["tick"] = self.tick
         born["age"] = abs(time - self.tick_time) < 1e-3  # between ticks, it marks neither
         self._count += len(points)
         self._ids += [None] * len(points)
-        self.table = np.concatenate([self.table, born])
+        # As bytes, because NumPy is slow to match the fields of two structured arrays.
+        self.table = np.concatenate([self.table.view(np.uint8), born.view(np.uint8)]).view(_TRACK)
         return np.arange(len(self.table) - len(points), len(self.table))

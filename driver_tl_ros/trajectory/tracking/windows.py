@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from enum import IntEnum
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,19 @@ NEIGHBOUR_TICKS = np.array([-19, -13, -8, -4, 0])
 TRAILS = 6
 TRAIL_TICKS = np.array([-8, -4, 0, 8, 16, 24, 32, 40])
 TRAIL_NOW = 2  # the index of tick 0
+ROAD_POINTS = 6
+MOVING = 2.85  # m over the observed 1.9 s, which is 1.5 m/s
+
+
+class Report(IntEnum):
+    """The vectors that are kept of a tracker's own velocity and heading."""
+
+    VELOCITY = 0
+    EARLIER_VELOCITY = 1  # low-passed
+    BIAS = 2  # the mean of the velocity less the positions' rate of change
+    HEADING = 3  # a unit vector
+    EARLIER_HEADING = 4
+    SLIP = 5  # the mean of the positions' rate of change across the heading
 
 
 @dataclass(frozen=True)
@@ -33,6 +47,12 @@ class Windows:
     trails: Array  # (n, TRAILS, TRAIL_TICKS) earlier vehicles that moved alike at this spot
     likeness: Array  # (n, TRAILS) from 1, the same state, to 0, no trail
     future: Array  # (n, FUTURE); zero until it has happened
+    # The rest is zero where it is unknown.
+    reported: Array  # (n, Report)
+    trust: Array  # (n, 2) from 0 to 1, in the reported velocity and heading
+    ego: Array  # (n, 3) the own car's position, velocity and acceleration
+    road: Array  # (n, ROAD_POINTS) the way to the own car's line, then that line's directions
+    unmoved: Array  # (n,) seconds for which it has been seen, if it has never driven
 
     @classmethod
     def blank(cls, count: int = 0) -> Windows:
@@ -48,6 +68,11 @@ class Windows:
             trails=points(TRAILS, len(TRAIL_TICKS)),
             likeness=np.zeros((count, TRAILS), np.float32),
             future=points(FUTURE),
+            reported=points(len(Report)),
+            trust=np.zeros((count, 2), np.float32),
+            ego=points(3),
+            road=points(ROAD_POINTS),
+            unmoved=np.zeros(count, np.float32),
         )
 
     @classmethod
@@ -79,14 +104,23 @@ class Windows:
 _NAMES = [field.name for field in fields(Windows)]
 
 
-def pad(past: Array, age: Array) -> Array:
-    """`past` (n, PAST), with the time before each track began filled in at constant velocity."""
+def is_moving(past: Array) -> Array:
+    return np.abs(past[:, -1] - past[:, 0]) > MOVING
+
+
+def pad(past: Array, age: Array, reported: Array, trust: Array) -> Array:
+    """`past` (n, PAST), with the time before each track began filled in at constant velocity.
+
+    The reported velocity counts as much as 0.2 s of positions.
+    """
     young = np.flatnonzero(age < PAST)
     if not len(young):
         return past
     first = PAST - age[young, None]
     start = past[young[:, None], first]
-    step = (past[young, -1:] - start) / np.maximum(age[young, None] - 1, 1)
+    steps, weight = age[young, None] - 1, 4 * trust[young, :1]
+    stated = reported[young, Report.VELOCITY, None] * PERIOD
+    step = ((past[young, -1:] - start) * steps + weight * stated) / (steps**2 + weight + 1e-9)
     before = np.arange(PAST) - first
     padded = past.copy()
     padded[young] = np.where(before < 0, start + before * step, past[young])

@@ -1,0 +1,90 @@
+"""Choose the network or a kinematic model by recent error, and calibrate the covariance."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from driver_tl_ros.samples import PERIOD, Array, ObjectClass
+from driver_tl_ros.trajectory.model.calibration import LEVEL, widened
+from driver_tl_ros.trajectory.model.mixture import Mixture
+from driver_tl_ros.trajectory.scoring.candidates import Candidates, Group
+from driver_tl_ros.trajectory.tracking.motion import Kinematics
+from driver_tl_ros.trajectory.tracking.view import View
+from driver_tl_ros.trajectory.tracking.windows import HORIZON, coordinates, is_moving
+
+# Set on KITTI's and R3's development drives.
+MEMORY = 50  # scored ticks: about 20 s
+PRIOR = 30.0  # m of summed ADE by which the kinematic model must lead, besides the margin
+MARGIN = 0.25  # a few vehicles favour either model by this much through luck
+OUTLIER = 10.0  # m of ADE; beyond it lies a swapped track, which says nothing about either
+WIDENING_RATES = 0.2, 0.06  # of the log spread for a tick of misses: at first, and in the end
+SETTLING = 50  # scored ticks in which the rate halves
+WIDENINGS = -0.8, 2.0
+STROLLING = 0.25  # m/s; a slower pedestrian or cyclist is standing
+
+# The kinematic models' log standard deviations (2, FUTURE), along and across the course.
+_LOG_SCALES = np.log([0.1 + np.array([[0.35], [0.2]]) * HORIZON**2] * len(ObjectClass))
+_LOG_SCALES[ObjectClass.PEDESTRIAN] = np.log(0.1 + 0.25 * HORIZON**1.3)
+_LOG_SCALES[ObjectClass.CYCLIST] = np.log(0.1 + np.array([[0.35], [0.3]]) * HORIZON**1.6)
+
+
+def kinematic_paths(view: View, motion: Kinematics, groups: Array) -> Array:
+    """(n, FUTURE): vehicles keep their velocity or stand, and others keep their last second's."""
+    pace = (motion.path[:, -1] - motion.path[:, -11]) / (10 * PERIOD)
+    velocity = np.where(
+        groups == Group.VULNERABLE.value,
+        pace * (np.abs(pace) > STROLLING),
+        motion.velocity * is_moving(view.windows.past),
+    )
+    return motion.path[:, -1:] + velocity[:, None] * HORIZON
+
+
+class Selector:
+    """Decides for each Group. Pedestrians and cyclists always get their kinematic model."""
+
+    def __init__(self) -> None:
+        self.kinematic = np.array([group is Group.VULNERABLE for group in Group])
+        self._sums = np.zeros((len(Group), 2))  # of the network's and the kinematic model's ADE
+        self._windows = np.zeros(len(Group))
+        self._ticks = np.zeros(len(Group))
+        # Added to the log spread, so that the regions hold what they claim. By group and model.
+        self._widening = np.zeros((len(Group), 2))
+
+    def errors(self, group: Group) -> tuple[float, float]:
+        """Recent ADE of the network and of the kinematic model; NaN before the first label."""
+        network, kinematic = self._sums[group] / (self._windows[group] or math.nan)
+        return float(network), float(kinematic)
+
+    def published(self, network: Mixture, paths: Array, groups: Array, classes: Array) -> Mixture:
+        """Calibrated, and with `paths` as the only mode wherever the network is not used."""
+        rows = self.kinematic[groups]
+        if rows.any():
+            network = Mixture(*(part.copy() for part in network))
+            network.log_weights[rows], network.log_weights[rows, 0] = -np.inf, 0
+            network.means[rows] = coordinates(paths[rows])[:, None]
+            network.log_scales[rows], network.shears[rows] = _LOG_SCALES[classes[rows], None], 0
+        return widened(network, self._widening[groups, rows.astype(int)])
+
+    def score(self, candidates: Candidates, future: Array, checked: Array, inside: Array) -> None:
+        """`future` (n, FUTURE) is the truth. Of the rows `checked`, some ended `inside`."""
+        paths = np.stack([candidates.network, candidates.kinematic], 1)
+        errors = np.abs(paths - future[:, None]).mean(2).clip(max=OUTLIER)
+        one_mode = np.isinf(candidates.published.log_weights[:, -1])
+        for group in set(candidates.groups.tolist()):
+            rows, keep = candidates.groups == group, 1 - 1 / MEMORY
+            self._sums[group] = keep * self._sums[group] + errors[rows].sum(0)
+            self._windows[group] = keep * self._windows[group] + rows.sum()
+            self._ticks[group] += 1
+            if rows[checked].any():
+                rate = max(
+                    WIDENING_RATES[0] / (1 + self._ticks[group] / SETTLING), WIDENING_RATES[1]
+                )
+                slot = group, int(one_mode[rows][0])
+                change = rate * (LEVEL - inside[rows[checked]].mean())
+                self._widening[slot] = np.clip(self._widening[slot] + change, *WIDENINGS)
+            network, kinematic = self._sums[group]
+            if group != Group.VULNERABLE:
+                lead = 0 if self.kinematic[group] else MARGIN * kinematic + PRIOR
+                self.kinematic[group] = network > kinematic + lead

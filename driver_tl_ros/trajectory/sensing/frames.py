@@ -1,0 +1,96 @@
+"""What perception reports at one moment, in the world frame, as the tracker takes it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from driver_tl_ros.parameters.inputs import NavigationInput
+from driver_tl_ros.road.ahead import RoadAhead, RoadSource
+from driver_tl_ros.road.tracker import RoadTracker
+from driver_tl_ros.samples import PERIOD, Array, Navigation, Objects, RoadLine, Sample, Scene, State
+from driver_tl_ros.signals.alignment.poses import wrapped
+from driver_tl_ros.signals.alignment.scenes import SceneBuilder
+from driver_tl_ros.trajectory.sensing.pose_filter import PoseFilter
+
+DRIVING = 0.5  # m/s
+MAX_COORDINATE = 1e9  # m, far beyond any map
+MAX_SPEED = 100.0  # m/s; a reported velocity beyond it is an invalid code
+
+
+class Frame(NamedTuple):
+    """n detections. A track table has only their ids and positions."""
+
+    time: float
+    ids: Sequence[Hashable | None]
+    points: Array  # (n,)
+    continuous: bool = True
+    classes: Array | None = None  # (n,) of ObjectClass
+    sizes: Array | None = None  # (n, 2) length and width, NaN where unknown
+    reports: Array | None = None  # (n, 2) velocity and unit heading, NaN where unknown
+    ego: Navigation | None = None  # the sensor's own pose
+    driven: bool = False  # the sensor has moved, so it is on a car and not on a pole
+    road: RoadAhead | None = None
+
+
+class FrameBuilder:
+    """Matches objects with the car's pose and the road ahead. Those at no finite place go."""
+
+    def __init__(self, navigation: NavigationInput | None = None) -> None:
+        self.scenes = SceneBuilder(navigation)
+        self._filter = PoseFilter()
+        self._driven = False
+        self._roads = RoadTracker(sources=(RoadSource.PATH, RoadSource.CAMERA))
+        self._line: RoadLine | None = None
+        self._road: RoadAhead | None = None
+        self._state = State(-math.inf, 0, 0, 0, 0, 0, 0)
+
+    def add(self, sample: Sample) -> list[Frame]:
+        if isinstance(sample, Navigation):
+            if not math.isfinite(sum(sample[:5])):
+                return []
+            sample = self._filter.smoothed(sample)
+        elif not isinstance(sample, Objects):
+            self._line = sample if isinstance(sample, RoadLine) else self._line
+            return []
+        return [self._frame(scene) for scene in self.scenes.add(sample)]
+
+    def _frame(self, scene: Scene) -> Frame:
+        objects, ego = scene.objects, scene.ego
+        self._driven |= abs(ego.speed) > DRIVING
+        with np.errstate(invalid="ignore"):
+            points = _points(objects.positions)
+            kept = np.flatnonzero(np.abs(points) < MAX_COORDINATE)
+            reports = np.full((len(points), 2), np.nan, complex)
+            reports[:, 1] = np.exp(1j * objects.yaws)
+            if objects.velocities is not None:
+                velocities = _points(objects.velocities)
+                reports[:, 0] = np.where(np.abs(velocities) < MAX_SPEED, velocities, np.nan)
+        return Frame(
+            objects.time,
+            [objects.ids[row] for row in kept.tolist()],
+            points[kept],
+            scene.continuous,
+            None if objects.classes is None else np.asarray(objects.classes)[kept],
+            np.reshape(objects.sizes, (-1, 2))[kept],
+            reports[kept],
+            ego,
+            self._driven,
+            self._road_ahead(scene) if self._line else None,
+        )
+
+    def _road_ahead(self, scene: Scene) -> RoadAhead | None:
+        ego, last = scene.ego, self._state
+        if not 0 < ego.time - last.time < 0.75 * PERIOD:
+            yaw = last.yaw + wrapped(ego.yaw - last.yaw)
+            motion = ego.x, ego.y, yaw, ego.speed, ego.yaw_rate
+            self._state = State(ego.time, 0, *motion, (), scene.continuous, road=self._line)
+            self._road = self._roads.update(self._state)
+        return self._road
+
+
+def _points(pairs: Array) -> Array:
+    return np.ascontiguousarray(pairs, float).reshape(-1).view(complex)

@@ -1,0 +1,81 @@
+"""What each tracked object is, and which of them are predicted."""
+
+from __future__ import annotations
+
+import cmath
+
+import numpy as np
+
+from driver_tl_ros.samples import Array, ObjectClass
+from driver_tl_ros.trajectory.sensing.frames import Frame
+
+VOTE_MEMORY = 0.9  # per message, so that one misclassified frame changes nothing
+POST = 1.2  # m; nothing smaller than this each way is a vehicle at rest
+CYCLE = 2.3, 0.95  # m, the greatest length and width
+VEHICLE = 2.5, 1.2, 3.2  # m, the least length, and the least and greatest width
+WALKED, DRIVEN = (1.2, 0.8), (2.0, 2.5)  # m from the first detection, at this many m/s
+RUNNING, CYCLING = 3.5, 11.0  # m/s, the fastest
+BODY = 2.2, 1.0  # m ahead of and beside the car's own point, where no other centre can be
+CLOSE = 4.0, 5.0  # nobody is within this many m ahead or behind at this many m/s
+CORRIDOR = 1.8  # m to each side of the car's path
+STANDING_ASIDE = 100.0  # m of distance that it counts for to stand outside that corridor
+
+_VOTES = np.eye(len(ObjectClass), dtype=np.float32)
+_VOTES[ObjectClass.UNSTATED] = 0
+
+
+def is_vehicle(classes: Array) -> Array:
+    return classes < ObjectClass.CYCLIST.value
+
+
+def classify(table: Array, rows: Array, frame: Frame) -> Array:
+    """Each detection's ObjectClass (n,), from its track's stated class, size and motion."""
+    speed = np.abs(table["velocity"][rows]) * (table["span"][rows] > 0.25)
+    distance = np.abs(frame.points - table["start"][rows])
+    driven = table["driven"][rows] | ((distance > DRIVEN[0]) & (speed > DRIVEN[1]))
+    table["driven"][rows] = driven
+    classes = np.zeros(len(rows), np.intp)
+    if frame.classes is not None:
+        votes = table["votes"][rows] = VOTE_MEMORY * table["votes"][rows] + _VOTES[frame.classes]
+        classes = votes.argmax(1)
+    length, width = np.full((2, len(rows)), np.nan) if frame.sizes is None else frame.sizes.T
+
+    clutter = classes == ObjectClass.CLUTTER.value
+    narrow = (classes == ObjectClass.UNSTATED.value) & (length < CYCLE[0]) & (width < POST)
+    if narrow.any():
+        walked = table["walked"][rows] | ((distance > WALKED[0]) & (speed > WALKED[1]))
+        table["walked"][rows] = walked
+        small = narrow & (length < POST)
+        classes[narrow & (width < CYCLE[1]) & (speed < CYCLING)] = ObjectClass.CYCLIST
+        # A radar gives a car the size of its reflection, so only a slow one is a pedestrian.
+        classes[small] = np.where(speed < RUNNING, ObjectClass.PEDESTRIAN, 0)[small]
+        classes[small & ~walked] = ObjectClass.CLUTTER
+    if clutter.any():  # perception often fails to classify a distant vehicle
+        misfit = (length < VEHICLE[0]) | (width < VEHICLE[1]) | (width > VEHICLE[2])
+        classes[clutter & driven & ~misfit] = ObjectClass.UNSTATED
+    return classes
+
+
+def relevant(
+    table: Array, rows: Array, frame: Frame, classes: Array, limit: int, curvature: float
+) -> Array:
+    """The detections to predict, in their order: at most `limit`, and no clutter or echo."""
+    wanted, ego = classes != ObjectClass.CLUTTER.value, frame.ego
+    if ego is None:
+        return np.flatnonzero(wanted)
+    turn = cmath.rect(1, -ego.yaw)
+    places = (frame.points - complex(ego.x, ego.y)) * turn
+    reach = CLOSE[0] if abs(ego.speed) > CLOSE[1] else BODY[0]
+    inside = (np.abs(places.real) < reach) & (np.abs(places.imag) < BODY[1])
+    if inside.any():  # traffic may pass through a fixed sensor's origin, but it does not rest there
+        wanted &= ~inside | (table["driven"][rows] & (not frame.driven))
+    chosen = np.flatnonzero(wanted)
+    if len(chosen) <= limit:
+        return chosen
+
+    places, rows = places[chosen], rows[chosen]
+    aside = (np.abs(places.imag - curvature * places.real**2 / 2) - CORRIDOR).clip(0)
+    in_the_way = (aside == 0) & (places.real > 0)
+    moving = table["driven"][rows] | ~is_vehicle(classes[chosen])
+    cost = np.abs(places) * np.where(in_the_way, 0.25, 1) + STANDING_ASIDE * ~(moving | in_the_way)
+    return np.sort(chosen[cost.argsort(kind="stable")[:limit]])
