@@ -79,6 +79,25 @@ def test_a_sensor_that_freezes_in_a_long_bend_is_noticed_before_it_is_confirmed(
     assert not checked.withheld[:100].any() and checked.withheld[120:].all()
 
 
+def test_a_yaw_rate_that_was_unknown_for_a_while_is_compared_again():
+    gapped = navigated(SOUND, lambda s: s._replace(yaw_rate=math.nan) if 110 < s.time < 112 else s)
+    checked = Checked(spoilt(gapped, "scaled", 120.0, size=3.0))
+    assert not checked.withheld[:200].any() and checked.withheld[250:].all()
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("seed", range(4))
+def test_wild_states_raise_nothing_and_leave_the_response_finite(seed):
+    rng, states = np.random.default_rng(seed), Checked(SOUND).states
+    for tick in rng.integers(len(states), size=60):
+        field = rng.choice(["time", "angle", "x", "yaw", "speed", "yaw_rate"])
+        value = float(rng.choice([0.0, 1e-300, -1e-9, 3.0, -150.0, 1e9]))
+        states[tick] = states[tick]._replace(**{field: value}, readings=())
+    checked = Checked(states)
+    assert np.isfinite(checked.check.response).all()
+    assert checked.withheld[np.abs(checked.angle) > 100].all()
+
+
 def test_a_held_wheel_is_learnt_only_once_it_moves_again():
     def angle(time):
         return 0.4 * np.sin(np.minimum(time, 15) + np.maximum(time - 22, 0))

@@ -30,6 +30,8 @@ STRAIGHT_WORTH = 0.1  # of such a tick, since a false signal may well agree on a
 
 
 class Comparison:
+    """Call `update` and `contradiction` at every tick, and `learn` at the believed ones."""
+
     def __init__(self, inputs: Inputs) -> None:
         self._wheelbase = inputs.vehicle.wheelbase
         self._prior = SteeringResponse(inputs.steering.ratio * self._wheelbase)
@@ -39,13 +41,13 @@ class Comparison:
         self.side_force = 0.0  # likewise
         self.misfit = 0.0  # over 1 is a contradiction
         self.calm = 0  # ticks since the last that fitted poorly
-        self.doubt = 0.0
+        self.doubt = 0.0  # ticks of agreement that are owed before steering is believed again
         self._tolerance = 0.0
         self._angles: deque[float] = deque(maxlen=HISTORY)
         self._rates = (0.0, 0.0)
         self._noise = 0.003  # rad/s
         self._spread = 0.02  # rad: the usual residual, which gusts and rough roads raise
-        self.agreed = 0  # ticks in a row, in a bend
+        self.agreed = 0  # ticks in a row in which steering has fitted a bend
         self._run = self._ticks = 0
         self._offset = inputs.steering.offset
         self._centre = self._scatter = 0.0  # of the angle less the turning, on straights
@@ -61,7 +63,7 @@ class Comparison:
     def update(self, state: State, usable: bool, confirmed: bool, lag: int | None) -> None:
         """`lag` is the ticks by which the yaw rate follows the wheel, once that is known."""
         angles, speed, rate = self._angles, state.speed, state.yaw_rate
-        if not state.continuous:
+        if not state.continuous or math.isnan(rate):
             angles.clear()
         angles.appendleft(state.angle)
         last, before = self._rates

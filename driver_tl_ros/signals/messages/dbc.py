@@ -23,9 +23,12 @@ EXTENDED = 0x80000000
 _MESSAGE = re.compile(r"BO_\s+(\d{1,10})\s+(\w+)\s*:\s*(\d+)")
 _SIGNAL = re.compile(r'SG_\s+(\w+)\s*(\w*)\s*(:[^"]*"[^"]*")')
 _DETAIL = re.compile(r"(VAL_|SIG_VALTYPE_|SG_MUL_VAL_)\s+(\d{1,10})\s+(\w+)([^;]*)")
-_ANGLE = re.compile("(steer|stwh|stw_|str|sas|lenkrad|lwi).*(ang|fraction|winkel)", re.IGNORECASE)
+_ANGLE = re.compile(
+    "(steer|stw|str|sas).*(ang|fraction)|steering_?position|ste(whl|pin).*_an_|lenkradwinkel|_lrw$",
+    re.IGNORECASE,
+)
 _NOT_MEASURED = re.compile(
-    "cmd|command|req|rq|target|rate|speed|spd|vel|geschw|valid|qual|qf|stat|sign|_vz|offs",
+    "cmd|command|req|rq|target|rate|speed|spd|vel|geschw|valid|qual|qf|qbit|stat|sign|_vz|offs",
     re.IGNORECASE,
 )
 _SIGN = re.compile("sign|sgn|vz|neg|dir|left|right", re.IGNORECASE)
