@@ -59,7 +59,7 @@ def test_bad_input_is_one_line_and_leaves_no_profile(run, bags, arguments, named
 def test_a_profile_is_listed_shown_used_as_a_source_and_forgotten(run, bags, tmp_path):
     assert run("replay", bags / "good/a", "--out", "out", "--driver", "=Ann/[b]")[0] == 0
     assert "=Ann/[b]" in run("drivers", "list")[1]
-    found = json.loads((tmp_path / "out/summary.json").read_text())["lane_changes"]
+    found = json.loads((tmp_path / "out/summary.json").read_text())["lane_changes_learnt"]
     assert found and f"Lane changes learnt: {found}\n" in run("drivers", "show", "=Ann/[b]")[1]
     assert (
         run("train-source", bags / "good/b<script>", "--driver", "=Ann/[b]", "--out", "model")[0]
