@@ -50,10 +50,9 @@ def _traffic(build: Path, data: Path) -> None:
 
 
 def _trajectory(build: Path, data: Path) -> None:
-    from driver_tl_ros.offline.tracks import starting_weights
+    from simulation import traffic_weights
 
-    folders = sorted((build / "traffic").iterdir())
-    starting_weights.build_starting_weights(folders, data / "traffic.npz")
+    traffic_weights.build(sorted((build / "traffic").iterdir()), data / "traffic.npz")
 
 
 def _detector(build: Path, data: Path) -> None:

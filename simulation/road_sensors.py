@@ -13,7 +13,7 @@ from simulation.network import LANE_WIDTH
 from simulation.noise import drift
 
 VIEW = 55.0  # metres that the camera sees, on average
-FIELD = 0.5  # radians to either side
+MAX_TURN = 0.4  # radians from the car's heading, beyond which it loses the lane
 MIN_VIEW = 16.0  # metres, below which it reports no lane
 BLIND = 1.6  # it loses the lines while a unit noise is above this: 5 % of the time
 CUBIC_NOISE = (0.04, 0.003, 8e-5, 1e-6)  # of each coefficient, in metres
@@ -50,7 +50,7 @@ def camera(motion: Motion, lane: Lane, rng: np.random.Generator) -> list[RoadLin
     for frame, (x, y, yaw) in enumerate(poses):
         points = (lane.ahead(frame, views[frame]) - complex(x, y)) * np.exp(-1j * yaw)
         points = points[points.real > 0]
-        hidden = np.abs(np.angle(points + LANE_WIDTH)) > FIELD
+        hidden = np.abs(np.angle(np.diff(points, prepend=points[:1] - SPACING))) > MAX_TURN
         points, line = points[hidden.cumsum() == 0], np.empty((0, 2))
         if len(points) * SPACING >= MIN_VIEW:
             cubic = polynomial.polyfit(points.real, points.imag, 3) + errors[frame]

@@ -102,7 +102,7 @@ def motorway_course(rng: np.random.Generator, fork: bool = False) -> Course:
 
 
 def overtaking_course(rng: np.random.Generator) -> Course:
-    """Twelve minutes of three lanes, for a driver in a hurry to make some forty lane changes."""
+    """Twelve minutes of three lanes, for a driver in a hurry to make some thirty lane changes."""
     course, speed = Course("open road"), rng.uniform(STREET, MOTORWAY)
     course.road(winding(rng, 900 * speed, 3 * speed**2, 0.25), 3, speed)
     course.feed(1500)
