@@ -21,7 +21,7 @@ GUSTS = 0.03  # m/s² sideways from wind and camber
 
 
 @dataclass(frozen=True)
-class Motion:
+class TrueMotion:
     """The truth, every STEP."""
 
     times: Array
@@ -32,7 +32,7 @@ class Motion:
     errors: Array  # metres left of the intended path
 
 
-def drive(intent: Track, style: Style, model: Model, rng: np.random.Generator) -> Motion:
+def drive(intent: Track, style: Style, model: Model, rng: np.random.Generator) -> TrueMotion:
     frames = np.arange(len(intent.speeds)) * PERIOD
     times = np.arange(0, frames[-1] - 3, STEP)
     along = np.arange(0, intent.distances[-1], GRID)
@@ -70,4 +70,4 @@ def drive(intent: Track, style: Style, model: Model, rng: np.random.Generator) -
         pedal = acceleration + 2 * (speed - car.speed) + behind
         car.step(angle + gain * gust / max(car.speed, 10.0) ** 2, pedal)
     table = np.array(rows)
-    return Motion(times, table[:, 0], table[:, 1:4], *table[:, 4:].T)
+    return TrueMotion(times, table[:, 0], table[:, 1:4], *table[:, 4:].T)

@@ -10,7 +10,7 @@ import numpy as np
 
 from driver_tl_ros.samples import Array
 from simulation.geometry import SPACING, Bend, line_from, moved, reverse
-from simulation.network import LANE_WIDTH, TURN_ACCELERATION, Gate, Network, element
+from simulation.network import LANE_WIDTH, TURN_ACCELERATION, Gate, RoadNetwork, element
 
 ARM = 90.0  # length of a side road, metres
 SLIP_TURN = 0.5  # radians between a slip road and the road that it serves
@@ -21,7 +21,7 @@ class Course:
     """Each method continues from `pose`, which is on the left border of the route's lanes."""
 
     def __init__(self, scenario: str) -> None:
-        self.network = Network()
+        self.network = RoadNetwork()
         self.pose: Array = np.zeros(3)
         self.middle = self.pose  # of the road just laid
         self.route: list[str] = []

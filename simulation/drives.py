@@ -14,7 +14,7 @@ from driver_tl_ros.experiments.steering import drives as experiments
 from driver_tl_ros.recordings.bags.standard import write_bag
 from driver_tl_ros.samples import LaneChange, Sample
 from simulation.car import Model
-from simulation.closed_loop import Motion, drive
+from simulation.closed_loop import TrueMotion, drive
 from simulation.course import Course
 from simulation.driver import Style
 from simulation.journey import Journey, travel
@@ -47,9 +47,9 @@ DEMO_CAR = Model(2, wheelbase=2.7, ratio=15.0, understeer=0.002)
 
 
 @dataclass(frozen=True)
-class Drive:
+class SimulatedDrive:
     journey: Journey
-    motion: Motion
+    motion: TrueMotion
     samples: list[Sample]
 
     def studied(self, driver: str) -> experiments.Drive:
@@ -79,13 +79,13 @@ def write(bag: Path, samples: Iterable[Sample]) -> None:
 
 def simulate(
     course: Course, style: Style, car: Model, sensors: Sensors, rng: np.random.Generator
-) -> Drive:
+) -> SimulatedDrive:
     journey = travel(course, style, rng)
     motion = drive(journey.ego, style, car, rng)
-    return Drive(journey, motion, sense(motion, journey, sensors, rng))
+    return SimulatedDrive(journey, motion, sense(motion, journey, sensors, rng))
 
 
-def demo_drive(seed: int = DEMO_SEED) -> Drive:
+def demo_drive(seed: int = DEMO_SEED) -> SimulatedDrive:
     rng = np.random.default_rng([0, seed])
     return simulate(demo_course(), DEMO_STYLE, DEMO_CAR, Sensors(), rng)
 

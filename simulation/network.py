@@ -29,7 +29,7 @@ class Gate:
 
 
 @dataclass
-class Network:
+class RoadNetwork:
     nodes: ET.Element = field(default_factory=lambda: ET.Element("nodes"))
     edges: ET.Element = field(default_factory=lambda: ET.Element("edges"))
     connections: ET.Element = field(default_factory=lambda: ET.Element("connections"))

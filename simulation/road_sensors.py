@@ -7,7 +7,7 @@ from numpy.polynomial import polynomial
 
 from driver_tl_ros.samples import PERIOD, RATE, Array, RoadLine
 from simulation.car import STEP
-from simulation.closed_loop import Motion
+from simulation.closed_loop import TrueMotion
 from simulation.geometry import SPACING
 from simulation.network import LANE_WIDTH
 from simulation.noise import drift
@@ -41,7 +41,7 @@ class Lane:
         return np.interp(along, self._along, self._line) - self._line[frame] + self._middles[frame]
 
 
-def camera(motion: Motion, lane: Lane, rng: np.random.Generator) -> list[RoadLine]:
+def camera(motion: TrueMotion, lane: Lane, rng: np.random.Generator) -> list[RoadLine]:
     """A noisy cubic through the lane's middle, as far as it stays in view."""
     poses = motion.poses[:: round(PERIOD / STEP)]
     count, lines = len(poses), []
@@ -60,7 +60,7 @@ def camera(motion: Motion, lane: Lane, rng: np.random.Generator) -> list[RoadLin
     return lines
 
 
-def path(motion: Motion, lane: Lane) -> list[RoadLine]:
+def path(motion: TrueMotion, lane: Lane) -> list[RoadLine]:
     """The route along the lane's middle, in the world frame."""
     lines = []
     for time in np.arange(0, motion.times[-1], PATH_INTERVAL).tolist():

@@ -16,7 +16,7 @@ from driver_tl_ros.samples import PERIOD, Array, Navigation, Objects, Sample, St
 from driver_tl_ros.signals.alignment.poses import to_ego, wrapped
 from simulation import road_sensors
 from simulation.car import STEP
-from simulation.closed_loop import Motion
+from simulation.closed_loop import TrueMotion
 from simulation.journey import Journey
 from simulation.noise import drift
 from simulation.tracks import Track
@@ -32,25 +32,35 @@ OBJECT_NOISE = 0.04  # metres
 BREAK_INTERVAL = 90.0  # seconds for which the tracker keeps a vehicle, on average
 
 
-class Error(NamedTuple):
+class SensorError(NamedTuple):
     size: float  # standard deviation
     seconds: float  # over which it changes
 
 
 class NavigationUnit(NamedTuple):
     rate: int
-    position: Error
-    yaw: Error
-    speed: Error
-    yaw_rate: Error
+    position: SensorError
+    yaw: SensorError
+    speed: SensorError
+    yaw_rate: SensorError
     yaw_rate_bias: float  # standard deviation, from drive to drive
 
 
 SURVEY = NavigationUnit(
-    25, Error(0.03, 3), Error(3e-4, 0.3), Error(0.015, 0.04), Error(1.5e-3, 0.02), 0
+    25,
+    SensorError(0.03, 3),
+    SensorError(3e-4, 0.3),
+    SensorError(0.015, 0.04),
+    SensorError(1.5e-3, 0.02),
+    0,
 )
 CONSUMER = NavigationUnit(
-    10, Error(2.5, 20), Error(0.01, 3), Error(0.08, 0.2), Error(6e-3, 0.05), 3e-3
+    10,
+    SensorError(2.5, 20),
+    SensorError(0.01, 3),
+    SensorError(0.08, 0.2),
+    SensorError(6e-3, 0.05),
+    3e-3,
 )
 
 
@@ -66,7 +76,7 @@ class Sensors:
 
 
 def sense(
-    motion: Motion, journey: Journey, sensors: Sensors, rng: np.random.Generator
+    motion: TrueMotion, journey: Journey, sensors: Sensors, rng: np.random.Generator
 ) -> list[Sample]:
     """All samples in stamp order, from EPOCH."""
     samples = [
@@ -82,7 +92,7 @@ def sense(
     return [sample._replace(time=EPOCH + sample.time) for sample in samples]
 
 
-def _steering(motion: Motion, sensors: Sensors, rng: np.random.Generator) -> list[Sample]:
+def _steering(motion: TrueMotion, sensors: Sensors, rng: np.random.Generator) -> list[Sample]:
     times, stamps = _moments(motion, sensors.steering_rate, rng)
     tremor = TREMOR * drift(len(motion.times), 0.03 / STEP, rng) * (motion.speeds > 1)
     angles = np.interp(times, motion.times, motion.angles + tremor) + sensors.steering_zero
@@ -90,10 +100,10 @@ def _steering(motion: Motion, sensors: Sensors, rng: np.random.Generator) -> lis
     return [Steering(*row) for row in np.column_stack([stamps, angles]).tolist()]
 
 
-def _navigation(motion: Motion, unit: NavigationUnit, rng: np.random.Generator) -> list[Sample]:
+def _navigation(motion: TrueMotion, unit: NavigationUnit, rng: np.random.Generator) -> list[Sample]:
     times, stamps = _moments(motion, unit.rate, rng)
 
-    def measured(truth: Array, error: Error, bits: int) -> Array:
+    def measured(truth: Array, error: SensorError, bits: int) -> Array:
         noise = error.size * drift(len(times), error.seconds * unit.rate, rng)
         return _rounded(np.interp(times, motion.times, truth) + noise, bits)
 
@@ -105,7 +115,7 @@ def _navigation(motion: Motion, unit: NavigationUnit, rng: np.random.Generator) 
     return [Navigation(*row) for row in table.tolist()]
 
 
-def _objects(motion: Motion, others: Sequence[Track], rng: np.random.Generator) -> list[Sample]:
+def _objects(motion: TrueMotion, others: Sequence[Track], rng: np.random.Generator) -> list[Sample]:
     ego = motion.poses[:: round(PERIOD / STEP)]
     in_view = defaultdict(list)  # frame -> (distance, key, x, y, yaw, length, width)
     for number, track in enumerate(others):
@@ -135,7 +145,7 @@ def _objects(motion: Motion, others: Sequence[Track], rng: np.random.Generator) 
     return frames
 
 
-def _moments(motion: Motion, rate: int, rng: np.random.Generator) -> tuple[Array, Array]:
+def _moments(motion: TrueMotion, rate: int, rng: np.random.Generator) -> tuple[Array, Array]:
     """When the messages that arrive were measured, and how they are stamped."""
     times = np.arange(rng.uniform(0.2, 1) / rate, motion.times[-1], 1 / rate)
     outages = rng.random(len(times)) < 1 / (OUTAGE_INTERVAL * rate)

@@ -12,7 +12,7 @@ from driver_tl_ros.road.ahead import RoadSource
 from driver_tl_ros.samples import Sample
 from simulation.car import Model
 from simulation.driver import Style
-from simulation.drives import Drive, simulate
+from simulation.drives import SimulatedDrive, simulate
 from simulation.routes import SOURCE_COURSES, overtaking_course
 from simulation.sensors import CONSUMER, SURVEY, Sensors
 
@@ -53,7 +53,7 @@ def recordings(number: int) -> Iterator[tuple[str, list[Sample]]]:
         yield name, samples
 
 
-def overtaking(number: int) -> Drive:
+def overtaking(number: int) -> SimulatedDrive:
     """The same driver and car, on a drive full of lane changes."""
     rng = np.random.default_rng([1, number])
     style, car, sensors = _driver(number, rng)

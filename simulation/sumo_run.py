@@ -13,7 +13,7 @@ import libsumo
 import numpy as np
 
 from driver_tl_ros.samples import PERIOD, RATE
-from simulation.network import Network, element
+from simulation.network import RoadNetwork, element
 from simulation.tracks import Track, smooth_track
 
 VEHICLE_TYPES = 60
@@ -23,7 +23,7 @@ STEERABLE = {"lcMaxSpeedLatStanding": 0.0, "lcMaxSpeedLatFactor": 0.2}
 
 
 @contextmanager
-def running(network: Network, rng: np.random.Generator, warm_up: float) -> Iterator[None]:
+def running(network: RoadNetwork, rng: np.random.Generator, warm_up: float) -> Iterator[None]:
     """SUMO with the network's traffic, `warm_up` seconds after the roads were empty."""
     with tempfile.TemporaryDirectory() as name:
         built, demand = network.build(Path(name)), Path(name) / "demand.xml"

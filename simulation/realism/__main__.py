@@ -16,7 +16,7 @@ from driver_tl_ros.recordings.reading import Recording
 from driver_tl_ros.samples import Navigation, Sample, Steering
 from simulation import BUILD
 from simulation.realism import comparison
-from simulation.realism.statistics import SteeringLog, by_kind
+from simulation.realism.statistics import WheelLog, by_kind
 
 
 def main(
@@ -48,14 +48,14 @@ def _samples(bag: Path) -> Iterable[Sample]:
     return (sample for _, sample in Recording(bag, Inputs(), ("steering", "navigation")).samples())
 
 
-def _log(samples: Iterable[Sample]) -> SteeringLog:
+def _log(samples: Iterable[Sample]) -> WheelLog:
     angles, speeds = [], []
     for sample in samples:
         if isinstance(sample, Steering):
             angles.append((sample.time, sample.angle))
         elif isinstance(sample, Navigation):
             speeds.append((sample.time, sample.speed))
-    return SteeringLog.resampled(np.array(angles), np.array(speeds))
+    return WheelLog.resampled(np.array(angles), np.array(speeds))
 
 
 if __name__ == "__main__":

@@ -23,19 +23,19 @@ REVERSAL = 1.0  # degrees by which the wheel must come back
 KINDS = ("Lane keeping, slow", "Lane keeping, fast", "Bends, slow", "Bends, fast", "Turns")
 
 
-class SteeringLog(NamedTuple):
+class WheelLog(NamedTuple):
     """One drive at RATE."""
 
     angles: Array  # degrees at the wheel
     speeds: Array
 
     @staticmethod
-    def resampled(angles: Array, speeds: Array) -> SteeringLog:
+    def resampled(angles: Array, speeds: Array) -> WheelLog:
         """From (n, 2) tables of time and radians, and of time and m/s. Gaps get speed 0."""
         ticks = np.arange(angles[0, 0], angles[-1, 0], PERIOD)
         gaps = np.diff(angles[:, 0])[np.searchsorted(angles[1:, 0], ticks)]
         moving = np.interp(ticks, *speeds.T) * (gaps < MAX_GAP)
-        return SteeringLog(np.degrees(np.interp(ticks, *angles.T)), moving)
+        return WheelLog(np.degrees(np.interp(ticks, *angles.T)), moving)
 
 
 class SteeringStatistics(NamedTuple):
@@ -49,7 +49,7 @@ class SteeringStatistics(NamedTuple):
     spectrum: Array  # the angle's power at FREQUENCIES, as the mean of dB above 1 deg²/Hz
 
 
-def by_kind(logs: Iterable[SteeringLog]) -> dict[str, SteeringStatistics]:
+def by_kind(logs: Iterable[WheelLog]) -> dict[str, SteeringStatistics]:
     windows = defaultdict(list)
     for angles, speeds in logs:
         for first in range(0, len(angles) - WINDOW, HOP):

@@ -5,13 +5,13 @@ import typer
 from driver_tl_ros.experiments.steering.drives import dead_reckoned
 from driver_tl_ros.recordings.bags.standard import write_bag
 from simulation.realism.__main__ import main
-from simulation.realism.statistics import FREQUENCIES, SteeringLog, by_kind, reversals
+from simulation.realism.statistics import FREQUENCIES, WheelLog, by_kind, reversals
 
 TIMES = np.arange(0, 120, 0.1)
 
 
 def weaving(degrees, speed):
-    return SteeringLog(degrees * np.sin(np.pi * TIMES), np.full(len(TIMES), speed))
+    return WheelLog(degrees * np.sin(np.pi * TIMES), np.full(len(TIMES), speed))
 
 
 @pytest.mark.parametrize(
@@ -44,7 +44,7 @@ def test_a_gap_in_a_log_is_not_taken_for_driving():
     angles, speeds = (
         np.column_stack([times, each]) for each in (0.05 * np.sin(times), 10 + 0 * times)
     )
-    (statistics,) = by_kind([SteeringLog.resampled(angles, speeds)]).values()
+    (statistics,) = by_kind([WheelLog.resampled(angles, speeds)]).values()
     assert statistics.minutes == pytest.approx(3.7, abs=0.1)
 
 
