@@ -2,6 +2,7 @@
 
 import json
 import sys
+import time
 import zipfile
 from pathlib import Path
 
@@ -101,8 +102,20 @@ def test_a_car_saves_as_it_goes_and_leaves_no_other_file(path):
     assert list(map(car(path).update, drive(road(*LAP))))[200].passes == 2
 
 
+def test_a_car_saves_in_another_process(path, monkeypatch):
+    monkeypatch.setattr(file, "merged", None)  # so a save in this one would fail
+    tracker = open_tracker(str(path), in_car=True)
+    list(map(tracker.update, drive(ROAD)[:601]))
+    deadline = time.monotonic() + 120
+    while not path.exists() and time.monotonic() < deadline:
+        time.sleep(0.05)
+    assert file.read(path).kilometres == pytest.approx(0.6, abs=0.02)
+    monkeypatch.undo()
+    assert not tracker.close()
+
+
 def test_two_cars_on_one_file_lose_nothing(path):
-    trackers = open_tracker(str(path), in_car=True), car(path)
+    trackers = car(path), car(path)
     for n, tracker in enumerate(trackers):
         list(map(tracker.update, drive(ROAD, error=1000j * n)))
     assert [tracker.close() for tracker in trackers] == ["", ""]

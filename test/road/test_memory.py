@@ -108,6 +108,12 @@ def test_other_roads_do_not_match():
     assert not any(tracked(drive(ROAD), remembered(*others)))
 
 
+def test_many_passes_over_a_road_alongside_do_not_make_it_the_car_s_own():
+    straight = road((300, 0))
+    roads = Roads.joined([learn(drive(straight, 20, error=25j))] * 20)
+    assert max(confidence(ahead, 10) for ahead in tracked(drive(straight), roads)) < 0.2
+
+
 def test_standing_changes_nothing():
     states = drive(ROAD)
     halt = states[250]._replace(speed=0.0, yaw_rate=0.01)  # the gyro's bias

@@ -12,6 +12,8 @@ from driver_tl_ros.samples import Array
 # Set by hand, and checked on the Genesis drives and on UAH's drivers D1-D3.
 PARTING = 0.2  # rad between two passes, at which they are on different branches
 LINES = 0.25  # and this share of the turn, since drivers take a bend on different lines
+RECENT = 15  # cells behind the car, over which its turn is compared with each pass's
+RECENT_TURN = 0.12  # rad between the two that count as unlike
 LEAD = 12  # cells before two passes are seen to part, at which they began to
 ONE_PASS = 0.9  # that the car goes where one earlier pass went
 JUNCTION = 1 / 12  # 1/m: so tight a turn is probably a junction, where it may go another way
@@ -38,6 +40,11 @@ def averaged(passes: Passes, odometer: Odometer, indicator: int) -> RoadEstimate
     weights = likely * passes.similarity[:, None]
     branch = shaping = weights
     if len(weights) > 1:
+        # Past a junction, one pass that turned as the car did outweighs many that did not.
+        back = max(car - RECENT, 0)
+        own = odometer.headings(odometer.distance + distances[back]) - odometer.heading
+        alike = within(headings[:, back] - own, RECENT_TURN) * passes.match
+        weights *= (alike / alike.max())[:, None] ** 2
         ends = headings[:, -1]
         if indicator:
             weights *= np.where(indicator * (ends - ends.mean()) > PARTING, INDICATED, 1.0)[:, None]
@@ -49,7 +56,9 @@ def averaged(passes: Passes, odometer: Odometer, indicator: int) -> RoadEstimate
         # A pass has begun to leave before that shows, and must not straighten the branch.
         shaping[:, car:-LEAD] = weights[:, car:-LEAD] * together[:, car + LEAD :]
     share = branch.sum(axis=0) / (weights.sum(axis=0) + 1e-300)
-    confidence = share * (1 - (1 - ONE_PASS * likely).prod(axis=0))
+    # More passes make the road surer, but not that the car is on it or slow enough for it.
+    surest = likely.max(axis=0) + 1e-300
+    confidence = share * surest * (1 - (1 - ONE_PASS) ** (likely.sum(axis=0) / surest))
     mean = (shaping * turns).sum(axis=0) / (shaping.sum(axis=0) + 1e-300)
     cells = np.flatnonzero(known.any(axis=0))
     start, end = cells[0], cells[-1] + 1

@@ -21,6 +21,7 @@ MIN_MATCH = 0.05
 SHAPE_STEP = 0.1  # s between the curvatures that are compared, and between the shifts tried
 SHAPE = 120  # such steps of the car's past
 SHIFTS = 12  # either way
+JUDGED = 10  # steps compared, at which a pass's own fit counts half in its similarity
 GYRO_NOISE = 1e-4  # rad in a step: shapes closer than this are equally good
 # Tuned on UAH's drivers D1-D3, and on simulated passes of the Genesis lap with and without 5 m
 # of position error.
@@ -154,7 +155,9 @@ def _by_shape(passes: Passes, odometer: Odometer, step: float, shared: Array) ->
     posterior = errors.min(axis=1, keepdims=True) / errors
     posterior = _PRIOR * posterior ** (EVIDENCE * compared[:, SHIFTS, None])
     posterior /= posterior.sum(axis=1, keepdims=True)
-    error = (posterior * errors).sum(axis=1)
+    # A pass that the car has only just joined is taken to fit as well as the others.
+    error, compared = (posterior * errors).sum(axis=1), compared[:, SHIFTS]
+    error = (error * compared + JUDGED * (error @ compared) / compared.sum()) / (compared + JUDGED)
     return passes._replace(
         car=passes.car + step * (posterior @ _SHIFTS), similarity=np.sqrt(error.min() / error)
     )
