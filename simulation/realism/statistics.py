@@ -33,7 +33,7 @@ class WheelLog(NamedTuple):
     def resampled(angles: Array, speeds: Array) -> WheelLog:
         """From (n, 2) tables of time and radians, and of time and m/s. Gaps get speed 0."""
         ticks = np.arange(angles[0, 0], angles[-1, 0], PERIOD)
-        gaps = np.diff(angles[:, 0])[np.searchsorted(angles[1:, 0], ticks)]
+        gaps = np.diff(angles[:, 0])[np.searchsorted(angles[1:-1, 0], ticks)]
         moving = np.interp(ticks, *speeds.T) * (gaps < MAX_GAP)
         return WheelLog(np.degrees(np.interp(ticks, *angles.T)), moving)
 
