@@ -12,9 +12,11 @@ from drives import demo
 
 pytest.importorskip("rclpy", reason="ROS 2 is absent")
 from endings import assert_ctrl_c_is_quiet
+from sensor_msgs.msg import JointState
 
 from benchmarks.rig import PATIENCE, named
 from driver_tl_ros.recordings.bags.standard import write_bag
+from driver_tl_ros.samples import Navigation, Steering
 from driver_tl_ros.system import topics
 
 ROOT = Path(__file__).parents[2]
@@ -94,3 +96,36 @@ def test_ros2_launch_ends_with_its_bag_and_refuses_a_missing_one(installed, laun
     assert installed.value("steering learning", "driver") == "007"
     assert launch("bag:=absent").wait(PATIENCE) == 1
     assert "there is no bag at absent" in installed.output
+
+
+PARENT = """<launch>
+  <arg name="rviz" default="true"/>
+  <set_parameter name="wheel_radius" value="0.38"/>
+  <push-ros-namespace namespace="car2"/>
+  <include file="$(find-pkg-share driver_tl_ros)/launch/adapt.launch.py">
+    <arg name="trajectory" value="false"/>
+  </include>
+</launch>"""
+
+
+def test_another_launch_file_may_include_ours_once(installed, launch):
+    Path("parent.launch.xml").write_text(PARENT)
+    heard = installed.listen(f"/car2{topics.NEXT}", JointState)
+    run = installed.start("ros2", "launch", "parent.launch.xml")
+    installed.wait(lambda: "car2/driver_tl: steering" in installed.statuses)
+    installed.connect(Steering, Navigation)
+    installed.drive(demo(0, 2))
+    installed.wait(lambda: heard)
+    assert "died" not in installed.output and not installed.heard[topics.NEXT]
+
+    assert installed.start("ros2", "launch", "parent.launch.xml").wait(PATIENCE) == 1
+    assert "running already, in /car2/driver_tl" in installed.output
+    assert_ctrl_c_is_quiet(installed, run)
+
+
+def test_a_node_that_cannot_start_ends_the_launch_with_its_reason(installed, launch):
+    installed.start_node("steering")
+    installed.wait(lambda: installed.statuses)
+    assert launch("trajectory:=false").wait(PATIENCE) == 1
+    assert "/driver_tl/steering is running already" in installed.output
+    assert "the steering node cannot start" in installed.output
