@@ -25,11 +25,14 @@
   <exec_depend>trajectory_msgs</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
 
-  <!-- The other Python libraries have no usable rosdep key: setup.py lists them for pip. -->
+  <!-- docs/install.md gets the other libraries from pip. The keys for cantools and rosbags run pip
+       on the system, python3-typer is too old, and Ubuntu 24.04 has no python3-torch. -->
   <exec_depend>python3-jinja2</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-pandas</exec_depend>
+  <exec_depend>python3-pymap3d</exec_depend>
+  <exec_depend>python3-rich</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
 

@@ -41,8 +41,7 @@ class Inbox:
             self._executor.spin_once()
             if not self._arrived:
                 return False
-        empty = 0
-        # The executor also returns empty-handed between two rounds of the topics.
+        empty = 1  # after a round of the topics, the executor returns empty-handed once anyway
         while empty < 2 and (count := len(self._arrived)) < BURST:
             self._executor.spin_once(0)
             empty = empty + 1 if len(self._arrived) == count else 0

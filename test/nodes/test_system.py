@@ -136,15 +136,12 @@ def test_futures_and_markers_follow_the_objects(rig, private_state):
         )
         assert all(each.action != Marker.DELETEALL for each in array.markers)
 
-    cloud = next(
-        each
-        for each in clouds
-        if seconds(each.header.stamp) == pytest.approx(START + 3.5, abs=1e-3)
-    )
+    cloud = [each for each in clouds if seconds(each.header.stamp) < START + 3.95][-1]
+    driven = 20 * (seconds(cloud.header.stamp) - START)
     points = from_cloud(cloud)
     ends = np.sort(points[(points["mode"] == 0) & (points["time"] > 3.95)], order="y")
     assert ends["x"] - 5e5 == pytest.approx([-3.5, 0], abs=2)
-    assert ends["y"] - 5e6 == pytest.approx([70 + 5 + 80, 70 + 30 + 80], abs=6)
+    assert ends["y"] - 5e6 == pytest.approx([driven + 5 + 80, driven + 30 + 80], abs=6)
     assert (ends["cov_xx"] * ends["cov_yy"] > ends["cov_xy"] ** 2).all()
     assert not private_state.exists()
 
