@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from driver_tl_ros.adas.conflicts import ConflictMonitor, Conflicts
     from driver_tl_ros.errors import UserError
     from driver_tl_ros.library import load_parameters, read_samples, replay, train_source
     from driver_tl_ros.parameters import Parameters
@@ -26,8 +27,14 @@ if TYPE_CHECKING:
         Steering,
     )
     from driver_tl_ros.steering.iwgpr.regressor import IWGPR
+    from driver_tl_ros.steering.path.car_path import CarPath
     from driver_tl_ros.steering.predictor import SteeringPredictor
-    from driver_tl_ros.steering.results import SteeringPrediction, SteeringStatus, WithheldTick
+    from driver_tl_ros.steering.results import (
+        LaneIntent,
+        SteeringPrediction,
+        SteeringStatus,
+        WithheldTick,
+    )
     from driver_tl_ros.trajectory.futures import Futures
     from driver_tl_ros.trajectory.predictor import TrajectoryPredictor
 
@@ -39,6 +46,7 @@ _MODULES = (
     "steering.results",
     "steering.iwgpr.regressor",
     "steering.predictor",
+    "adas.conflicts",
     "trajectory.futures",
     "trajectory.predictor",
     "library",
@@ -46,9 +54,13 @@ _MODULES = (
 __all__ = [
     "IWGPR",
     "Automation",
+    "CarPath",
+    "ConflictMonitor",
+    "Conflicts",
     "Futures",
     "Indicator",
     "LaneChange",
+    "LaneIntent",
     "LaneOffset",
     "Navigation",
     "ObjectClass",

@@ -22,6 +22,7 @@ from driver_tl_ros.steering.learner import SteeringLearner
 from driver_tl_ros.steering.publishing import DueTick, RecentPredictions, predictions
 from driver_tl_ros.steering.reach import furthest
 from driver_tl_ros.steering.results import (
+    LaneIntent,
     SteeringEvent,
     SteeringPrediction,
     SteeringStatus,
@@ -72,6 +73,7 @@ class SteeringPredictor(OnlinePredictor[SteeringPrediction, SteeringStatus]):
         self._in_force = self.learner.method, 0  # when those ticks came, with the refits adopted
         self._recent = RecentPredictions()
         self._lane_changes = self._withheld_ticks = 0
+        self._last_lane_change: LaneChange | None = None
         self._last_withheld: WithheldTick | None = None
         self._last_prediction: SteeringPrediction | None = None
         self.pause(not parameters.learning.enabled)
@@ -113,7 +115,11 @@ class SteeringPredictor(OnlinePredictor[SteeringPrediction, SteeringStatus]):
                 made += self.flush(publish)
                 self._in_force = learner.method, learner.adopted
             limit = furthest(observer.check.response, state.speed)
-            self._due.append(DueTick(tick, state, verdict, observer.road, limit))
+            near = state.lane_offset if abs(state.lane_offset) < 2 else 0.0
+            sides = [0.02 + max(side * near, 0.0) ** 2 / 5 for side in (1, -1)]
+            intent = LaneIntent(sides[0], sides[1], self._lane_changes, self._last_lane_change)
+            response = observer.check.response
+            self._due.append(DueTick(tick, state, verdict, observer.road, limit, response, intent))
             if len(self._due) >= self._batch:
                 made += self.flush(publish)
             self._learn(state._replace(continuous=False) if after_rejection else state)
@@ -176,6 +182,7 @@ class SteeringPredictor(OnlinePredictor[SteeringPrediction, SteeringStatus]):
             learner.learn(outcomes)
         if lane_change := self._detect(state):
             self._lane_changes += 1
+            self._last_lane_change = lane_change
             self._on_event(lane_change)
             if not learner.paused and (outcomes := labeller.during(lane_change)):
                 learner.learn_manoeuvre(outcomes)

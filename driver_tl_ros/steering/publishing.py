@@ -11,12 +11,14 @@ import numpy as np
 
 from driver_tl_ros.road.ahead import RoadAhead
 from driver_tl_ros.samples import RATE, State
+from driver_tl_ros.signals.checks.response import SteeringResponse
 from driver_tl_ros.signals.checks.verdict import Verdict
 from driver_tl_ros.steering.data.horizons import HORIZONS, TICKS
 from driver_tl_ros.steering.data.outcomes import Tick
 from driver_tl_ros.steering.iwgpr.forecast import Method
+from driver_tl_ros.steering.path.model import paths
 from driver_tl_ros.steering.reach import within_reach
-from driver_tl_ros.steering.results import RecentError, SteeringPrediction
+from driver_tl_ros.steering.results import LaneIntent, RecentError, SteeringPrediction
 
 RECENT_TICKS = 30 * RATE
 
@@ -32,6 +34,8 @@ class DueTick(NamedTuple):
     verdict: Verdict
     road: RoadAhead | None
     furthest: float  # rad that the wheel can reach
+    response: SteeringResponse
+    intent: LaneIntent
 
 
 def predictions(due: Sequence[DueTick], method: Method, refits: int) -> list[SteeringPrediction]:
@@ -40,11 +44,25 @@ def predictions(due: Sequence[DueTick], method: Method, refits: int) -> list[Ste
     angle, scale, limit = columns.T[:, :, None]
     means = within_reach(angle, np.array([forecast.mean, forecast.source]) * scale, limit)
     stds, names = forecast.std * scale, forecast.names(refits)
+    ahead = paths([each.state for each in due], [each.response for each in due], means[0], stds)
     return [
         SteeringPrediction(
-            state.time, _HORIZONS, mean, std, names, source, refits, state, verdict, road
+            state.time,
+            _HORIZONS,
+            mean,
+            std,
+            names,
+            source,
+            refits,
+            state,
+            verdict,
+            road,
+            path,
+            intent,
         )
-        for (_, state, verdict, road, _), mean, source, std in zip(due, *means, stds, strict=True)
+        for (_, state, verdict, road, _, _, intent), mean, source, std, path in zip(
+            due, *means, stds, ahead, strict=True
+        )
     ]
 
 

@@ -11,9 +11,19 @@ from driver_tl_ros.samples import Array, LaneChange, State
 from driver_tl_ros.signals.checks.verdict import Verdict
 from driver_tl_ros.steering.data.horizons import HORIZONS
 from driver_tl_ros.steering.iwgpr.band import Z
+from driver_tl_ros.steering.path.car_path import CarPath
 
 REPORTED = (0.1, 0.5, 1.0, 2.0, 3.0)  # s: in steering.csv, scores and diagnostics
 REPORTED_STEPS = [HORIZONS.index(horizon) for horizon in REPORTED]
+
+
+class LaneIntent(NamedTuple):
+    """The probabilities that the car crosses a lane line within 3 s, and what it last did."""
+
+    left: float
+    right: float
+    detected: int  # lane changes, since the start
+    last: LaneChange | None  # the latest of those
 
 
 class SteeringPrediction(NamedTuple):
@@ -29,6 +39,8 @@ class SteeringPrediction(NamedTuple):
     state: State  # the car at `time`
     verdict: Verdict  # on the signals then: confirmed or unconfirmed
     road: RoadAhead | None  # as it was known then
+    path: CarPath
+    intent: LaneIntent
 
     @property
     def band(self) -> tuple[Array, Array]:

@@ -1,0 +1,1 @@
+"""Whether the driver is about to change lanes."""
