@@ -19,7 +19,7 @@ def wheels(prefix: str, rclpy: str, common_interfaces: str, rcl_interfaces: str)
 
 
 def files(folder: str) -> list[str]:
-    return sorted(str(path) for path in Path(folder).iterdir() if path.is_file())
+    return sorted(str(path) for path in Path(folder).glob("*") if path.is_file())
 
 
 setup(
@@ -29,12 +29,23 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
-    package_data={NAME: ["py.typed", "data/*.*", "data/demo/*", "*/*.j2", "*/*.rviz", "*/*.xml"]},
+    package_data={
+        NAME: [
+            "py.typed",
+            "data/*.*",
+            "data/demo/*",
+            "report/page/*.*",
+            "*/*.j2",
+            "*/*.rviz",
+            "*/*.xml",
+        ]
+    },
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
         (f"share/{NAME}/launch", files("launch")),
         (f"share/{NAME}/config", files("config")),
+        (f"share/{NAME}/examples", files("examples")),
         (f"lib/{NAME}", files("libexec")),  # where `ros2 run` looks
     ],
     entry_points={"console_scripts": [f"driver-tl = {NAME}.cli.main:main"]},
@@ -45,6 +56,7 @@ setup(
         "mcap>=1.1",
         "numpy>=1.21",
         "pandas>=1.3",
+        "plotly>=5",
         "pymap3d>=3",
         "pyyaml>=5.4",
         "rich>=13",
@@ -66,6 +78,7 @@ setup(
             "densratio",
             "distributed",
             "hypothesis",
+            "playwright",
             "psutil",
             "pytest",
             "pytest-xdist",

@@ -14,6 +14,7 @@ from sensor_msgs.msg import Imu, NavSatFix
 from benchmarks.rig import seconds
 from driver_tl_ros.errors import MissingPackageError
 from driver_tl_ros.nodes.base import stamp
+from driver_tl_ros.nodes.inbox import spread_evenly
 from driver_tl_ros.nodes.navigation_node import ImuPairing
 from driver_tl_ros.nodes.subscriptions import message_class
 from driver_tl_ros.recordings.bags.standard import TOPICS, encode
@@ -138,3 +139,11 @@ def test_a_missing_message_package_is_named():
         MissingPackageError, match=r"^/wheel is .*: install and source the package no_such_msgs$"
     ):
         message_class("no_such_msgs/msg/SteeringReport", "/wheel")
+
+
+def test_without_send_times_a_backlog_is_still_levelled():
+    """As on Humble: the executor takes one message of each topic in turn."""
+    fast, slow = [(0.0, min, n) for n in range(1, 9)], [(0.0, max, n) for n in (4, 8)]
+    in_turn = [fast[0], slow[0], fast[1], slow[1], *fast[2:]]
+    levelled = sorted(spread_evenly(in_turn), key=lambda entry: entry[0])
+    assert [number for *_, number in levelled] == [1, 2, 3, 4, 4, 5, 6, 7, 8, 8]
