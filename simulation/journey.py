@@ -11,7 +11,7 @@ from driver_tl_ros.samples import PERIOD, Array, LaneChange
 from simulation.course import Course
 from simulation.driver import Style
 from simulation.lane_choice import EGO, LaneChooser
-from simulation.sumo_run import Recorder, running
+from simulation.sumo_run import TrackRecorder, running
 from simulation.tracks import Track, smooth_track
 
 REACH = 130.0  # metres: beyond the sensors, so that what they see is well smoothed
@@ -29,7 +29,7 @@ class Journey:
 
 
 def travel(course: Course, style: Style, rng: np.random.Generator) -> Journey:
-    recorder, chooser, vehicle = Recorder(REACH, rng), LaneChooser(style, rng), libsumo.vehicle
+    recorder, chooser, vehicle = TrackRecorder(REACH, rng), LaneChooser(style, rng), libsumo.vehicle
     ahead, scenarios, bumper, lane = dict(course.scenarios), [], [], []
     with running(course.network, rng, WARM_UP):
         libsumo.route.add(EGO, course.route)

@@ -14,7 +14,7 @@ from driver_tl_ros.samples import RATE
 from driver_tl_ros.signals.alignment.poses import wrapped
 from simulation.course import Course
 from simulation.geometry import winding
-from simulation.sumo_run import Recorder, running
+from simulation.sumo_run import TrackRecorder, running
 from simulation.tracks import Track
 
 COLUMNS = "track_id,frame_id,timestamp_ms,agent_type,x,y,vx,vy,psi_rad,length,width"
@@ -97,7 +97,7 @@ def run_traffic(
 ) -> list[Track]:
     """The vehicles within `reach` of the course's first landmark."""
     x, y, _ = (course.landmarks or [course.middle])[0]
-    recorder = Recorder(reach, rng)
+    recorder = TrackRecorder(reach, rng)
     with running(course.network, rng, WARM_UP):
         for _ in range(seconds * RATE):
             recorder.step((x, y))

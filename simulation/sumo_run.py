@@ -81,7 +81,7 @@ def _demand(flows: list[tuple[list[str], float]], rng: np.random.Generator) -> E
     return root
 
 
-class Recorder:
+class TrackRecorder:
     """Call `step` once per simulation step, then `tracks`."""
 
     def __init__(self, reach: float, rng: np.random.Generator) -> None:

@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from driver_tl_ros.offline.tracks.track_files import read_tracks
 from driver_tl_ros.trajectory.adaptation.model_file import StoredModel, write
-from driver_tl_ros.trajectory.dgsm.methods import Method, Schedule
+from driver_tl_ros.trajectory.dgsm.methods import ContinualMethod, Schedule
 from driver_tl_ros.trajectory.dgsm.training import train
 from driver_tl_ros.trajectory.model.default_model import DefaultModel
 from driver_tl_ros.trajectory.model.network import initial_weights
@@ -35,6 +35,6 @@ def build(sites: Sequence[Path], out: Path) -> None:
     parts += [road_windows(road).sample(PER_ROAD, rng) for road in ROADS]
     model = DefaultModel(initial_weights(rng))
     with threadpool_limits(1):
-        train(model, Windows.join(parts), [], Method(), SCHEDULE, rng)
+        train(model, Windows.join(parts), [], ContinualMethod(), SCHEDULE, rng)
     background = Windows.join([part[: BACKGROUND // len(parts)] for part in parts])
     write(StoredModel(model.weights(), (), "simulated traffic", background), out)

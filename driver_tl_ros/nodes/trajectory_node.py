@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import json
 from argparse import Namespace
+from collections.abc import Sequence
+from itertools import takewhile
 
 from sensor_msgs.msg import PointCloud2
 
@@ -16,6 +18,7 @@ from driver_tl_ros.nodes.learning import LearningNode
 from driver_tl_ros.report.traffic import traffic_facts
 from driver_tl_ros.samples import Sample
 from driver_tl_ros.system import topics
+from driver_tl_ros.trajectory.adaptation.events import TrafficEvent
 from driver_tl_ros.trajectory.futures import Futures
 from driver_tl_ros.trajectory.model.availability import require_torch
 from driver_tl_ros.trajectory.predictor import TrajectoryPredictor
@@ -34,6 +37,7 @@ class TrajectoryNode(LearningNode):
             self.destroy_node()
             raise
         self._published = False
+        self._logged_event: TrafficEvent | None = None
         self._publisher = self.create_publisher(PointCloud2, topics.TRAJECTORIES, 10)
         self._view = self.create_publisher(PointCloud2, f"{topics.TRAJECTORIES}/view", 10)
         self._feed = Feed(self, ("navigation", "objects", "road"), self._add)
@@ -44,6 +48,7 @@ class TrajectoryNode(LearningNode):
 
     def health(self) -> list[Health]:
         status = self._predictor.status()
+        self._log_scenarios(status.events)
         values = {
             "scenario": status.scenario,
             "road type": status.road_type,
@@ -85,6 +90,13 @@ class TrajectoryNode(LearningNode):
         if self.options.record:
             facts = traffic_facts(self._predictor.status())
             (self.options.session / topics.TRAFFIC_LOG).write_text(json.dumps(facts))
+
+    def _log_scenarios(self, events: Sequence[TrafficEvent]) -> None:
+        unlogged = takewhile(lambda event: event is not self._logged_event, reversed(events))
+        for event in reversed(list(unlogged)):
+            if event.kind in ("change", "new", "known"):
+                self.get_logger().info(event.text)
+            self._logged_event = event
 
     def _add(self, sample: Sample) -> None:
         self.quiet = False

@@ -5,7 +5,7 @@ from __future__ import annotations
 import shutil
 import tempfile
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from driver_tl_ros.errors import MissingPackageError
 from driver_tl_ros.offline.tracks.futures_file import COLUMNS, write_futures
@@ -14,7 +14,9 @@ from driver_tl_ros.recordings.reading import Recording
 from driver_tl_ros.report.traffic import traffic_facts
 from driver_tl_ros.samples import Sample
 from driver_tl_ros.trajectory.futures import Futures
-from driver_tl_ros.trajectory.predictor import TrajectoryPredictor
+
+if TYPE_CHECKING:
+    from driver_tl_ros.trajectory.predictor import TrajectoryPredictor
 
 
 class TrafficReplay:
@@ -25,8 +27,10 @@ class TrafficReplay:
         self._topics = recording.assignment.names
         self._predictor: TrajectoryPredictor | None = None
         if parameters.trajectory.enabled and "objects" in recording.assignment.chosen:
+            from driver_tl_ros.trajectory import predictor  # 0.2 s that steering alone is spared
+
             try:
-                self._predictor = TrajectoryPredictor(parameters)
+                self._predictor = predictor.TrajectoryPredictor(parameters)
                 # The rows wait on disk until `finish`, since an hour of them takes 100 MB.
                 self._file = tempfile.TemporaryFile("w+", encoding="utf-8", newline="")  # noqa: SIM115
             except MissingPackageError as error:

@@ -7,7 +7,7 @@ from dataclasses import asdict
 from typing import Any
 
 from driver_tl_ros.report.tables import Cell, Table
-from driver_tl_ros.trajectory.scoring.drive import PathErrors
+from driver_tl_ros.trajectory.scoring.results import PathErrors
 from driver_tl_ros.trajectory.status import TrajectoryStatus
 
 GROUPS = {

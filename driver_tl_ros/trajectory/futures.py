@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from driver_tl_ros.samples import Array, Navigation
 from driver_tl_ros.trajectory.model.mixture import Mixture, covariances
-from driver_tl_ros.trajectory.tracking.view import View
 from driver_tl_ros.trajectory.tracking.windows import HORIZON, as_pairs
+
+if TYPE_CHECKING:
+    from driver_tl_ros.trajectory.tracking.view import View
 
 MODEL = "d-gsm"
 CONSTANT_VELOCITY = "constant-velocity"

@@ -18,8 +18,9 @@ from driver_tl_ros.trajectory.futures import CONSTANT_VELOCITY, MODEL, Futures, 
 from driver_tl_ros.trajectory.model.availability import require_torch
 from driver_tl_ros.trajectory.model.calibration import covered
 from driver_tl_ros.trajectory.model.features import features
-from driver_tl_ros.trajectory.model.network import forward
-from driver_tl_ros.trajectory.model.parked import keep_parked
+from driver_tl_ros.trajectory.model.mixture import Mixture
+from driver_tl_ros.trajectory.model.network import Weights, forward
+from driver_tl_ros.trajectory.model.rules import with_rules
 from driver_tl_ros.trajectory.scoring.candidates import Candidates, Group, groups_of
 from driver_tl_ros.trajectory.scoring.drive import DriveScorer
 from driver_tl_ros.trajectory.scoring.selection import Selector, kinematic_paths
@@ -73,11 +74,9 @@ class TrajectoryPredictor(OnlinePredictor[Futures, TrajectoryStatus]):
     def track(self, sample: Sample) -> None:
         """As `update`, but predict nothing yet. For a backlog, of which only the end matters."""
         for frame in self._frames.add(sample):
-            before = self._observer.tracks.time
-            if self._observer.follow(frame) or (
-                self._frame and self._observer.tracks.time != before
-            ):
-                self._frame = frame
+            # Between two ticks a frame replaces a due one, since the view is of the latest.
+            if self._observer.follow(frame) or self._frame:
+                self._frame = frame if frame.time == self._observer.tracks.time else self._frame
 
     def catch_up(self, publish: Publish | None = None) -> list[Futures]:
         """The futures of the newest scene that `track` was given, if they are still due."""
@@ -139,7 +138,17 @@ class TrajectoryPredictor(OnlinePredictor[Futures, TrajectoryStatus]):
         view = observer.view()
         groups, motion = groups_of(view), estimate_motion(view.windows)
         inputs = features(view.windows, motion)
-        network = keep_parked(forward(learner.state.weights, inputs), view.windows, motion)
+
+        def predict(weights: Weights) -> Mixture:
+            return (
+                network
+                if weights is in_use
+                else with_rules(forward(weights, inputs), view.windows, motion)
+            )
+
+        choices = learner.state.weights, learner.start.weights
+        in_use = choices[self._selector.starting]
+        network = with_rules(forward(in_use, inputs), view.windows, motion)
         drift = learner.drift.paths(view.windows)
         drifted = network._replace(means=network.means + coordinates(drift)[:, None])
         kinematic = kinematic_paths(view, motion, groups)
@@ -156,18 +165,19 @@ class TrajectoryPredictor(OnlinePredictor[Futures, TrajectoryStatus]):
             learner.watch(
                 view.select(vehicles), STRIDE * PERIOD, frame.ego if frame.driven else None
             )
-            if learner.state.weights is not learner.start.weights:
-                network = keep_parked(forward(learner.start.weights, inputs), view.windows, motion)
-            starting = np.where(vehicles[:, None], network.paths()[:, 0], kinematic)
-            paths = drifted.paths()[:, 0], starting, motion.constant_velocity(), kinematic, drift
+            learnt, starting = (predict(weights).paths()[:, 0] for weights in choices)
+            starting = np.where(vehicles[:, None], starting, kinematic)
+            paths = learnt, starting, motion.constant_velocity(), kinematic, drift
             self._candidates = {t: c for t, c in self._candidates.items() if t > view.tick - FUTURE}
             self._candidates[view.tick] = Candidates(groups, mixture, *paths)
             observer.await_labels(view)
         learner.advance(frame.time, view.tick)
+        if learner.state.weights is not choices[0]:
+            self._selector.try_new_weights()
         return futures
 
     def _score(self) -> None:
-        before = self._in_use
+        before, starting = self._in_use, self._selector.starting
         for view, rows in self._observer.labelled():
             if view.tick not in self._candidates:
                 continue
@@ -177,6 +187,10 @@ class TrajectoryPredictor(OnlinePredictor[Futures, TrajectoryStatus]):
             self._selector.score(candidates, future, checked, inside)
             self._scorer.add(candidates, view.windows, checked, inside)
             self._learner.collect(view, candidates.drift)
+        if self._selector.starting != starting:
+            self._learner.note(
+                "fallback", f"the {'learnt' if starting else 'starting'} weights do better here"
+            )
         if self._in_use != before:
             text = "publishing {}: the network's ADE is {:.2f} m, constant velocity's {:.2f} m"
             errors = self._selector.errors(Group.MOVING)

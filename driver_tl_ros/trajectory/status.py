@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from driver_tl_ros.learning.learner import LearnerStatus
 from driver_tl_ros.trajectory.adaptation.events import TrafficEvent, UpdateScore
-from driver_tl_ros.trajectory.scoring.drive import GroupScores
+from driver_tl_ros.trajectory.scoring.results import GroupScores
 
 
 @dataclass(frozen=True)

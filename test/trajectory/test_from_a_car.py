@@ -78,12 +78,19 @@ def test_pedestrians_and_cyclists_keep_their_own_pace_and_clutter_has_no_future(
 
 def test_unclassified_objects_are_told_apart_by_size_and_motion():
     def objects(t):
-        return {"post": 70 + 4j, "walker": 60 + 1.3j * t, "reflection": 30 + 15 * t, "echo": 15 * t}
+        return {
+            "post": 70 + 4j,
+            "stopped": 90 + 0j,
+            "walker": 60 + 1.3j * t,
+            "reflection": 30 + 15 * t,
+            "echo": 15 * t,
+        }
 
-    futures = published(from_a_car(2, objects, sizes=[[0.4, 0.4]] * 3 + [[4.5, 1.8]]))[-1]
+    futures = published(from_a_car(2, objects, sizes=[[0.4, 0.4]] * 4 + [[4.5, 1.8]]))[-1]
     assert dict(zip(futures.ids, futures.classes, strict=True)) == {
         "walker": ObjectClass.PEDESTRIAN,
         "reflection": ObjectClass.UNSTATED,
+        "stopped": ObjectClass.UNSTATED,
     }
 
 

@@ -15,7 +15,7 @@ from driver_tl_ros.parameters.trajectory import Trajectory
 from driver_tl_ros.trajectory.adaptation import model_file
 from driver_tl_ros.trajectory.dgsm.algorithm import learn_scenario
 from driver_tl_ros.trajectory.dgsm.memory import Scenario, allocate, split, store
-from driver_tl_ros.trajectory.dgsm.methods import METHODS, Method, Schedule
+from driver_tl_ros.trajectory.dgsm.methods import METHODS, ContinualMethod, Schedule
 from driver_tl_ros.trajectory.dgsm.training import train
 from driver_tl_ros.trajectory.model import network
 from driver_tl_ros.trajectory.model.calibration import calibrated, covered
@@ -131,7 +131,7 @@ def test_the_graph_is_the_normalised_inverse_distance():
 def test_social_stgcnn_learns_and_its_samples_follow_its_gaussians(slalom):
     model, rng, windows = SocialStgcnn(0), np.random.default_rng(0), slalom.windows[::10]
     before = np.abs(model.predict(windows).paths()[:, 0] - windows.future).mean()
-    train(model, slalom.windows, [], Method(), Schedule(60, batch=16), rng)
+    train(model, slalom.windows, [], ContinualMethod(), Schedule(60, batch=16), rng)
     mixture = model.predict(windows)
     assert np.abs(mixture.paths()[:, 0] - windows.future).mean() < 0.4 * before
     samples = model.alternatives(windows, rng).transpose(1, 0, 2)

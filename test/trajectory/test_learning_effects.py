@@ -1,5 +1,7 @@
 """Each test fails if its part of the learning is disconnected from what is published."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import traffic_scenes as traffic
@@ -47,7 +49,24 @@ def test_published_regions_grow_to_hold_traffic_that_surprises_the_network():
         white = np.linalg.solve(futures.covariances[row, :, -1], miss[..., None])[..., 0]
         return ((miss * white).sum(1) < 9.2).any()
 
-    assert np.mean([inside(*each) for each in outcomes(traffic.slalom, 50, paused=True)]) > 0.9
+    def swerving(age, number):
+        return 12 * age + 1j * (30 * (number % 6) + 12 * np.sin(0.9 * age + number))
+
+    assert np.mean([inside(*each) for each in outcomes(swerving, 30, paused=True)]) > 0.9
+
+
+def test_stored_weights_that_do_worse_here_give_way_to_the_starting_ones(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
+    start = model_file.read(model_file.BUILT_IN)
+    poor = {**start.weights, "path_out_bias": start.weights["path_out_bias"] + 0.5}
+    model_file.write(replace(start, weights=poor), tmp_path / "driver_tl_ros/trajectory.npz")
+    scenes = list(map(traffic.scene, traffic.frames(traffic.ring, 8)))
+    stored, fresh = (
+        traffic.play(TrajectoryPredictor(in_car=in_car, paused=True), scenes)
+        for in_car in (True, False)
+    )
+    assert not np.allclose(stored[30].positions, fresh[30].positions, atol=0.5)
+    assert np.array_equal(stored[-1].positions, fresh[-1].positions)
 
 
 def test_training_draws_more_from_the_past_scenario_that_differs_more(monkeypatch):

@@ -20,7 +20,7 @@ from driver_tl_ros.parameters.trajectory import Trajectory
 from driver_tl_ros.trajectory.adaptation import model_file
 from driver_tl_ros.trajectory.adaptation.site_learning import learn_site
 from driver_tl_ros.trajectory.dgsm import divergence
-from driver_tl_ros.trajectory.dgsm.methods import Method, Schedule
+from driver_tl_ros.trajectory.dgsm.methods import ContinualMethod, Schedule
 from driver_tl_ros.trajectory.dgsm.training import train
 from driver_tl_ros.trajectory.model.default_model import DefaultModel
 
@@ -72,16 +72,17 @@ def test_noise_is_on_the_observations_and_not_on_the_truth(data):
 
 @pytest.mark.parametrize("family", FAMILIES.values())
 def test_each_other_family_forgets_less_than_fine_tuning(family, monkeypatch):
-    monkeypatch.setattr(ewc, "FISHER_WINDOWS", 16)
+    monkeypatch.setattr(ewc, "FISHER_WINDOWS", 48)
+    monkeypatch.setattr(ewc, "STIFFNESS", 1e4)  # the new site errs by metres here, and pulls hard
     monkeypatch.setattr(generative, "GENERATED", 1000)
     monkeypatch.setattr("driver_tl_ros.trajectory.dgsm.training.CHUNK", 512)
     first, second = (traffic.windows(each, 15).windows for each in (traffic.ring, traffic.slalom))
     rng, schedule = np.random.default_rng(0), Schedule(40, batch=32, rehearsed=0.01)
     learnt = family(model_file.read(model_file.BUILT_IN).weights).after(first, schedule, rng)
     later, plain = learnt.after(second, schedule, rng), DefaultModel(learnt.weights())
-    train(plain, second, [], Method(), schedule, rng)
+    train(plain, second, [], ContinualMethod(), schedule, rng)
     remembering = later.for_site(0) if hasattr(later, "for_site") else later
-    assert score(remembering, first).ade < 0.95 * score(plain, first).ade
+    assert score(remembering, first).ade < 0.8 * score(plain, first).ade
     assert score(later, second).ade < score(learnt, second).ade
 
 

@@ -153,7 +153,7 @@ def test_regions_widen_while_they_miss_and_narrow_again():
         future = np.full((5, 40), miss + 0j)
         for _ in range(ticks):
             published = selector.published(unit, future, groups, 0 * groups)
-            candidates = Candidates(groups, published, *[future] * 5)
+            candidates = Candidates(groups, published, *[future] * 4, 0 * future)
             selector.score(candidates, future, np.arange(5), covered(published, future))
         return np.exp(published.log_scales[0, 0, 0, -1])
 

@@ -116,7 +116,7 @@ def _errors(scenes: Sequence[Objects], published: Iterable[Futures]) -> list[flo
         if index % TEST_STRIDE or not PAST - 1 <= index < len(scenes) - FUTURE:
             continue
         around = where[index + 1 - PAST : index + 1 + FUTURE]
-        for key, path in zip(where[index], as_points(futures.positions[:, 0]), strict=True):
+        for key, path in zip(futures.ids, as_points(futures.positions[:, 0]), strict=True):
             if all(key in each for each in around):
                 errors.append(np.abs(path - [each[key] for each in around[PAST:]]).mean())
     return errors

@@ -8,7 +8,7 @@ HISTORY = 500  # events and scores kept
 
 
 class TrafficEvent(NamedTuple):
-    """A scenario change, an update, or a switch between the network and constant velocity."""
+    """A scenario change, an update, or a switch to or from a fallback."""
 
     time: float
     kind: str  # change, new, known, adopted, rejected, fallback or reset

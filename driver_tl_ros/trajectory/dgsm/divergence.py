@@ -12,7 +12,7 @@ from torch.nn import functional
 
 from driver_tl_ros.samples import Array
 from driver_tl_ros.trajectory.dgsm.conditions import OUTCOMES, conditions, density_shapes
-from driver_tl_ros.trajectory.dgsm.methods import Method, Schedule
+from driver_tl_ros.trajectory.dgsm.methods import ContinualMethod, Schedule
 from driver_tl_ros.trajectory.dgsm.training import train
 from driver_tl_ros.trajectory.model.models import TrainableModule
 from driver_tl_ros.trajectory.model.network import random_layers
@@ -51,7 +51,7 @@ class Density(TrainableModule):
 def fit_density(windows: Windows, rng: np.random.Generator) -> dict[str, Array]:
     schedule = replace(FIT, steps=min(FIT.steps, 20 + len(windows) // 50))
     density = Density(random_layers(density_shapes(), rng))
-    train(density, windows, [], Method(), schedule, rng)
+    train(density, windows, [], ContinualMethod(), schedule, rng)
     return density.weights()
 
 

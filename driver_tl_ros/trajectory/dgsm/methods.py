@@ -9,7 +9,7 @@ from driver_tl_ros.parameters.trajectory import Trajectory
 
 
 @dataclass(frozen=True)
-class Method:
+class ContinualMethod:
     # Which past gradients an update may not oppose: each scenario's, or only their mean.
     constraint: Literal["none", "each", "mean"] = "none"
     dynamic: bool = False  # memory is allocated by divergence, not equally
@@ -17,13 +17,13 @@ class Method:
 
 
 METHODS = {
-    "d-gsm-rehearsal": Method("each", dynamic=True, rehearse=True),
-    "gsm-rehearsal": Method("each", rehearse=True),
-    "d-gsm": Method("each", dynamic=True),
-    "gsm": Method("each"),
-    "a-gem": Method("mean"),
-    "replay": Method(rehearse=True),
-    "fine-tune": Method(),
+    "d-gsm-rehearsal": ContinualMethod("each", dynamic=True, rehearse=True),
+    "gsm-rehearsal": ContinualMethod("each", rehearse=True),
+    "d-gsm": ContinualMethod("each", dynamic=True),
+    "gsm": ContinualMethod("each"),
+    "a-gem": ContinualMethod("mean"),
+    "replay": ContinualMethod(rehearse=True),
+    "fine-tune": ContinualMethod(),
 }
 
 

@@ -12,7 +12,7 @@ from torch.nn.utils import parameters_to_vector
 from torch.optim.adamw import adamw
 
 from driver_tl_ros.trajectory.dgsm.gem import Constraints
-from driver_tl_ros.trajectory.dgsm.methods import Method, Schedule
+from driver_tl_ros.trajectory.dgsm.methods import ContinualMethod, Schedule
 from driver_tl_ros.trajectory.model.models import TrainableModule
 from driver_tl_ros.trajectory.tracking.windows import Windows
 
@@ -35,7 +35,7 @@ def train(
     model: TrainableModule,
     current: Windows,
     past: Sequence[Source],
-    method: Method,
+    method: ContinualMethod,
     schedule: Schedule,
     rng: np.random.Generator,
 ) -> None:

@@ -9,8 +9,9 @@ def require_torch() -> None:
     """Check without importing it, which takes seconds and hundreds of megabytes."""
     if find_spec("torch") is None:
         raise MissingPackageError(
-            "learning trajectories needs PyTorch: run `pip install torch`, or set "
-            "trajectory.enabled:=false for steering alone"
+            "learning trajectories needs PyTorch: run `pip install torch --index-url "
+            "https://download.pytorch.org/whl/cpu` (in a ROS workspace, see docs/install.md), or "
+            "set trajectory.enabled:=false for steering alone"
         )
 
 

@@ -57,7 +57,10 @@ class Mixture(NamedTuple):
 def covariances(first: Array, second: Array) -> Array:
     """L Lᵀ (..., 2, 2), from the columns of L as points."""
     result = np.empty((*first.shape, 2, 2), first.real.dtype)
-    result[..., 0, 0] = first.real**2 + second.real**2
-    result[..., 1, 1] = first.imag**2 + second.imag**2
+    xx, yy = first.real**2 + second.real**2, first.imag**2 + second.imag**2
+    floor = (
+        8 * np.finfo(xx.dtype).eps * (xx + yy)
+    )  # rounding would leave a very thin ellipse indefinite
+    result[..., 0, 0], result[..., 1, 1] = xx + floor, yy + floor
     result[..., 0, 1] = result[..., 1, 0] = first.real * first.imag + second.real * second.imag
     return result

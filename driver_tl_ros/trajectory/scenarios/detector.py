@@ -14,6 +14,8 @@ from driver_tl_ros.trajectory.tracking.view import View
 
 
 class ScenarioDetector:
+    """`signatures` and `roads` are those of the stored scenarios, at sites and on roads."""
+
     def __init__(
         self, signatures: Mapping[int, Array], roads: Mapping[RoadType, int], limit: int
     ) -> None:
@@ -28,13 +30,9 @@ class ScenarioDetector:
     @property
     def scenario(self) -> int:
         """From 1; 0 while the present one has no number yet."""
-        return (
-            self._numbers[self.road_type]
-            if self.road_type
-            else 0
-            if self._roads
-            else self._sites.scenario
-        )
+        if self._roads is None:
+            return self._sites.scenario
+        return self._numbers[self.road_type] if self.road_type else 0
 
     @property
     def known(self) -> int:

@@ -7,6 +7,7 @@ import numpy as np
 from driver_tl_ros.samples import PERIOD, Array
 from driver_tl_ros.trajectory.tracking.windows import PAST, Windows
 
+# The bins and weights were set on INTERACTION's training recordings and simulated sites.
 SPEEDS = (4, 7, 11, 16, 22)  # m/s
 CURVATURES = (-0.1, -0.06, -0.035, -0.015, -0.005, 0.005, 0.015, 0.035, 0.06, 0.1)  # 1/m
 ACCELERATIONS = (-1.2, -0.4, 0.4, 1.2)  # m/s²

@@ -32,11 +32,11 @@ class Candidates(NamedTuple):
 
     groups: Array  # (n,) of Group
     published: Mixture
-    network: Array  # its main path, whether or not that was published
-    starting: Array  # likewise of the starting weights, with no drift
+    learnt: Array  # the main path of the latest weights, published or not, without the drift
+    starting: Array  # likewise, of the starting weights
     smoothed: Array  # constant velocity, from the smoother
     kinematic: Array  # what is published where the network is not
-    drift: Array  # the part of `network` that is the pose's drift
+    drift: Array  # of the car's pose, which is added to the network's paths
 
     def select(self, rows: Array) -> Candidates:
         return Candidates(

@@ -2,40 +2,20 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 import numpy as np
 
 from driver_tl_ros.samples import Array
 from driver_tl_ros.trajectory.scoring.candidates import Candidates, Group, line_through_five
+from driver_tl_ros.trajectory.scoring.results import GroupScores, PathErrors
 from driver_tl_ros.trajectory.tracking.windows import Windows
 
 MISS = 2.0  # m from the nearest mode's end, as in the Argoverse benchmark
 ALL = "all"
 
 
-class PathErrors(NamedTuple):
-    """Metres; lower is better."""
-
-    ade: float  # the average displacement error over 4 s
-    fde: float  # the final one
-
-
-class GroupScores(NamedTuple):
-    """Of the objects that remained in sight for 4 s, sampled every 0.4 s."""
-
-    futures: int
-    published: PathErrors  # of the likeliest path
-    starting_weights: PathErrors
-    constant_velocity: PathErrors  # a line through the last five positions
-    smoothed_velocity: PathErrors  # constant velocity from the smoother
-    standing_still: PathErrors
-    best_of_six: PathErrors
-    miss_rate: float  # the share with no mode ending within 2 m
-    coverage: float  # the share that ended inside the 95 % region
-
-
 class DriveScorer:
+    """Sums the errors of each Group."""
+
     def __init__(self) -> None:
         self._errors = np.zeros((len(Group), 6, 2))  # by group and PathErrors of GroupScores
         self._futures, self._misses, self._checked, self._inside = np.zeros((4, len(Group)))

@@ -1,4 +1,4 @@
-"""Choose the network or a kinematic model by recent error, and calibrate the covariance."""
+"""Choose the weights, and the network or a kinematic model, by recent error. Calibrate."""
 
 from __future__ import annotations
 
@@ -18,6 +18,7 @@ from driver_tl_ros.trajectory.tracking.windows import HORIZON, coordinates, is_m
 MEMORY = 50  # scored ticks: about 20 s
 PRIOR = 30.0  # m of summed ADE by which the kinematic model must lead, besides the margin
 MARGIN = 0.25  # a few vehicles favour either model by this much through luck
+WEIGHTS_PRIOR, WEIGHTS_MARGIN = 5.0, 0.02  # likewise, for the starting weights
 OUTLIER = 10.0  # m of ADE; beyond it lies a swapped track, which says nothing about either
 WIDENING_RATES = 0.2, 0.06  # of the log spread for a tick of misses: at first, and in the end
 SETTLING = 50  # scored ticks in which the rate halves
@@ -46,6 +47,8 @@ class Selector:
 
     def __init__(self) -> None:
         self.kinematic = np.array([group is Group.VULNERABLE for group in Group])
+        self.starting = False  # the starting weights do better here than the learnt ones
+        self._by_weights = np.zeros(2)  # summed ADE of the learnt and the starting ones
         self._sums = np.zeros((len(Group), 2))  # of the network's and the kinematic model's ADE
         self._windows = np.zeros(len(Group))
         self._ticks = np.zeros(len(Group))
@@ -56,6 +59,9 @@ class Selector:
         """Recent ADE of the network and of the kinematic model; NaN before the first label."""
         network, kinematic = self._sums[group] / (self._windows[group] or math.nan)
         return float(network), float(kinematic)
+
+    def try_new_weights(self) -> None:
+        self.starting, self._by_weights = False, np.zeros(2)
 
     def published(self, network: Mixture, paths: Array, groups: Array, classes: Array) -> Mixture:
         """Calibrated, and with `paths` as the only mode wherever the network is not used."""
@@ -69,8 +75,14 @@ class Selector:
 
     def score(self, candidates: Candidates, future: Array, checked: Array, inside: Array) -> None:
         """`future` (n, FUTURE) is the truth. Of the rows `checked`, some ended `inside`."""
-        paths = np.stack([candidates.network, candidates.kinematic], 1)
+        learnt, starting = (
+            candidates.learnt + candidates.drift,
+            candidates.starting + candidates.drift,
+        )
+        paths = np.stack([learnt, starting, candidates.kinematic], 1)
         errors = np.abs(paths - future[:, None]).mean(2).clip(max=OUTLIER)
+        self._choose_weights(errors[candidates.groups != Group.VULNERABLE.value, :2].sum(0))
+        errors = errors[:, [int(self.starting), 2]]
         one_mode = np.isinf(candidates.published.log_weights[:, -1])
         for group in set(candidates.groups.tolist()):
             rows, keep = candidates.groups == group, 1 - 1 / MEMORY
@@ -88,3 +100,8 @@ class Selector:
             if group != Group.VULNERABLE:
                 lead = 0 if self.kinematic[group] else MARGIN * kinematic + PRIOR
                 self.kinematic[group] = network > kinematic + lead
+
+    def _choose_weights(self, errors: Array) -> None:
+        learnt, starting = self._by_weights = (1 - 1 / MEMORY) * self._by_weights + errors
+        lead = 0 if self.starting else WEIGHTS_MARGIN * starting + WEIGHTS_PRIOR
+        self.starting = bool(learnt > starting + lead)

@@ -74,7 +74,7 @@ class FrameBuilder:
             [objects.ids[row] for row in kept.tolist()],
             points[kept],
             scene.continuous,
-            None if objects.classes is None else np.asarray(objects.classes)[kept],
+            None if objects.classes is None else np.asarray(objects.classes, int)[kept],
             np.reshape(objects.sizes, (-1, 2))[kept],
             reports[kept],
             ego,

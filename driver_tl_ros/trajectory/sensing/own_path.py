@@ -9,6 +9,7 @@ import numpy as np
 from driver_tl_ros.road.ahead import RoadAhead
 from driver_tl_ros.samples import Array, Navigation
 
+# Set by hand on simulated drives.
 SPACING = 3.0  # m between the line's points
 BEHIND = 80  # points
 AHEAD = SPACING * np.arange(1, 71)  # m

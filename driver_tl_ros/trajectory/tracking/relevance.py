@@ -6,9 +6,10 @@ import cmath
 
 import numpy as np
 
-from driver_tl_ros.samples import Array, ObjectClass
+from driver_tl_ros.samples import Array, Navigation, ObjectClass
 from driver_tl_ros.trajectory.sensing.frames import Frame
 
+# These follow from the sizes and speeds of road users, and were not tuned on data.
 VOTE_MEMORY = 0.9  # per message, so that one misclassified frame changes nothing
 POST = 1.2  # m; nothing smaller than this each way is a vehicle at rest
 CYCLE = 2.3, 0.95  # m, the greatest length and width
@@ -26,6 +27,11 @@ _VOTES[ObjectClass.UNSTATED] = 0
 
 def is_vehicle(classes: Array) -> Array:
     return classes < ObjectClass.CYCLIST.value
+
+
+def _from_the_car(frame: Frame) -> Array:
+    ego = frame.ego or Navigation(0, 0, 0, 0, 0, 0)
+    return (frame.points - complex(ego.x, ego.y)) * cmath.rect(1, -ego.yaw)
 
 
 def classify(table: Array, rows: Array, frame: Frame) -> Array:
@@ -49,7 +55,10 @@ def classify(table: Array, rows: Array, frame: Frame) -> Array:
         classes[narrow & (width < CYCLE[1]) & (speed < CYCLING)] = ObjectClass.CYCLIST
         # A radar gives a car the size of its reflection, so only a slow one is a pedestrian.
         classes[small] = np.where(speed < RUNNING, ObjectClass.PEDESTRIAN, 0)[small]
-        classes[small & ~walked] = ObjectClass.CLUTTER
+        # And one that stands in the car's way may be a stopped car.
+        places = _from_the_car(frame)
+        ahead = (places.real > 0) & (np.abs(places.imag) < CORRIDOR)
+        classes[small & ~walked] = np.where(ahead, 0, ObjectClass.CLUTTER)[small & ~walked]
     if clutter.any():  # perception often fails to classify a distant vehicle
         misfit = (length < VEHICLE[0]) | (width < VEHICLE[1]) | (width > VEHICLE[2])
         classes[clutter & driven & ~misfit] = ObjectClass.UNSTATED
@@ -63,8 +72,7 @@ def relevant(
     wanted, ego = classes != ObjectClass.CLUTTER.value, frame.ego
     if ego is None:
         return np.flatnonzero(wanted)
-    turn = cmath.rect(1, -ego.yaw)
-    places = (frame.points - complex(ego.x, ego.y)) * turn
+    places = _from_the_car(frame)
     reach = CLOSE[0] if abs(ego.speed) > CLOSE[1] else BODY[0]
     inside = (np.abs(places.real) < reach) & (np.abs(places.imag) < BODY[1])
     if inside.any():  # traffic may pass through a fixed sensor's origin, but it does not rest there

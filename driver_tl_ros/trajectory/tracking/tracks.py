@@ -11,6 +11,7 @@ from driver_tl_ros.samples import PERIOD, Array, ObjectClass
 from driver_tl_ros.trajectory.tracking.association import NEW, associate
 from driver_tl_ros.trajectory.tracking.windows import FUTURE, PAST, Report
 
+# Set by hand, and checked on INTERACTION's training recordings and KITTI's development sequences.
 MAX_GAP = 1.05  # s unseen before a track ends; shorter gaps are bridged by a straight line
 LENGTH = PAST + FUTURE
 TOP_SPEED = 50.0  # m/s, of a vehicle seen only once
@@ -46,6 +47,8 @@ _TRACK = np.dtype(
 
 
 class Tracks:
+    """One row of `table` for each object that was seen in the last second."""
+
     def __init__(self) -> None:
         self.table = np.zeros(0, _TRACK)
         self.tick = 0

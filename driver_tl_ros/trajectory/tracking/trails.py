@@ -7,6 +7,7 @@ import numpy as np
 from driver_tl_ros.samples import PERIOD, Array
 from driver_tl_ros.trajectory.tracking.windows import TRAIL_NOW, TRAIL_TICKS, TRAILS, as_pairs
 
+# Tuned on INTERACTION's training recordings.
 SHELF = 1024  # trails kept on each shelf: some minutes of a busy junction
 RADIUS = 8.0  # m, in the space of `_state`; anything further off says nothing about this vehicle
 COURSE_WEIGHT = 6.0  # m per radian

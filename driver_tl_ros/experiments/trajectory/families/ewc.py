@@ -7,12 +7,12 @@ import torch
 from torch.nn.utils import parameters_to_vector
 
 from driver_tl_ros.experiments.trajectory.families.base import FamilyModel
-from driver_tl_ros.trajectory.dgsm.methods import Method, Schedule
+from driver_tl_ros.trajectory.dgsm.methods import ContinualMethod, Schedule
 from driver_tl_ros.trajectory.dgsm.training import train
 from driver_tl_ros.trajectory.model.default_model import DefaultModel
 from driver_tl_ros.trajectory.tracking.windows import Windows
 
-STIFFNESS = 1.0  # λ; tuned on held-out vehicles of INTERACTION's training recordings
+STIFFNESS = 100.0  # λ; tuned on held-out vehicles of INTERACTION's training recordings
 FISHER_WINDOWS = 256
 
 
@@ -35,7 +35,7 @@ class ElasticModel(FamilyModel):
         model = ElasticModel(self.weights())
         if self.fisher is not None:
             model.fisher, model.anchor = self.fisher, self.anchor
-        train(model, site, [], Method(), schedule, rng)
+        train(model, site, [], ContinualMethod(), schedule, rng)
         fisher = model._empirical_fisher(site.sample(FISHER_WINDOWS, rng), rng)
         anchor = parameters_to_vector(model.parameters()).detach().clone()
         if self.fisher is not None:

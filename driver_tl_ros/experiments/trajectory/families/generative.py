@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from driver_tl_ros.experiments.trajectory.families.base import FamilyModel
 from driver_tl_ros.samples import Array
-from driver_tl_ros.trajectory.dgsm.methods import Method, Schedule
+from driver_tl_ros.trajectory.dgsm.methods import ContinualMethod, Schedule
 from driver_tl_ros.trajectory.dgsm.training import train
 from driver_tl_ros.trajectory.model.models import TrainableModule
 from driver_tl_ros.trajectory.model.network import random_layers
@@ -114,12 +114,17 @@ class GenerativeModel(FamilyModel):
         drawn = [each.draw(GENERATED, rng) for each in self.generators]
         model = GenerativeModel(self.weights())
         train(
-            model, site, [(each, REHEARSED) for each in drawn], Method(rehearse=True), schedule, rng
+            model,
+            site,
+            [(each, REHEARSED) for each in drawn],
+            ContinualMethod(rehearse=True),
+            schedule,
+            rng,
         )
         # The new site gets an equal share with each of the earlier ones.
         mixed = Windows.join([site.sample(GENERATED // max(self.sites, 1), rng), *drawn])
         generator = WindowGenerator(mixed, rng)
-        train(generator, mixed, [], Method(), replace(schedule, rate=5e-3), rng)
+        train(generator, mixed, [], ContinualMethod(), replace(schedule, rate=5e-3), rng)
         model.generators, model.sites = (generator,), self.sites + 1
         return model
 

@@ -9,7 +9,7 @@ import torch
 from torch.nn import functional
 
 from driver_tl_ros.experiments.trajectory.families.base import FamilyModel
-from driver_tl_ros.trajectory.dgsm.methods import Method, Schedule
+from driver_tl_ros.trajectory.dgsm.methods import ContinualMethod, Schedule
 from driver_tl_ros.trajectory.dgsm.training import train
 from driver_tl_ros.trajectory.model import network
 from driver_tl_ros.trajectory.model.default_model import TORCH
@@ -37,7 +37,7 @@ class ProgressiveModel(FamilyModel):
             weights[f"{name}_from{len(columns) - 1}"] = np.zeros_like(weights[name])
         model = ProgressiveModel(weights)
         model.columns, model.trained = columns, True
-        train(model, site, [], Method(), schedule, rng)
+        train(model, site, [], ContinualMethod(), schedule, rng)
         return model
 
     def for_site(self, index: int) -> ProgressiveModel:
