@@ -15,6 +15,7 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 from rclpy.qos import QoSProfile
 
+from driver_tl_ros.adas.templates import stamp_fields
 from driver_tl_ros.nodes import settings
 from driver_tl_ros.nodes.duplicates import DuplicateWatch
 from driver_tl_ros.nodes.inbox import Inbox
@@ -36,8 +37,8 @@ class Health(NamedTuple):
 
 
 def stamp(seconds: float) -> Time:
-    whole, micro = divmod(round(seconds * 1e6), 10**6)
-    return Time(sec=whole, nanosec=micro * 1000)
+    sec, nanosec = stamp_fields(seconds)
+    return Time(sec=sec, nanosec=nanosec)
 
 
 def send(publisher: Any, message: Any) -> None:

@@ -1,22 +1,17 @@
-"""The names that the nodes share."""
+"""The names that the nodes share: those of their outputs, and the following."""
 
 import re
 
+from driver_tl_ros.adas.topics import *  # noqa: F403
+from driver_tl_ros.adas.topics import NAMESPACE
 from driver_tl_ros.errors import UserError
 
-NAMESPACE = "/driver_tl"
-NEXT = f"{NAMESPACE}/steering/next"
-HORIZON = f"{NAMESPACE}/steering/horizon"
-MEASURED = f"{NAMESPACE}/steering/measured"
-ROAD_AHEAD = f"{NAMESPACE}/road_ahead"
-TRAJECTORIES = f"{NAMESPACE}/trajectories"
 MARKERS = f"{NAMESPACE}/markers"
 JOINED_ODOMETRY = f"{NAMESPACE}/navigation/odometry"
 SEQUENCE = f"{NAMESPACE}/player/sequence"
 ACKNOWLEDGED = f"{NAMESPACE}/player/acknowledged"
 HEARTBEATS = f"{NAMESPACE}/_heartbeats"  # hidden, and followed by a node's name
 DIAGNOSTICS = "/diagnostics"
-JOINT = "steering_wheel"
 
 # In the folder that the nodes of one run share:
 STEERING_LOG = "steering.npz"
