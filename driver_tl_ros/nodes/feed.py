@@ -30,7 +30,7 @@ OBJECTS_DEPTH = 3  # in a car, a node that lags skips scenes
 
 
 class Feed:
-    """With `joined`, navigation that comes in three parts is read from the navigation node.
+    """With `joined`, navigation that comes in parts is read from the navigation node.
 
     The player waits for a `lossless` feed.
     """
@@ -100,7 +100,7 @@ class Feed:
         ]
         trouble = "; ".join(filter(None, troubles))
         expected = (
-            role in (*REQUIRED, *catalog.PARTS, "objects")
+            role in (*REQUIRED, *catalog.NAVIGATION_PARTS, "objects")
             or getattr(self._node.settings, role).topic
         )
         if age == math.inf and not (expected or trouble):
@@ -123,7 +123,7 @@ class Feed:
 
     def _follow_graph(self) -> None:
         heard = [role for role in self._roles if self._age(role) < math.inf]
-        heard += ["navigation"] * (self._age("imu") < math.inf)
+        heard += ["navigation"] * (min(self._age("imu"), self._age("speed")) < math.inf)
         found = self._search.search(self.assignment, heard)
         if (found.names, found.topics) != (self.assignment.names, self.assignment.topics):
             self._assign(found)
@@ -173,9 +173,11 @@ class Feed:
 
     def _assign(self, found: Assignment) -> None:
         inputs = self._inputs
-        if found.names.get("navigation") == topics.JOINED_ODOMETRY:
+        if joined := found.names.get("navigation") == topics.JOINED_ODOMETRY:
             inputs = replace(inputs, navigation=standard_inputs(inputs).navigation)
-        self.converter, self.assignment = Converter(found, inputs, self._transforms), found
+        converted = joined or self._node.options.played
+        self.converter = Converter(found, inputs, self._transforms, converted=converted)
+        self.assignment = found
         self._subscriptions.close_latched()  # the new converter has not had their messages
         wanted = self.converter.prefilter
         self._receivers = {

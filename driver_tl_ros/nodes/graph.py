@@ -19,7 +19,7 @@ class TopicSearch:
     """A topic that has served a role counts as present for the rest of the launch.
 
     So when its publisher dies, no other topic that happens to fit takes its place, even after a
-    respawn. With `joined`, navigation that comes in three parts is read from the navigation node.
+    respawn. With `joined`, navigation that comes in parts is read from the navigation node.
     """
 
     def __init__(self, node: BaseNode, roles: Sequence[str], inputs: Inputs, joined: bool) -> None:
@@ -76,10 +76,11 @@ class TopicSearch:
             chosen = assign(dict([catalog.DEFAULTS[role]]), self._inputs, [role]).chosen
             if role in found.missing and not self._node.options.played:
                 self.troubles[role] = found.missing[role]
-        if self._joined and "imu" in chosen:
+        in_parts = role == "navigation" and chosen and role not in chosen
+        if self._joined and in_parts:
             note = f"navigation: joined from {', '.join(each.topic for each in chosen.values())}"
             return {role: Choice(topics.JOINED_ODOMETRY, catalog.ODOMETRY, note)}
-        return chosen if self._joined or "imu" in chosen else {}
+        return chosen if self._joined or in_parts else {}
 
 
 class Publishers:
@@ -98,5 +99,5 @@ class Publishers:
 
 
 def _of_role(role: str, assignment: Assignment) -> dict[str, Choice]:
-    parts = (role, *catalog.PARTS) if role == "navigation" else (role,)
+    parts = (role, *catalog.NAVIGATION_PARTS) if role == "navigation" else (role,)
     return {part: choice for part, choice in assignment.chosen.items() if part in parts}

@@ -12,7 +12,7 @@ from driver_tl_ros.offline import destinations
 from driver_tl_ros.offline.fleet import Fleet, split
 from driver_tl_ros.offline.states import bag_states
 from driver_tl_ros.parameters import Parameters
-from driver_tl_ros.recordings.finding import bags_in
+from driver_tl_ros.recordings.finding import recordings_in
 from driver_tl_ros.recordings.reading import Recording
 from driver_tl_ros.road.memory import file
 from driver_tl_ros.road.memory.merging import merged
@@ -36,7 +36,7 @@ def write_roads(
     A recording that fails is left out, unless all do.
     """
     destinations.check_file(out, destinations.stored(file.FORMAT), recordings)
-    paths = [bag for path in recordings for bag in bags_in(path)]
+    paths = [bag for path in recordings for bag in recordings_in(path)]
     read = partial(_read, parameters=parameters)
     outcomes = fleet.attempt(read, [fleet.locate(path) for path in paths], "Reading")
     usable, failures = split(outcomes)

@@ -35,6 +35,8 @@ def bag_states(
 
     It ends in a UserError if none is believed, or if a wrong setting spoils most of them.
     """
+    if "steering" in recording.assignment.left_out:
+        raise UserError(f"{recording.path} has no steering: `driver-tl inspect` lists what it has")
     aligner, tally = Aligner(parameters.automation), Tally()
     check = SignalCheck(parameters, recording.converter.steering_unit)
     believed = False
@@ -57,7 +59,7 @@ def bag_states(
 def silent(recording: Recording, clock_fault: str) -> UserError:
     """Why a recording gave no state."""
     cause = clock_fault or (
-        "steering and navigation never cover the same moment, at 3 Hz and 2 Hz or more; "
+        "steering and navigation (or speed) never cover the same moment, at 3 Hz and 2 Hz or more; "
         "`driver-tl inspect` shows their rates and clocks"
     )
     return UserError(

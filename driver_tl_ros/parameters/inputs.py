@@ -69,6 +69,54 @@ class NavigationInput(Stream):
     speed_scale: float = setting(
         1.0, "Metres a second per unit of the reported speed.", limits=(-1e3, 1e3)
     )
+    position_fields: tuple[str, ...] = setting(
+        (),
+        "A table's columns of latitude and longitude, or of east and north with "
+        "`navigation.position:=metres`. Empty: `latitude` and `longitude`, if it has them.",
+    )
+    heading_field: str = setting(
+        "", "A table's column of the heading. Empty: `heading`, if it has one. `none`: no column."
+    )
+    heading_unit: str = setting(
+        "auto",
+        "Of that column: clockwise from north (`compass`), or anticlockwise from `east`. `auto`: "
+        "compass, in degrees unless the table says radians.",
+        choices=("auto", "compass_deg", "compass_rad", "east_deg", "east_rad"),
+    )
+
+
+@dataclass(frozen=True)
+class SpeedInput(Signal):
+    signals: tuple[str, ...] = setting((), "CAN signals, each as `MESSAGE.SIGNAL`; averaged.")
+    unit: str = setting(
+        "auto",
+        "`m/s`, `km/h`, `mph` or `knots`. `auto`: as the DBC or the table says; else km/h on CAN, "
+        "and m/s elsewhere.",
+    )
+    scale: float = setting(1.0, "Factor for a signal in no such unit.", limits=(-1e3, 1e3))
+
+
+@dataclass(frozen=True)
+class YawRateInput(Signal):
+    unit: str = setting(
+        "auto",
+        "`rad/s` or `deg/s`. `auto`: as the DBC or the table says; else deg/s on CAN, and rad/s "
+        "elsewhere.",
+    )
+    scale: float = setting(
+        1.0, "Factor; -1 where the signal is positive to the right.", limits=(-1e3, 1e3)
+    )
+    sign_signal: str = setting("", "As `steering.sign_signal`, where the rate is only a size.")
+
+
+@dataclass(frozen=True)
+class TableInput:
+    time_field: str = setting("", "A table's column of time. Empty: the one that is named so.")
+    time_unit: str = setting(
+        "auto",
+        "Of that column. `auto`: as its name says, else as its size and steps show.",
+        choices=("auto", "s", "ms", "us", "ns"),
+    )
 
 
 @dataclass(frozen=True)
@@ -96,11 +144,14 @@ class Vehicle:
 class Inputs:
     steering: SteeringInput = SteeringInput()
     navigation: NavigationInput = NavigationInput()
+    speed: SpeedInput = SpeedInput()
+    yaw_rate: YawRateInput = YawRateInput()
     objects: ObjectsInput = field(default_factory=ObjectsInput)
     automation: AutomationInput = AutomationInput()
     lane_offset: LaneOffsetInput = field(default_factory=LaneOffsetInput)
     indicator: IndicatorInput = IndicatorInput()
     road: RoadInput = field(default_factory=RoadInput)
+    table: TableInput = TableInput()
     vehicle: Vehicle = Vehicle()
     definitions: str = setting(
         "", "Folder to search for `.msg` files, for a bag that lacks them, as Humble's `.db3` does."

@@ -23,7 +23,9 @@ class Stream:
 class Signal(Stream):
     """A stream of one number, which may lie in any message or in CAN frames."""
 
-    field: str = setting("", "Path of the value in any message type, such as `axes[0].angle`.")
+    field: str = setting(
+        "", "Path of the value in any message type, such as `axes[0].angle`; or a table's column."
+    )
     signals: tuple[str, ...] = setting((), "CAN signals, each as `MESSAGE.SIGNAL`; summed.")
     dbc: str = setting("", "DBC file of the CAN signals. Empty: the one in `steering.dbc`.")
 

@@ -1,8 +1,8 @@
 """Where the car is, in one plane in which the same place has the same position on any day.
 
 A position is a complex number, x + iy. The navigation's own world frame lies around zero. Far
-outside it lie the earth's zones, for navigation by latitude and longitude, and on the other side
-dead-reckoned positions, which mean nothing to another run.
+outside it lie the earth's zones, for navigation by latitude and longitude. A position that is
+only dead-reckoned names no place, and is NaN.
 """
 
 from __future__ import annotations
@@ -10,7 +10,7 @@ from __future__ import annotations
 import cmath
 import math
 
-from driver_tl_ros.samples import Array, State
+from driver_tl_ros.samples import State
 
 APART = 2e9  # m; a world frame's own coordinates stay within half of this
 EARTH_RADIUS = 6_371_000.0  # m
@@ -21,7 +21,7 @@ ZONE_SPACING = 1e6  # m
 def position(state: State) -> complex:
     own = complex(state.x, state.y)
     if state.reckoned:
-        return own - APART
+        return complex(math.nan)
     if (fix := state.fix) is None:
         return own
     zone, east = divmod(fix.longitude % 360, ZONE)
@@ -32,8 +32,3 @@ def position(state: State) -> complex:
     north = cmath.rect(1, math.atan(math.tan(longitude) * sin))
     origin = APART + zone * ZONE_SPACING + EARTH_RADIUS * complex(x, y)
     return origin + north * (own - complex(fix.x, fix.y))
-
-
-def lasting(positions: Array) -> Array:
-    """Which of them will mean the same in another run."""
-    return positions.real > -APART / 2

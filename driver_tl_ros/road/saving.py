@@ -13,7 +13,6 @@ from driver_tl_ros.learning.learner import BackgroundLearner, LearnerStatus
 from driver_tl_ros.learning.process_worker import ProcessWorker
 from driver_tl_ros.learning.workers import Worker, within
 from driver_tl_ros.road.ahead import RoadAhead
-from driver_tl_ros.road.frames import lasting
 from driver_tl_ros.road.memory import file
 from driver_tl_ros.road.memory.roads import Roads
 from driver_tl_ros.road.tracker import RoadTracker
@@ -86,7 +85,7 @@ class SavingRoadTracker(RoadTracker):
 
     def _keep(self) -> None:
         driven = self.driven()
-        if not lasting(driven.positions).any():
+        if not len(driven.positions):
             return
         if self._saver is None:
             self._worker = self._worker or ProcessWorker(file.__name__, NICENESS, TIMEOUT)

@@ -12,11 +12,14 @@ from driver_tl_ros.signals.frames.ego import EgoContext
 from driver_tl_ros.signals.frames.tree import TransformTree
 from driver_tl_ros.signals.messages import auxiliary
 from driver_tl_ros.signals.messages.can import CanSignals, frame_filter
-from driver_tl_ros.signals.messages.catalog import PARTS
-from driver_tl_ros.signals.messages.fields import Handler, Rejected
+from driver_tl_ros.signals.messages.catalog import MOTION, NAVIGATION_PARTS, PARTS, POSE_COLUMNS
+from driver_tl_ros.signals.messages.fields import Handler, Rejected, clock
+from driver_tl_ros.signals.messages.motion_signals import motion_handler
 from driver_tl_ros.signals.messages.steering import SteeringSource
 from driver_tl_ros.signals.navigation.joiner import Joiner
+from driver_tl_ros.signals.navigation.locator import Locator
 from driver_tl_ros.signals.navigation.odometry import OdometrySource
+from driver_tl_ros.signals.navigation.reckoner import Reckoner
 from driver_tl_ros.signals.objects.source import ObjectsSource
 from driver_tl_ros.signals.road.camera import CameraSource
 from driver_tl_ros.signals.road.paths import PathSource
@@ -35,7 +38,7 @@ class Converter:
     """`handlers[topic](message, receive_time)` gives a message's samples, and never raises.
 
     Wrong settings, such as an unknown CAN signal, are a UserError when it is built. `tree` and
-    `look_ahead` are as in EgoContext.
+    `look_ahead` are as in EgoContext, and `converted` as in OdometrySource.
     """
 
     def __init__(
@@ -44,23 +47,29 @@ class Converter:
         inputs: Inputs,
         tree: TransformTree | None = None,
         look_ahead: Callable[[], bool] | None = None,
+        converted: bool = False,
     ) -> None:
         self.handlers: dict[str, Handler] = {}
         self.steering_unit = ""  # what `steering.unit` comes to for this topic, as `tyre_rad`
-        self._inputs = inputs
+        self._inputs, self._converted = inputs, converted
         self._chosen = assignment.chosen
         self._drops: dict[tuple[str, str], Drops] = {}  # by role and cause
-        self._can_ids: dict[str, set[int]] = {}
-        self.navigation: OdometrySource | Joiner | None = None
+        self._can: dict[str, frozenset[int]] = {}  # by role, the ids of its frames
+        self.navigation: OdometrySource | Joiner | Reckoner | None = None
+        if "speed" in self._chosen:
+            kind = Locator if "position" in self._chosen else Reckoner
+            self.navigation = kind(inputs.navigation, "yaw_rate" in self._chosen)
         self._objects: ObjectsSource | None = None
         self._path: PathSource | None = None
         self._ego = EgoContext(tree or TransformTree(), look_ahead)
         sources = {role: self._source(role, choice) for role, choice in self._chosen.items()}
         self._ego.navigation = self.navigation
+        self._by_role: dict[str, Handler] = {}
         for role, choice in self._chosen.items():
             handler = self._guard(role, sources[role])
-            if role in ("navigation", *PARTS) and (self._objects or self._path):
+            if role in ("navigation", *NAVIGATION_PARTS) and (self._objects or self._path):
                 handler = self._noting_poses(handler)
+            self._by_role[role] = handler
             other = self.handlers.get(choice.topic)
             self.handlers[choice.topic] = _both(other, handler) if other else handler
 
@@ -68,8 +77,17 @@ class Converter:
         """For a CAN or path topic, a test of whether a serialized message is worth decoding."""
         if self._path and topic == self._chosen["road"].topic:
             return self._path.wanted
-        ids = self._can_ids.get(topic)
-        return frame_filter(ids, ros1) if ids else None
+        ids = self.frame_handlers(topic).keys()
+        return frame_filter(set(ids), ros1) if ids else None
+
+    def frame_handlers(self, topic: str) -> dict[int, Handler]:
+        """For a CAN topic, a handler for each id in use, which skips the roles of other ids."""
+        handlers: dict[int, Handler] = {}
+        for role, ids in self._can.items():
+            for number in ids if self._chosen[role].topic == topic else ():
+                handler, other = self._by_role[role], handlers.get(number)
+                handlers[number] = _both(other, handler) if other else handler
+        return handlers
 
     def reject(self, topic: str, receive_time: float, error: Exception) -> None:
         """Count a message that did not get as far as its handler."""
@@ -84,12 +102,13 @@ class Converter:
         lines = [
             f"{self._chosen[part].topic}: {drops.messages} dropped: {drops.text}"
             for (part, _), drops in sorted(self._drops.items(), key=lambda item: -item[1].messages)
-            if drops.last >= since and role in (None, part, "navigation" if part in PARTS else part)
+            if drops.last >= since
+            and (role in (None, part) or (role == "navigation" and part in NAVIGATION_PARTS))
         ]
         skew = self.navigation.motion.problem() if self.navigation else ""
         if skew and role in (None, "navigation"):
-            choice = self._chosen.get("navigation") or self._chosen["imu"]
-            lines.append(f"{choice.topic}: {skew}")
+            part = next(each for each in ("navigation", "imu", "position") if each in self._chosen)
+            lines.append(f"{self._chosen[part].topic}: {skew}")
         return " | ".join(lines)
 
     def findings(self) -> list[str]:
@@ -107,34 +126,40 @@ class Converter:
     def _source(self, role: str, choice: Choice) -> Handler:
         inputs = self._inputs
         if role == "navigation":
-            self.navigation = OdometrySource(inputs.navigation)
+            self.navigation = OdometrySource(inputs.navigation, self._converted)
             return self.navigation.convert
         if role in PARTS:
             self.navigation = self.navigation or Joiner(inputs.navigation)
             return getattr(self.navigation, role)
+        if role in POSE_COLUMNS:
+            take, time_of = getattr(self.navigation, role), clock("navigation", inputs.navigation)
+            return lambda value, receive_time: take(time_of(value, receive_time), value)
         if role == "objects":
             self._objects = ObjectsSource(choice.msgtype, inputs.objects, self._ego)
             return self._objects.convert
         if role == "road":
-            return self._road(choice.topic)
+            return self._road()
         settings, can = getattr(inputs, role), None
         if settings.signals:
             can = CanSignals(role, settings.dbc or inputs.steering.dbc, settings.signals)
-            self._can_ids.setdefault(choice.topic, set()).update(can.ids)
+            self._can[role] = can.ids
         if role == "steering":
             steering = SteeringSource(choice.msgtype, settings, can)
             self.steering_unit = steering.unit
             return steering.convert
+        if role in MOTION:
+            take = getattr(self.navigation, role)
+            return motion_handler(role, choice.msgtype, settings, can, take)
         return getattr(auxiliary, role)(choice.msgtype, settings, can)
 
-    def _road(self, topic: str) -> Handler:
+    def _road(self) -> Handler:
         settings = self._inputs.road
         if not (settings.fields or settings.signals):
             self._path = PathSource(settings, self._ego)
             return self._path.convert
         camera = CameraSource(settings, settings.dbc or self._inputs.steering.dbc)
         if camera.can:
-            self._can_ids.setdefault(topic, set()).update(camera.can.ids)
+            self._can["road"] = camera.can.ids
         return camera.convert
 
     def _noting_poses(self, navigation: Handler) -> Handler:

@@ -25,7 +25,13 @@ TYPES: dict[str, Collection[str]] = {
     "indicator": catalog.INDICATOR,
     "road": catalog.ROAD,
     **catalog.PARTS,
+    **catalog.MOTION,
 }
+NO_POSITION = "there is no navigation unit, so no road is remembered"
+NO_YAW_RATE = (
+    "there is none, so steering's sign and unit cannot be checked, and there is no path, no "
+    "trajectory, and no lane change but a lane camera's"
+)
 
 
 class Choice(NamedTuple):
@@ -37,7 +43,9 @@ class Choice(NamedTuple):
 class AmbiguousRoleError(UserError):
     def __init__(self, role: str, setting: str, topics: list[str]) -> None:
         listed = ", ".join(topics)
-        none = "" if role in (*REQUIRED, *catalog.PARTS) else f" (or {setting}:={NO_TOPIC})"
+        none = (
+            "" if role in (*REQUIRED, *catalog.PARTS, "speed") else f" (or {setting}:={NO_TOPIC})"
+        )
         super().__init__(
             f"several topics fit {role}: {listed}; choose one with {setting}:=TOPIC{none}"
         )
@@ -75,11 +83,11 @@ def assign(topics: Mapping[str, str], inputs: Inputs, roles: Collection[str] = R
     assignment = Assignment()
     for role in (role for role in ROLES if role in roles):
         stream = getattr(inputs, role)
-        if stream.topic.lower() == NO_TOPIC:
-            if role in REQUIRED:
-                raise UserError(f"{role}.topic cannot be {NO_TOPIC}: nothing works without {role}")
-        elif role == "navigation":
+        if role == "navigation":
             _navigation(usable, inputs, assignment)
+        elif stream.topic.lower() == NO_TOPIC:
+            if role == "steering":
+                assignment.missing[role] = f"steering.topic is {NO_TOPIC}"
         elif choice := _choose(role, usable, inputs, assignment):
             assignment.chosen[role] = choice
         elif role in REQUIRED or stream.topic or _custom(role, inputs):
@@ -88,16 +96,26 @@ def assign(topics: Mapping[str, str], inputs: Inputs, roles: Collection[str] = R
 
 
 def topic_setting(role: str) -> str:
+    if role in catalog.POSE_COLUMNS:
+        return "navigation.position_fields" if role == "position" else "navigation.heading_field"
     return f"navigation.{role}_topic" if role in catalog.PARTS else f"{role}.topic"
 
 
 def _navigation(topics: Mapping[str, str], inputs: Inputs, assignment: Assignment) -> None:
+    """Odometry, else the three topics, else speed and yaw rate; but first whichever is named."""
     parts_named = any(_named(part, inputs) for part in catalog.PARTS)
+    unit_named = parts_named or inputs.navigation.topic
+    if inputs.navigation.topic.lower() == NO_TOPIC or (inputs.speed.named and not unit_named):
+        _motion(topics, inputs, assignment)
+        return
     if inputs.navigation.topic or not parts_named:
         if odometry := _choose("navigation", topics, inputs, assignment):
             assignment.chosen["navigation"] = odometry
             return
         complete = all(set(kinds) & set(topics.values()) for kinds in catalog.PARTS.values())
+        if not (unit_named or complete) and set(TYPES["speed"]) & set(topics.values()):
+            _motion(topics, inputs, assignment)
+            return
         if inputs.navigation.topic or not complete:
             message = _absent("navigation", inputs.navigation.topic, topics, inputs)
             assignment.missing["navigation"] = message
@@ -109,6 +127,26 @@ def _navigation(topics: Mapping[str, str], inputs: Inputs, assignment: Assignmen
             return
         parts[part] = choice
     assignment.chosen.update(parts)
+
+
+def _motion(topics: Mapping[str, str], inputs: Inputs, assignment: Assignment) -> None:
+    parts = {}
+    for part in catalog.MOTION:
+        stream = getattr(inputs, part)
+        off = stream.topic.lower() == NO_TOPIC
+        if not off and (choice := _choose(part, topics, inputs, assignment)):
+            parts[part] = choice
+        elif part == "speed" or stream.named:
+            assignment.missing["navigation"] = _absent(part, stream.topic, topics, inputs)
+            return
+    assignment.chosen.update(parts)
+    assignment.left_out |= switched_off(parts)
+
+
+def switched_off(parts: Collection[str]) -> dict[str, str]:
+    """What navigation from these parts lacks, and what is off for that reason."""
+    lacking = {} if "position" in parts else {"position": NO_POSITION}
+    return lacking if {"yaw_rate", "heading"} & set(parts) else lacking | {"yaw_rate": NO_YAW_RATE}
 
 
 def _choose(
@@ -125,7 +163,11 @@ def _choose(
 
     def readable(topic: str) -> bool:
         kind = topics[topic]
-        plain = hasattr(getattr(inputs, role, None), "field") and kind in (standard, *catalog.PLAIN)
+        plain = hasattr(getattr(inputs, role, None), "field") and kind in (
+            standard,
+            *catalog.PLAIN,
+            *catalog.MOTION_FIELDS.get(role, ()),
+        )
         return kind in types or custom in ("field", "fields") or (plain and not custom)
 
     if named:
@@ -165,9 +207,14 @@ def _absent(role: str, named: str, topics: Mapping[str, str], inputs: Inputs) ->
         return f"{role}.fields needs the lane camera's topic; set {setting}"
     if role in catalog.PARTS:
         return f"navigation lacks a {catalog.PARTS[role][0]} topic; set {setting}"
-    start = f"there is no {role} topic, such as {catalog.DEFAULTS[role][0]}"
+    example = f", such as {catalog.DEFAULTS[role][0]}" if role in catalog.DEFAULTS else ""
+    start = f"there is no {role} topic{example}"
     if role == "navigation":
-        return f"{start}: it takes Odometry, or NavSatFix, Imu and TwistStamped; set {setting}"
+        speed = "speed.signals" if can else "speed.topic"
+        return (
+            f"{start}: it takes Odometry, or NavSatFix, Imu and TwistStamped; set {setting}, or "
+            f"{speed} for a car with no navigation unit"
+        )
     if can and not _custom(role, inputs):
         return f"{start}; to read it from {can[0]}, set {role}.dbc and {role}.signals"
     return f"{start}; set {setting}, and {role}.field for a type of your own"

@@ -240,7 +240,7 @@ def test_what_is_no_usable_bag_says_so(tmp_path):
     (tmp_path / "notes.mcap").write_text("text")
     (tmp_path / "other.mcap").touch()
     for name, words in {
-        "nothing": "there is no bag",
+        "nothing": "there is no recording",
         "all": "name one bag, such as",
         "all/drive": "there is no steering topic",
         "notes.mcap": "not an MCAP",

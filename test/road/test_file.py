@@ -122,9 +122,9 @@ def test_two_cars_on_one_file_lose_nothing(path):
     assert same(file.read(path), Roads.joined(tracker.driven() for tracker in trackers))
 
 
-def test_dead_reckoned_positions_serve_the_run_and_are_not_saved(path):
+def test_dead_reckoned_positions_are_neither_used_nor_saved(path):
     tracker = car(path)
-    assert [tracker.update(s._replace(reckoned=True)) for s in drive(road(*LAP * 2))][700]
+    assert not any(tracker.update(s._replace(reckoned=True)) for s in drive(road(*LAP * 2)))
     assert not tracker.close() and not path.exists()
 
 

@@ -109,7 +109,7 @@ def test_several_paths_are_no_error(topics, chosen):
 
 def test_a_path_type_that_the_bag_does_not_define_is_left_out(tmp_path):
     entries = [*drive(1, lambda _: {}), ("/plan", 101.0, path(POINTS, msgtype=ROAD[1]))]
-    bag = Recording(record(tmp_path / "bag", entries), load()).bag
+    bag = Recording(record(tmp_path / "bag", entries), load()).log
     bag.topics["/plan"].definition = ""
     assert any(note.startswith("road: left out") for note in Recording(bag, load()).notes)
 

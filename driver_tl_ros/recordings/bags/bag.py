@@ -27,6 +27,7 @@ from driver_tl_ros.recordings.bags.storage import Raw, Storage, Topic
 DEMO = Path(__file__).parents[2] / "data" / "demo"
 FILE_NAME = re.compile(r"([^.].*)\.(mcap|db3|bag)(\.zstd|\.active)?")
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+MAGICS = (McapSalvage.magic, Ros1Salvage.magic, SqliteFile.magic)
 
 
 class Bag:

@@ -59,7 +59,8 @@ def nanoseconds(time: float) -> int:
 
 
 def _header(time: float, frame: str) -> Any:
-    stamp = ros.builtin_interfaces__msg__Time(*divmod(nanoseconds(time), 10**9))
+    """A table may begin at time zero, which as a stamp would mean that there is none."""
+    stamp = ros.builtin_interfaces__msg__Time(*divmod(nanoseconds(time) or 1, 10**9))
     return ros.std_msgs__msg__Header(stamp, frame)
 
 

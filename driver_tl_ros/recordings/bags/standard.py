@@ -47,7 +47,7 @@ def standard_inputs(inputs: AnyInputs) -> AnyInputs:
     }
     groups["steering"] = replace(groups["steering"], ratio=inputs.steering.ratio)
     groups["navigation"] = replace(groups["navigation"], yaw_rate="rad")
-    return replace(inputs, **groups)
+    return replace(inputs, **groups, speed=neutral.speed, yaw_rate=neutral.yaw_rate)
 
 
 def write_bag(

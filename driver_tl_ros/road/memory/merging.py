@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import numpy as np
 
-from driver_tl_ros.road.frames import lasting
 from driver_tl_ros.road.memory.roads import LINK, MAX_PASSES, Roads
 from driver_tl_ros.road.memory.store import cells
 from driver_tl_ros.samples import Array
@@ -17,7 +16,6 @@ APPROACH = 32  # links kept either side of a rarely driven stretch, so that its 
 
 def merged(stored: Roads, new: Roads) -> Roads:
     """Adding the same passes again, or a run that has since driven on, adds only what is new."""
-    new = new.only(lasting(new.positions))
     repeated = np.isin(_fingerprints(stored), _fingerprints(new))
     roads = Roads.joined([stored.only(_by_pass(stored, ~repeated) > 0), new])
     kept = _near(roads, _later_visits(roads) < MAX_PASSES)

@@ -34,6 +34,8 @@ class SceneBuilder:
 
     def fault(self, topics: Mapping[str, str]) -> str:
         """Why there are no scenes. `topics` names each role's topic."""
+        if self._navigation.samples and _unknown(self._navigation.samples[-1]):
+            return "there are no trajectories without the car's yaw rate"
         return self._track.fault.message if self._track.fault else self._skew.advice(topics)
 
     def add(self, sample: Sample) -> Sequence[Scene]:
@@ -59,10 +61,14 @@ class SceneBuilder:
         if last and objects.time - last.time <= TOLERANCE:
             return None  # a repeat, or overtaken by a newer frame
         ego = pose_at(self._navigation, objects.time)
-        if ego is None:
+        if ego is None or _unknown(ego):
             return None
         self._last = ego
         return Scene(to_world(objects, ego), ego, last is not None and _follows(last, ego))
+
+
+def _unknown(ego: Navigation) -> bool:
+    return math.isnan(ego.x + ego.yaw_rate)
 
 
 def _follows(before: Navigation, after: Navigation) -> bool:

@@ -117,7 +117,8 @@ class ConventionWatch:
         if not sign_is_the_cause:
             return Fault(reason, "")
         reason += (
-            ". A north-east-down world needs navigation.axes:=ned; in any other it is steering"
+            ". A north-east-down world needs navigation.axes:=ned, and a yaw rate that is positive "
+            "to the right yaw_rate.scale:=-1; else it is steering"
         )
         return Fault(reason, "", (("steering.sign", -self._settings.sign),))
 

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Callable, Collection, Sequence
-from typing import Any
+from typing import Any, Literal
 
 from driver_tl_ros.errors import UserError
-from driver_tl_ros.signals.messages.dbc import ID_MASK, MAX_STANDARD_ID, load_dbc
+from driver_tl_ros.signals.messages.dbc import ID_MASK, MAX_STANDARD_ID, load_dbc, named_codes
 from driver_tl_ros.signals.messages.fields import Rejected
+
+SignalReader = Callable[[bytes], float | None]
 
 
 class CanSignals:
@@ -18,7 +20,7 @@ class CanSignals:
         if not dbc:
             raise UserError(f"{role}.signals needs a DBC file: set steering.dbc")
         self._role, self._dbc = role, load_dbc(dbc)
-        self._frames: dict[int, tuple[Any, list[tuple[int, str]]]] = {}
+        self._frames: dict[int, tuple[Any, list[tuple[int, SignalReader]]]] = {}
         self._values: list[float | None] = []
         self.found: list[tuple[Any, Any]] = []  # cantools' message and signal, for each value
         for name in names:
@@ -34,7 +36,7 @@ class CanSignals:
         if any(signal is other for _, other in self.found):
             raise UserError(f"{setting} lists {name} twice")
         wanted = self._frames.setdefault(message.frame_id, (message, []))[1]
-        wanted.append((len(self._values), signal.name))
+        wanted.append((len(self._values), signal_reader(message, signal)))
         self._values.append(None)
         self.found.append((message, signal))
 
@@ -50,18 +52,70 @@ class CanSignals:
             return None
         # A classic frame always has 8 bytes, of which `dlc` count; an FD frame has no padding.
         data = bytes(frame.data)[: getattr(frame, "dlc", None)]
-        decoded = message.decode(data, decode_choices=False, allow_truncated=True)
-        fresh = False
-        for slot, name in wanted:
-            if name in decoded:
-                self._values[slot] = decoded[name]
+        values, fresh = self._values, False
+        for slot, read in wanted:
+            if (value := read(data)) is not None:
+                values[slot] = value
                 fresh = fresh or slot == 0
             elif len(data) < message.length:
                 raise Rejected(
-                    f"the frame is too short for {message.name}.{name}",
+                    f"the frame is too short for {message.name}.{self.found[slot][1].name}",
                     f"check that {self._role}.dbc is this car's",
                 )
-        return self._values if fresh and None not in self._values else None
+        return values if fresh and None not in values else None
+
+    def measurement(self, sign_signal: str) -> Callable[[Any], float | None]:
+        """A function that gives the signals' sum from a frame, unless one holds a named code."""
+        message, count, role = self.found[0][0], len(self.found), self._role
+        codes = [(slot, each) for slot, (_, s) in enumerate(self.found) if (each := named_codes(s))]
+        if sign_signal:
+            self.add(sign_signal, f"{role}.sign_signal")
+            if self.found[-1][0] is not message:
+                raise UserError(f"{role}.sign_signal must be in {message.name}, with the size")
+
+        def read(frame: Any) -> float | None:
+            values = self.read(frame)
+            if values is None:
+                return None
+            for slot, names in codes:
+                if values[slot] in names:
+                    raise Rejected(f"the sensor sends its code for {names[values[slot]]!r}")
+            size: float = sum(values[:count])
+            return -size if sign_signal and values[count] else size
+
+        return read
+
+
+def signal_reader(message: Any, signal: Any) -> SignalReader:
+    """A function that gives one signal from a frame's bytes; None if they do not hold it.
+
+    cantools decodes all of a message's signals, which takes ten times as long as shifting out one.
+    """
+    if signal.multiplexer_ids or signal.is_float:
+        from cantools.database import DecodeError
+
+        def decode(data: bytes) -> Any:
+            try:
+                return message.decode(data, False, allow_truncated=True).get(signal.name)
+            except DecodeError:  # a multiplexer's value that the DBC does not list
+                return None
+
+        return decode
+    order: Literal["big", "little"] = "big" if signal.byte_order == "big_endian" else "little"
+    first, bit = divmod(signal.start, 8)
+    length, scale, offset = signal.length, signal.scale, signal.offset
+    # A big-endian signal starts at its highest bit, and runs on into the bytes that follow.
+    bits = length + (7 - bit if order == "big" else bit)
+    end, shift = first + (bits + 7) // 8, -bits % 8 if order == "big" else bit
+    mask, sign, from_bytes = (1 << length) - 1, signal.is_signed << (length - 1), int.from_bytes
+
+    def shifted(data: bytes) -> Any:
+        if len(data) < end:
+            return None
+        raw = from_bytes(data[first:end], order) >> shift & mask
+        return ((raw ^ sign) - sign) * scale + offset
+
+    return shifted
 
 
 def frame_filter(ids: Collection[int], ros1: bool = False) -> Callable[[bytes], bool]:

@@ -51,6 +51,33 @@ PARTS = {
     "twist": ("geometry_msgs/msg/TwistStamped", "geometry_msgs/msg/TwistWithCovarianceStamped"),
 }
 
+# The parts of navigation where there is no navigation unit, and the types that are found unaided.
+# Where one message holds both, the yaw rate is read first, since the speed completes a sample.
+_VELOCITY_REPORTS = _each(_AUTOWARE_VEHICLE, "VelocityReport")
+MOTION = {
+    "yaw_rate": dict.fromkeys(_VELOCITY_REPORTS, "heading_rate"),
+    "speed": {
+        **dict.fromkeys(_VELOCITY_REPORTS, "longitudinal_velocity"),
+        **dict.fromkeys(_each(_DATASPEED_1, "SteeringReport"), "speed"),
+        "ds_dbw_msgs/msg/VehicleVelocity": "vehicle_velocity_brake",
+    },
+}
+# Those too that serve only where they are named, since they may be commands or lie on other axes.
+_TWISTS = {
+    "geometry_msgs/msg/Twist": "",
+    PARTS["twist"][0]: "twist.",
+    PARTS["twist"][1]: "twist.twist.",
+    ODOMETRY: "twist.twist.",
+}
+MOTION_FIELDS = {
+    "yaw_rate": MOTION["yaw_rate"]
+    | {kind: f"{path}angular.z" for kind, path in _TWISTS.items()}
+    | {PARTS["imu"][0]: "angular_velocity.z"},
+    "speed": MOTION["speed"] | {kind: f"{path}linear.x" for kind, path in _TWISTS.items()},
+}
+POSE_COLUMNS = ("position", "heading")  # the parts that only a table has
+NAVIGATION_PARTS = (*PARTS, *POSE_COLUMNS, *MOTION)
+
 # The family, which has a reader in signals/objects/.
 OBJECTS: dict[str, str] = {
     MARKERS: "markers",
@@ -88,3 +115,5 @@ PLAIN: dict[str, str] = {
     )
     for bits in sizes
 }
+COLUMN = "column"  # the type of a table's column, whose messages are Python's own numbers
+PLAIN[COLUMN] = "real"

@@ -13,6 +13,7 @@ from typing import Any
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.parameters.streams import Stream
 from driver_tl_ros.samples import Sample
+from driver_tl_ros.signals.messages.catalog import COLUMN, PLAIN
 
 Handler = Callable[[Any, float], Sequence[Sample]]  # of a message and the time it was received
 
@@ -48,8 +49,18 @@ def clock(role: str, stream: Stream) -> Callable[[Any, float], float]:
     return received if stream.stamp == "receive" else stamped
 
 
-def field_reader(role: str, path: str, setting: str = "field") -> Callable[[Any], float]:
-    """A function that gives the number at a path such as `axes[0].angle`."""
+def field_reader(
+    role: str, path: str, setting: str = "field", sign_path: str = ""
+) -> Callable[[Any], float]:
+    """A function that gives the number at a path such as `axes[0].angle`.
+
+    It is negated while the number at `sign_path` is not zero.
+    """
+    if sign_path:
+        size, negative = field_reader(role, path), field_reader(role, sign_path, "sign_signal")
+        return lambda message: -size(message) if negative(message) else size(message)
+    if path == PLAIN[COLUMN]:
+        return attrgetter(path)
     name = r"[A-Za-z]\w*(\[\d{1,9}\])?"
     if not re.fullmatch(rf"{name}(\.{name})*", path):
         raise UserError(f"{role}.{setting} must be a path such as axes[0].angle, not {path!r}")

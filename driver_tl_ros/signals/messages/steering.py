@@ -11,7 +11,7 @@ from driver_tl_ros.parameters.inputs import SteeringInput
 from driver_tl_ros.samples import Steering
 from driver_tl_ros.signals.messages.can import CanSignals
 from driver_tl_ros.signals.messages.catalog import JOINT_STATE, PLAIN, STEERING
-from driver_tl_ros.signals.messages.dbc import has_one_sign, named_codes, sign_signals
+from driver_tl_ros.signals.messages.dbc import has_one_sign, sign_signals
 from driver_tl_ros.signals.messages.fields import Rejected, clock, field_reader
 from driver_tl_ros.signals.messages.units import resolved_unit, unit_factor
 
@@ -42,14 +42,14 @@ class SteeringSource:
         if can is not None:
             units = [signal.unit or "" for _, signal in can.found]
             native = _dbc_unit(units) if settings.unit == "auto" else native
-            self._read = _can_reader(can, settings)
+            one_sign = all(has_one_sign(signal) for _, signal in can.found)
+            if one_sign and not (settings.sign_signal or settings.offset):
+                raise UnsignedAngleError(settings.signals[0], sign_signals(can.found[0][0]))
+            self._read = can.measurement(settings.sign_signal)
         elif msgtype == JOINT_STATE and not path:
             self._read = self._joint
         else:
-            self._read = field_reader("steering", path)
-        self._negative = None
-        if settings.sign_signal and can is None:
-            self._negative = field_reader("steering", settings.sign_signal, "sign_signal")
+            self._read = field_reader("steering", path, sign_path=settings.sign_signal)
         self._offset = settings.offset
         self.unit = resolved_unit(settings.unit, native)
         self._factor = settings.sign * settings.scale * unit_factor(self.unit, settings.ratio)
@@ -62,8 +62,6 @@ class SteeringSource:
         value = self._read(message)
         if value is None:
             return ()
-        if self._negative and self._negative(message):
-            value = -value
         angle = value * self._factor - self._offset
         if -REACH <= angle <= REACH:
             self._previous, self._passed = angle, True
@@ -100,29 +98,6 @@ class SteeringSource:
                 f"there is no joint {self._joint_name}",
                 f"set steering.joint (the joints are: {there})",
             ) from None
-
-
-def _can_reader(can: CanSignals, settings: SteeringInput) -> Callable[[Any], float | None]:
-    message, count = can.found[0][0], len(can.found)
-    codes = [(slot, each) for slot, (_, s) in enumerate(can.found) if (each := named_codes(s))]
-    if settings.sign_signal:
-        can.add(settings.sign_signal, "steering.sign_signal")
-        if can.found[-1][0] is not message:
-            raise UserError(f"steering.sign_signal must be in {message.name}, with the angle")
-    elif not settings.offset and all(has_one_sign(signal) for _, signal in can.found):
-        raise UnsignedAngleError(settings.signals[0], sign_signals(message))
-
-    def read(frame: Any) -> float | None:
-        values = can.read(frame)
-        if values is None:
-            return None
-        for slot, names in codes:
-            if values[slot] in names:
-                raise Rejected(f"the sensor sends its code for {names[values[slot]]!r}")
-        angle: float = sum(values[:count])
-        return -angle if any(values[count:]) else angle
-
-    return read
 
 
 def _dbc_unit(units: list[str]) -> str:

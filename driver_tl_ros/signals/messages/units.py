@@ -1,13 +1,49 @@
-"""The units that steering comes in, and which of them would explain a wrong scale."""
+"""Units as people write them, and which unit of steering would explain a wrong scale."""
 
 from __future__ import annotations
 
 import math
+import re
 
 from driver_tl_ros.parameters.inputs import SteeringInput
 
 MEASURES = ("wheel_rad", "wheel_deg", "tyre_rad", "tyre_deg")
 MAX_MISFIT = 1.9  # times; tyre angles and degrees are only 3.8 times apart
+
+DEGREE = math.pi / 180
+
+# By each unit's name: its size in SI units, and its spellings.
+Quantity = dict[str, tuple[float, str]]
+_DEG, _RAD, _SECOND = "(degs?|degrees?|grad|°|º)", "(rads?|radians?)", "(s|secs?|seconds?)"
+_PER_SECOND, _PER_HOUR = f"(/|p|per)?{_SECOND}(-1)?", "(/|p|per)?(h|hr|hour)(-1)?"
+ANGLE: Quantity = {"rad": (1.0, _RAD), "deg": (DEGREE, _DEG)}
+TURN_RATE: Quantity = {
+    "rad/s": (1.0, f"{_RAD}({_PER_SECOND})?|1/s"),
+    "deg/s": (DEGREE, f"{_DEG}({_PER_SECOND})?|dps|degreofarcpersecon"),
+}
+SPEED: Quantity = {
+    "m/s": (1.0, f"(m|meters?|metres?){_PER_SECOND}"),
+    "km/h": (1 / 3.6, f"(km?|kilomet(er|re)s?){_PER_HOUR}"),
+    "mph": (0.44704, f"(mi?|miles?){_PER_HOUR}"),
+    "knots": (1852 / 3600, "knots?|kn|kts?"),
+}
+TIME: Quantity = {
+    "s": (1.0, _SECOND),
+    "ms": (1e-3, f"m{_SECOND}|millis(econds?)?"),
+    "us": (1e-6, f"[uµμ]{_SECOND}|micros(econds?)?"),
+    "ns": (1e-9, f"n{_SECOND}|nanos(ec|econds?)?"),
+}
+
+
+def unit_name(text: str, quantity: Quantity) -> str:
+    """The name of the unit that is spelt so, as `km/h` for `KPH`; empty if there is none."""
+    text = re.sub(r"^unit_|[\s_^*·]", "", text.lower())
+    return next((name for name, (_, spelt) in quantity.items() if re.fullmatch(spelt, text)), "")
+
+
+def factor_of(text: str, quantity: Quantity) -> float | None:
+    name = unit_name(text, quantity)
+    return quantity[name][0] if name else None
 
 
 def resolved_unit(setting: str, native: str) -> str:
@@ -20,7 +56,7 @@ def resolved_unit(setting: str, native: str) -> str:
 def unit_factor(unit: str, ratio: float) -> float:
     """Radians at the steering wheel per one of a unit in MEASURES."""
     place, _, measure = unit.partition("_")
-    return (ratio if place == "tyre" else 1.0) * (math.pi / 180 if measure == "deg" else 1.0)
+    return (ratio if place == "tyre" else 1.0) * (DEGREE if measure == "deg" else 1.0)
 
 
 def better_unit(settings: SteeringInput, unit: str, excess: float) -> str | None:

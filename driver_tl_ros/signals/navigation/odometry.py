@@ -23,7 +23,10 @@ ECEF = Fault("navigation gives an earth-centred (ECEF) position", "navigation", 
 
 
 class OdometrySource:
-    def __init__(self, settings: NavigationInput) -> None:
+    """`converted` messages are this package's own, whose conventions are corrected already."""
+
+    def __init__(self, settings: NavigationInput, converted: bool = False) -> None:
+        self._converted = converted
         self.motion = Motion(settings)
         self.world_frame: str | None = None  # as the latest message names them
         self.body_frame: str | None = None
@@ -40,18 +43,22 @@ class OdometrySource:
         time, motion = self._clock(message, receive_time), self.motion
         pose, twist = message.pose.pose, message.twist.twist
         x, y = pose.position.x, pose.position.y
+        fix, reckoned = origin_in(message.twist.covariance)
+        unknown = (fix or reckoned) and math.isnan(x + twist.angular.z)  # and written as such
+        self.world_frame, self.body_frame = message.header.frame_id, message.child_frame_id
+        if self._converted or unknown:
+            yaw = 2 * math.atan2(pose.orientation.z, pose.orientation.w)
+            return (Navigation(time, x, y, yaw, twist.linear.x, twist.angular.z, fix, reckoned),)
         if abs(pose.position.z) > MAX_ALTITUDE and motion.settings.position == "auto":
             self._handle_ecef(pose)
         kind = motion.settings.position
         if not abs(x) + abs(y) < MAX_COORDINATE and kind != "reckoned":
             raise Rejected("the position is NaN or absurd", "set navigation.position:=reckoned")
-        self.world_frame, self.body_frame = message.header.frame_id, message.child_frame_id
         motion.name_world(message.header.frame_id)
         yaw, yaw_rate = motion.turning(time, pose.orientation, twist.angular)
         speed = motion.speed(yaw, twist.linear)
         if kind == "reckoned":
             return (self._reckon(Navigation(time, 0.0, 0.0, yaw, speed, yaw_rate, None, True)),)
-        fix, reckoned = origin_in(message.twist.covariance)
         if motion.north_east_down:
             x, y = y, x
         if self.own_origin:

@@ -9,7 +9,8 @@ from __future__ import annotations
 import math
 from collections import deque
 
-DEGREE = math.pi / 180
+from driver_tl_ros.signals.messages.units import DEGREE
+
 WINDOW = 0.25  # s over which the rate is summed and compared
 MAX_STEP = 1.5  # s: the rate says nothing about a longer gap
 MEMORY = 0.998  # per window that turns: about two minutes of turning

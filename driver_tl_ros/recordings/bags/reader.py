@@ -1,0 +1,67 @@
+"""A bag's topics, decoded for a converter."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+
+from driver_tl_ros.errors import UserError
+from driver_tl_ros.parameters.inputs import Inputs
+from driver_tl_ros.recordings.bags.bag import ZSTD_MAGIC, Bag
+from driver_tl_ros.recordings.bags.decoding import decoder, unpack
+from driver_tl_ros.samples import Sample
+from driver_tl_ros.signals.conversion import Converter
+from driver_tl_ros.signals.messages.catalog import DEFAULTS
+from driver_tl_ros.signals.messages.fields import Rejected
+from driver_tl_ros.signals.roles import REQUIRED, assign
+
+MAX_MESSAGE_BYTES = 8 << 20  # several times what the most objects allowed take
+UNDECODABLE = Rejected(
+    "it cannot be decoded", "it is damaged, or `definitions` holds another version of its type"
+)
+
+
+class BagReader:
+    def __init__(self, bag: Bag, inputs: Inputs, roles: Collection[str]) -> None:
+        self._bag, self.inputs, self.span = bag, inputs, (bag.start, bag.end)
+        topics = {name: topic.msgtype for name, topic in bag.topics.items() if topic.count}
+        self.assignment = assignment = assign(topics, inputs, roles)
+        for role in assignment.missing.keys() - REQUIRED:
+            # Under the settings of a player, the optional topics are named but need not exist.
+            if getattr(inputs, role).topic == DEFAULTS[role][0]:
+                del assignment.missing[role]
+        self._decoders = {}
+        for role, choice in list(assignment.chosen.items()):
+            topic = bag.topics[choice.topic]
+            try:
+                self._decoders[choice.topic] = decoder(choice.topic, topic, inputs.definitions)
+            except UserError as error:
+                if role not in ("objects", "indicator", "road") or getattr(inputs, role).topic:
+                    raise
+                del assignment.chosen[role]
+                assignment.left_out[role] = str(error)
+
+    def converted(self, converter: Converter) -> Iterator[tuple[float, Sample]]:
+        routes = {
+            name: (
+                converter.prefilter(name, self._bag.topics[name].encoding == "ros1"),
+                self._decoders[name],
+                handler,
+            )
+            for name, handler in converter.handlers.items()
+        }
+        for name, nanoseconds, data in self._bag.messages(routes):
+            wanted, decode, handler = routes[name]
+            received = nanoseconds / 1e9
+            try:
+                if data[:4] == ZSTD_MAGIC:
+                    data = unpack(data)
+                if wanted and not wanted(data):
+                    continue
+                if len(data) > MAX_MESSAGE_BYTES:
+                    raise Rejected(f"it is larger than {MAX_MESSAGE_BYTES >> 20} MB")
+                message = decode(data)
+            except Exception as error:  # decoders meet damaged bytes with errors of every kind
+                converter.reject(name, received, error if type(error) is Rejected else UNDECODABLE)
+                continue
+            for sample in handler(message, received):
+                yield received, sample

@@ -1,0 +1,128 @@
+"""A log of CAN frames in any of python-can's formats, or in MDF."""
+
+from __future__ import annotations
+
+import gzip
+import logging
+from collections import Counter
+from collections.abc import Collection, Iterator
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+
+import numpy as np
+
+from driver_tl_ros.errors import UserError
+from driver_tl_ros.recordings.tables.columns import Readings
+from driver_tl_ros.recordings.tables.mdf import FRAMES, opened_mdf, records, side_by_side
+from driver_tl_ros.signals.messages.dbc import ID_MASK
+
+HEAD_FRAMES = 10_000  # that show which buses there are: some seconds of a busy car
+MAX_DAMAGE = 100  # lines in a row that are no frames, before a text log is given up
+
+
+class CanFrame(NamedTuple):
+    """With the names of can_msgs/Frame, so that the same code reads both."""
+
+    time: float
+    bus: Any  # as the log has it
+    id: int
+    is_extended: bool
+    data: bytes
+    is_error: bool = False
+
+
+class CanLog:
+    """`reader` names python-can's class. A bus is called as the log calls it, or `can1` for 1."""
+
+    def __init__(self, path: Path, reader: str) -> None:
+        self.path, self._reader = path, reader
+        self._loss = ""
+        self.head = Counter((each.bus, each.id) for each in islice(self.frames(), HEAD_FRAMES))
+        if not self.head:
+            raise UserError("; ".join([f"{path} holds no CAN frames", *self.losses()]))
+
+    def losses(self) -> list[str]:
+        return [f"{self.path.name} {self._loss}"] if self._loss else []
+
+    @cached_property
+    def extent(self) -> tuple[float, float, Counter[str]]:
+        """The first and last time, and the frames of each bus. It takes a reading of the whole."""
+        start, end, buses = np.inf, -np.inf, Counter[Any]()
+        for frame in self.frames():
+            start, end = min(start, frame.time), max(end, frame.time)
+            buses[frame.bus] += 1
+        return start, end, Counter({bus_name(bus): count for bus, count in buses.items()})
+
+    def frames(self, ids: Collection[int] | None = None) -> Iterator[CanFrame]:
+        """The data frames with these ids, or all."""
+        import can
+
+        logging.getLogger("can").setLevel(logging.ERROR)
+        binary, new, damage = self._reader == "BLFReader", tuple.__new__, 0
+        with self._open(binary) as file:
+            while damage < MAX_DAMAGE:
+                damage += 1
+                try:
+                    for m in getattr(can, self._reader)(file, relative_timestamp=False):
+                        damage = 0
+                        if ids is not None and m.arbitration_id not in ids:
+                            continue
+                        if not (m.is_error_frame or m.is_remote_frame):
+                            frame = m.timestamp, m.channel, m.arbitration_id, m.is_extended_id
+                            yield new(CanFrame, (*frame, m.data, False))
+                    return
+                except Exception as error:  # the readers meet damage with errors of every kind
+                    # Only candump's lines stand alone; the others need the file's header.
+                    resumes = self._reader == "CanutilsLogReader" and not isinstance(
+                        error, EOFError
+                    )
+                    lost = (
+                        "lines that are no frames, and are skipped"
+                        if resumes
+                        else "damage, and all after it is lost"
+                    )
+                    self._loss = f"has {lost} ({str(error)[:80] or type(error).__name__})"
+                    if not resumes:
+                        return
+            self._loss = f"has {MAX_DAMAGE} lines in a row that are no frames, and ends there"
+
+    def _open(self, binary: bool) -> IO[Any]:
+        opener: Any = gzip.open if self.path.suffix.lower() == ".gz" else open
+        text = {} if binary else {"encoding": "utf-8-sig", "errors": "replace"}
+        return opener(self.path, "rb" if binary else "rt", **text)
+
+
+class MdfCanLog(CanLog):
+    def __init__(self, path: Path) -> None:
+        super().__init__(path, "")
+
+    def frames(self, ids: Collection[int] | None = None) -> Iterator[CanFrame]:
+        with opened_mdf(self.path) as mdf:
+            groups = sorted({group for group, _ in mdf.channels_db.get(f"{FRAMES}.ID", ())})
+            for parts in side_by_side([_mdf_frames(mdf, group, ids) for group in groups]):
+                yield from sorted((f for part in parts for f in part.values), key=lambda f: f.time)
+
+
+def bus_name(bus: Any) -> str:
+    return f"can{bus}" if isinstance(bus, int) else bus or "can"
+
+
+def _mdf_frames(mdf: Any, group: int, ids: Collection[int] | None) -> Iterator[Readings]:
+    start = mdf.header.start_time.timestamp()
+    for part in records(mdf, group):
+        signal = mdf.get(FRAMES, group, **part)
+        cells = {
+            name.rpartition(".")[2]: signal.samples[name] for name in signal.samples.dtype.names
+        }
+        numbers = cells["ID"].astype(np.int64)
+        extended = (numbers > ID_MASK) | (cells.get("IDE", 0) > 0)
+        numbers &= ID_MASK
+        kept = np.ones(len(numbers), bool) if ids is None else np.isin(numbers, list(ids))
+        times, buses = start + signal.timestamps, cells.get("BusChannel", np.ones_like(numbers))
+        fields = [each[kept].tolist() for each in (times, buses, numbers, extended)]
+        lengths = cells["DataLength" if "DataLength" in cells else "DLC"][kept].tolist()
+        data = [bytes(row)[:n] for row, n in zip(cells["DataBytes"][kept], lengths, strict=True)]
+        frames: Any = list(map(CanFrame, *fields, data))
+        yield Readings(times[kept], frames)

@@ -1,0 +1,1 @@
+"""Tables and MDF files: named columns of numbers."""

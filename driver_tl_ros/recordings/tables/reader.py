@@ -1,0 +1,155 @@
+"""A table's columns, each read as the messages of one topic."""
+
+from __future__ import annotations
+
+import difflib
+import math
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from driver_tl_ros.errors import UserError
+from driver_tl_ros.parameters.inputs import Inputs
+from driver_tl_ros.recordings.tables.columns import Column, ColumnFile, Readings
+from driver_tl_ros.samples import Sample
+from driver_tl_ros.signals.conversion import Converter
+from driver_tl_ros.signals.messages.catalog import COLUMN, MOTION, POSE_COLUMNS
+from driver_tl_ros.signals.messages.motion_signals import UNITS
+from driver_tl_ros.signals.messages.units import ANGLE, unit_name
+from driver_tl_ros.signals.roles import NO_TOPIC, Assignment, Choice, switched_off, topic_setting
+
+# A column of one of these names needs no setting. They are in the order in which a row is read.
+SIGNALS = ("automation", "lane_offset", "indicator", "steering", "yaw_rate", "speed")
+POSITION = ("latitude", "longitude")
+
+
+class ColumnReader:
+    """`inputs` are the user's, with the table's own units, and without what concerns topics."""
+
+    def __init__(self, table: ColumnFile, inputs: Inputs, roles: Collection[str]) -> None:
+        self._table, self.inputs, self.assignment = table, inputs, Assignment()
+        self._columns: dict[str, list[str]] = {}  # by role
+        table.time_column(inputs.table)
+        if "navigation" in roles:
+            roles = (*roles, *MOTION)
+            self._choose_pose()
+        for role in (role for role in SIGNALS if role in roles):
+            self._choose_signal(role)
+        if "speed" in self._columns:
+            self.assignment.left_out |= switched_off(self._columns)
+
+    @cached_property
+    def span(self) -> tuple[float, float]:
+        start, end = math.inf, -math.inf
+        for (readings,) in self._table.blocks(self._names()[:1], self.inputs.table):
+            start, end = readings.times.min(initial=start), readings.times.max(initial=end)
+        return float(start), float(end)
+
+    def converted(self, converter: Converter) -> Iterator[tuple[float, Sample]]:
+        names = self._names()
+        topics = {choice.topic: role for role, choice in self.assignment.chosen.items()}
+        handlers = np.array([converter.handlers[topic] for topic in topics], object)
+        in_rows = self._table.time_column(self.inputs.table) is not None
+        for block in self._table.blocks(names, self.inputs.table):
+            by_name = dict(zip(names, block, strict=True))
+            parts = [_paired(*(by_name[n] for n in self._columns[r])) for r in topics.values()]
+            times = np.concatenate([part.times for part in parts])
+            values = np.concatenate([part.values.astype(object) for part in parts])
+            by_value = np.repeat(handlers, [len(part.times) for part in parts])
+            # Rows keep the file's order, so that a jump back in time stays one.
+            turns = np.tile(np.arange(len(block[0].times)), len(parts)) if in_rows else times
+            order = np.argsort(turns, kind="stable")
+            order = order[np.concatenate([~np.isnan(part.values) for part in parts])[order]]
+            for handler, value, time in zip(
+                *(each[order].tolist() for each in (by_value, values, times)), strict=True
+            ):
+                for sample in handler(value, time):
+                    yield time, sample
+
+    def _names(self) -> list[str]:
+        return list(dict.fromkeys(name for names in self._columns.values() for name in names))
+
+    def _choose_pose(self) -> None:
+        settings = self.inputs.navigation
+        given = settings.position_fields
+        if len(given) not in (0, 2):
+            raise UserError("navigation.position_fields takes two columns")
+        if settings.position == "reckoned":
+            return
+        pair = [self._column("position", name, bool(given)) for name in given or POSITION]
+        if not (pair[0] and pair[1]):
+            return
+        self._take("position", pair[0], pair[1])
+        named = settings.heading_field
+        if named.lower() == NO_TOPIC:
+            return
+        if heading := self._column("heading", named or "heading", bool(named)):
+            self._take("heading", heading)
+            if settings.heading_unit == "auto" and unit_name(heading.unit, ANGLE) == "rad":
+                self._change("navigation", heading_unit="compass_rad")
+
+    def _choose_signal(self, role: str) -> None:
+        settings = getattr(self.inputs, role)
+        if settings.topic.lower() == NO_TOPIC:
+            found = None
+        elif found := self._column(role, settings.field or role, bool(settings.field)):
+            self._take(role, found)
+            self._change(role, field="", signals=(), stamp="receive")
+            if role in ("steering", *UNITS):
+                self._change(role, unit=self._unit(role, found))
+            if hasattr(settings, "sign_signal"):
+                self._change(role, sign_signal="")
+        if not found and role in ("steering", "speed"):
+            self.assignment.missing["navigation" if role == "speed" else role] = (
+                f"it has no column named {role}: set {role}.field, or let `driver-tl inspect` "
+                "find the columns and their units"
+            )
+
+    def _unit(self, role: str, found: Column) -> str:
+        given: str = getattr(self.inputs, role).unit
+        if given != "auto" or not found.unit:
+            return given
+        quantity = UNITS[role][0] if role in UNITS else ANGLE
+        if name := unit_name(found.unit, quantity):
+            return name
+        raise UserError(
+            f"{self._table.path}: {found.name} is in {found.unit!r}, which is not "
+            f"{' or '.join(quantity)}: set {role}.unit, with {role}.scale for any other unit"
+        )
+
+    def _column(self, role: str, name: str, named: bool) -> Column | None:
+        found, path = self._table.find(name), self._table.path
+        setting = topic_setting(role) if role in POSE_COLUMNS else f"{role}.field"
+        if len(found) > 1:
+            listed = ", ".join(each.name for each in found)
+            raise UserError(
+                f"{path}: several columns fit {role} ({listed}): set {setting}, or rename one"
+            )
+        if named and not found:
+            close = difflib.get_close_matches(name, [each.name for each in self._table.columns])
+            hint = f"; did you mean {' or '.join(close)}?" if close else ""
+            raise UserError(f"{path} has no column {name!r}, which {setting} names{hint}")
+        return found[0] if found else None
+
+    def _take(self, role: str, *columns: Column) -> None:
+        self._columns[role] = [each.name for each in columns]
+        topic = " and ".join(self._columns[role])
+        label = "columns" if len(columns) > 1 else "column"
+        self.assignment.chosen[role] = Choice(topic, COLUMN, f"{role}: {label} {topic}")
+
+    def _change(self, group: str, **values: Any) -> None:
+        changed: Any = replace(getattr(self.inputs, group), **values)
+        self.inputs = replace(self.inputs, **{group: changed})
+
+
+def _paired(first: Readings, second: Readings | None = None) -> Readings:
+    """Two columns as one of complex numbers, at the times that both have."""
+    if second is None:
+        return first
+    if first.times is second.times:
+        return Readings(first.times, first.values + 1j * second.values)
+    times, one, other = np.intersect1d(first.times, second.times, return_indices=True)
+    return Readings(times, first.values[one] + 1j * second.values[other])
