@@ -25,5 +25,5 @@ def test_no_two_classes_share_a_name():
 
 
 def test_only_the_public_api_of_rclpy_is_used():
-    private = re.compile(r"rclpy\.impl|_rclpy\b|\.handle\.")
+    private = re.compile(r"rclpy\.impl|\b_rclpy\b|\.handle\.")
     assert [p for p, text in SOURCES.items() if "rclpy" in text and private.search(text)] == []

@@ -57,7 +57,7 @@ class Client(ExitStack):
     def statuses(self) -> list[NodeDiagnostic]:
         """What the nodes report from now on."""
         self._heard = {}
-        self._wait(lambda: "steering" in self._heard)
+        self._wait(lambda: bool(self._heard))
         until = time.monotonic() + ROUND
         self._wait(lambda: time.monotonic() > until)
         return sorted(self._heard.values())
@@ -80,7 +80,7 @@ class Client(ExitStack):
         while not condition():
             if time.monotonic() > deadline:
                 raise UserError(
-                    f"{self._namespace}/steering does not answer in ROS domain "
+                    f"no node of {self._namespace} answers in ROS domain "
                     f"{self._node.context.get_domain_id()}. For a replay, give --domain the "
                     "ROS_DOMAIN_ID that it printed"
                 )

@@ -1,4 +1,4 @@
-"""Joins NavSatFix, Imu and TwistStamped into Odometry. It idles where the car has Odometry."""
+"""Makes Odometry of NavSatFix, Imu and TwistStamped, or of speed and yaw rate; or else idles."""
 
 from __future__ import annotations
 
@@ -71,14 +71,14 @@ class NavigationNode(BaseNode):
         self._feed.search()
 
     def health(self) -> list[Health]:
-        parts = [part for part in catalog.PARTS if part in self._feed.assignment.chosen]
+        parts = [part for part in catalog.NAVIGATION_PARTS if part in self._feed.assignment.chosen]
         return [health for part in parts if (health := self._feed.health(part))]
 
     def _receive(self, topic: str, message: Any) -> None:
         role = next(role for role, name in self._feed.assignment.names.items() if name == topic)
         if role != "imu":
             self._feed.convert(topic, message)
-        if role != "fix":
+        if role in ("imu", "twist"):
             self._pairing.add(role, message)
 
     def _convert_imu(self, message: Any) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import yaml
 
@@ -16,9 +17,16 @@ MAX_BYTES = 1 << 20
 MAX_ENTRIES = 20_000  # aliases can make a small file expand without bound
 # Every node has these, so `ros2 param dump` writes them.
 ROS_OWN = ("qos_overrides", "start_type_description_service")
+WILDCARDS = ("**", "*", "**/*", "*/*")
+NODES = ("steering", "trajectory", "navigation", "overlay")
 
 
-def read_file(path: Path, known: Collection[str]) -> dict[str, Text]:
+class FileValue(NamedTuple):
+    text: Text
+    place: str  # its line and its section, for a message
+
+
+def read_file(path: Path, known: Collection[str]) -> dict[str, FileValue]:
     """The dotted names and values that a file gives to this package's nodes."""
     try:
         with path.open("rb") as file:
@@ -52,9 +60,9 @@ def read_value(text: str) -> Text:
     return _text("the list", node) if node and text[0] in "['\"" else text
 
 
-def _sections(data: bytes) -> dict[str, dict[str, Text]]:
+def _sections(data: bytes) -> dict[str, dict[str, yaml.Node]]:
     """Parameters by the node that they are for; those outside any section are for all."""
-    sections: dict[str, dict[str, Text]] = {}
+    sections: dict[str, dict[str, yaml.Node]] = {}
     count = 0
     for document in yaml.compose_all(data, yaml.BaseLoader):
         if isinstance(document, yaml.ScalarNode) and not document.value:
@@ -74,7 +82,7 @@ def _sections(data: bytes) -> dict[str, dict[str, Text]]:
             if name in values:
                 raise UserError(f"{name} is set twice, again on line {node.start_mark.line + 1}")
             if name and not name.startswith(ROS_OWN):
-                values[name] = _text(name, node)
+                values[name] = node
     return sections
 
 
@@ -102,21 +110,38 @@ def _text(name: str, node: yaml.Node) -> Text:
     return [item.value for item in node.value] or ""
 
 
-def _merge(sections: dict[str, dict[str, Text]], known: Collection[str]) -> dict[str, Text]:
-    """A node's own section overrides the wildcard. Sections of other software are left out."""
-    groups = {name.partition(".")[0] for name in known} - {"use_sim_time"}
-    ours = {
-        owner: values
-        for owner, values in sections.items()
-        if owner.endswith("*")
-        or "driver_tl" in owner
-        or any(name.partition(".")[0] in groups for name in values)
-    } or sections
-    general: dict[str, Text] = {}
-    specific: dict[str, Text] = {}
-    for owner, values in ours.items():
+def _merge(
+    sections: dict[str, dict[str, yaml.Node]], known: Collection[str]
+) -> dict[str, FileValue]:
+    """A node's own section overrides the wildcard."""
+    general: dict[str, FileValue] = {}
+    specific: dict[str, FileValue] = {}
+    for owner in _our_sections(sections, known):
         merged = general if owner.endswith("*") else specific
-        for name, value in values.items():
-            if merged.setdefault(name, value) != value:
-                raise UserError(f"{name} differs between sections, but the nodes share one value")
+        for name, node in sections[owner].items():
+            value = FileValue(_text(name, node), f"line {node.start_mark.line + 1}, under {owner}")
+            if (first := merged.setdefault(name, value)).text != value.text:
+                raise UserError(
+                    f"{name} differs between sections ({first.place}; {value.place}), "
+                    "but the nodes share one value"
+                )
     return general | specific
+
+
+def _our_sections(sections: dict[str, dict[str, yaml.Node]], known: Collection[str]) -> list[str]:
+    """Those of other software are left out, even where they use some of our names."""
+    addressed = [each for each in sections if each.strip("/") in WILDCARDS or "driver_tl" in each]
+    names = set(known) - {"use_sim_time"}
+    found = any(names & sections[owner].keys() for owner in addressed)
+    # A section may also have a name of the user's own, if it holds nothing that is not ours.
+    renamed = [
+        owner
+        for owner, values in sections.items()
+        if names & values.keys()
+        and all(any(f"{each}.".startswith(f"{name}.") for each in known) for name in values)
+        and (not found or owner.strip("/").removesuffix("_node") in NODES)
+    ]
+    ours = [owner for owner in sections if owner in (*addressed, *renamed)]
+    if not ours and len(sections) > 1:
+        raise UserError("no section is for our nodes: put their parameters under `/driver_tl/**:`")
+    return ours or list(sections)

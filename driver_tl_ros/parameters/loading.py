@@ -37,10 +37,14 @@ def load(params_file: Path | None = None, overrides: Sequence[str] | None = None
     values: dict[str, Any] = {}
     if params_file is not None:
         path = Path(params_file).expanduser()
-        for name, text in read_file(path, defaults).items():
+        for name, (text, place) in read_file(path, defaults).items():
             if text == "" and any(known.startswith(f"{name}.") for known in defaults):
                 continue  # a group whose lines are all commented out
             values[name] = _parse(name, text, defaults.get(name), path.absolute().parent)
+            try:
+                from_values({name: values[name]})
+            except UserError as error:
+                raise UserError(f"{path}: {place}: {error}") from None
     for override in overrides or ():
         name, separator, text = (part.strip() for part in override.partition(":="))
         if not separator:

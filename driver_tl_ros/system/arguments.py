@@ -15,7 +15,7 @@ from driver_tl_ros.system.description import Run, describe
 
 # Each with its default and its meaning. An empty one leaves the parameter file's value.
 ARGUMENTS = {
-    "bag": ("", "A bag to play, or `demo`. Empty: listen to the car."),
+    "bag": ("", "A recording to play, or `demo`. Empty: listen to the car."),
     "rate": ("1.0", "How many times faster than real time to play the bag."),
     "domain": ("", "The replay's ROS domain. Empty: a free one, and never the shell's."),
     "driver": ("", "Whose stored profile to use and extend."),

@@ -19,8 +19,8 @@ from driver_tl_ros.parameters import Parameters
 from driver_tl_ros.parameters.loading import to_text
 from driver_tl_ros.recordings.reading import Recording
 from driver_tl_ros.signals.conversion import Converter
-from driver_tl_ros.signals.messages.catalog import DEFAULTS
-from driver_tl_ros.signals.roles import Assignment, Choice
+from driver_tl_ros.signals.messages.catalog import CAN, DEFAULTS, MOTION
+from driver_tl_ros.signals.roles import NO_TOPIC, Assignment, Choice
 from driver_tl_ros.steering.predictor import SteeringPredictor
 from driver_tl_ros.system import domains, isolation, topics
 
@@ -76,16 +76,12 @@ def describe(
     if rviz is None:
         rviz = bool(shutil.which("rviz2") and {"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ))
     namespace = topics.full_namespace(namespace)
-    names = ["steering", "overlay"] + ["trajectory"] * parameters.trajectory.enabled
-    if bag:
-        recording = Recording(bag, parameters)
+    recording = Recording(bag, parameters) if bag else None
+    if recording:
         # The nodes get standard messages, but their advice must name the user's own unit.
         steering = replace(parameters.steering, unit=recording.converter.steering_unit)
         parameters = replace(parameters, use_sim_time=True, steering=steering)
-        if "objects" not in recording.assignment.chosen:
-            names = names[:2]
-    elif not parameters.navigation.topic:
-        names.append("navigation")
+    names = _node_names(parameters, recording)
     notes = _check(parameters)
 
     resources = ExitStack()
@@ -118,6 +114,22 @@ def describe(
     return Run(processes, parameter_file, environment, namespace, notes, session, resources)
 
 
+def _node_names(parameters: Parameters, recording: Recording | None) -> list[str]:
+    if recording:
+        roles = set(recording.assignment.chosen)
+    else:
+        roles = {role for role in DEFAULTS if getattr(parameters, role).topic.lower() != NO_TOPIC}
+    wanted = {
+        "steering": "steering" in roles,
+        "overlay": True,
+        "trajectory": parameters.trajectory.enabled and "objects" in roles,
+        "navigation": not recording and parameters.navigation.topic.lower() in ("", NO_TOPIC),
+    }
+    if not (wanted["steering"] or wanted["trajectory"]):
+        raise UserError("there is nothing to predict: no steering is read, and no objects")
+    return [name for name in wanted if wanted[name]]
+
+
 def _claim_domain(
     environment: dict[str, str], replay: bool, domain: int | None, namespace: str, claims: ExitStack
 ) -> int:
@@ -132,6 +144,9 @@ def _claim_domain(
 def _check(parameters: Parameters) -> list[str]:
     """Opens what the nodes will. Returns what was set aside on the way."""
     defaults = {role: Choice(*default, "") for role, default in DEFAULTS.items()}
+    if parameters.speed.signals:
+        on_can = [role for role in MOTION if getattr(parameters, role).signals]
+        defaults |= dict.fromkeys(on_can, Choice("/can", CAN[0], ""))
     Converter(Assignment(defaults), parameters)
     if parameters.trajectory.enabled and parameters.trajectory.model:
         from driver_tl_ros.trajectory.adaptation.model_file import starting_model

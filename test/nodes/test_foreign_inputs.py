@@ -94,6 +94,23 @@ def test_message_filters_releases_an_imu_with_its_twist_even_after_a_jump_back()
         assert released[-1] is imu
 
 
+def test_a_car_with_only_speed_and_yaw_rate_is_answered(rig):
+    twists = rig.publisher("/twist", "geometry_msgs/msg/TwistStamped")
+    rig.command("run", "--no-rviz", "--no-trajectory", "-p", "speed.topic:=/twist")
+    rig.wait(twists.get_subscription_count)
+    rig.wait(lambda: rig.value("navigation input", "topic") == topics.JOINED_ODOMETRY)
+    rig.connect(Steering)
+    for sample in demo(0, 3):
+        if isinstance(sample, Steering):
+            rig.send(sample)
+            continue
+        twist = in_parts(sample)[2]
+        twist.twist.angular.z = sample.yaw_rate
+        twists.publish(twist)
+        rig.settle(pause=0)
+    assert_as_offline(rig, demo(0, 3), 2e-3)
+
+
 def test_the_only_topic_that_fits_is_taken_and_a_second_is_reported(rig):
     wheel = rig.publisher("/chassis/wheel", TOPICS[Steering][1])
     rig.start_node("steering")

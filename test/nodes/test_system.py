@@ -14,6 +14,7 @@ from std_srvs.srv import SetBool
 from visualization_msgs.msg import Marker, MarkerArray
 
 from benchmarks.rig import PATIENCE, named, seconds
+from driver_tl_ros import read_samples
 from driver_tl_ros.nodes.cloud import from_cloud
 from driver_tl_ros.recordings.bags.standard import write_bag
 from driver_tl_ros.samples import Navigation, Objects, Steering
@@ -157,6 +158,12 @@ def test_without_torch_steering_runs_and_one_line_says_what_to_install(rig, tmp_
 def test_a_setting_that_would_end_a_node_is_one_line_before_any_starts(rig):
     assert rig.command("run", "-p", "steering.field:=a..b").wait(PATIENCE) == 1
     assert rig.output.startswith("driver-tl: steering.field must be a path")
+
+
+@pytest.mark.parametrize("fault", ["position_in_degrees", "mounted_backwards"])
+def test_a_real_fault_that_the_player_corrects_is_not_corrected_again(rig, real_data, fault):
+    bag = real_data / "faults" / fault
+    assert played(rig, bag, 50).keys() == Core().feed(read_samples(bag)).by_tick().keys()
 
 
 def test_a_real_lap_is_answered(rig, real_data):
