@@ -28,7 +28,7 @@ Namespace = Annotated[
 def run(
     bag: Annotated[
         str,
-        typer.Option(metavar="BAG", help="Play this recording, or `demo`. Default: listen to the car."),
+        typer.Option(metavar="BAG", help="A recording, or `demo`. Default: listen to the car."),
     ] = "",
     rate: Rate = 1.0,
     domain: Domain = None,

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from builtin_interfaces.msg import Time
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from rclpy.duration import Duration
 from rclpy.node import Node
 from rclpy.qos import QoSProfile
 
@@ -27,6 +28,7 @@ CHORES_PERIOD = 0.08  # s between looks at services and at the graph
 CHORES_PATIENCE = 0.25  # s for which they wait for a quiet moment
 SERVING = 0.005  # s after the chores in which the executor also waits for requests
 DIAGNOSTICS_PERIOD = 0.5  # s
+LAST_DELIVERY = 3.0  # s
 
 
 class Health(NamedTuple):
@@ -137,6 +139,10 @@ class BaseNode(Node):
                     self._report(self.health())
                 chores_at, self._serving = time.monotonic(), True
         self.inbox.deliver(wait=False)
+        if self.options.played:  # a listener may still lack the end of a fast replay
+            end = time.monotonic() + LAST_DELIVERY
+            for publisher in self.publishers:
+                publisher.wait_for_all_acked(Duration(seconds=max(end - time.monotonic(), 0)))
 
     def _report(self, healths: list[Health]) -> None:
         message = DiagnosticArray()
