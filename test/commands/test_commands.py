@@ -39,7 +39,7 @@ def test_replay_writes_the_same_four_files_every_time(run, bags, tmp_path, priva
 @pytest.mark.parametrize(
     ("arguments", "named"),
     [
-        (["absent"], "there is no bag at"),
+        (["absent"], "there is no recording at"),
         (["blind"], "steering.topic"),
         (["good/a", "--source", "absent.npz"], "absent.npz"),
         (["good/a", "-p", "steering.sing:=1"], "steering.sign"),

@@ -95,7 +95,7 @@ def test_ros2_launch_ends_with_its_bag_and_refuses_a_missing_one(installed, laun
     assert len(installed.heard[topics.NEXT]) > 40
     assert installed.value("steering learning", "driver") == "007"
     assert launch("bag:=absent").wait(PATIENCE) == 1
-    assert "there is no bag at absent" in installed.output
+    assert "there is no recording at absent" in installed.output
 
 
 PARENT = """<launch>
