@@ -1,10 +1,12 @@
 """The stored driver profiles."""
 
+from contextlib import suppress
 from datetime import datetime
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from driver_tl_ros.cli.options import Source
 from driver_tl_ros.errors import UserError
 
 if TYPE_CHECKING:
@@ -29,15 +31,21 @@ def list_drivers() -> None:
 
 
 @app.command()
-def show(name: Name) -> None:
-    """One driver's profile, and its files."""
-    from driver_tl_ros.steering.storage import profile
+def show(name: Name, source: Source = None) -> None:
+    """One driver's profile, its files, and the driver's habits beside the source drivers'."""
+    from driver_tl_ros.report.habits import habit_facts, habit_table
+    from driver_tl_ros.steering.habits import habits
+    from driver_tl_ros.steering.storage import profile, source_file
 
     found = profile.find(name)
     for column, value in zip(COLUMNS, _facts(found), strict=True):
         typer.echo(f"{column}: {value}")
-    for path in sorted(found.file.path.parent.glob(f"{profile.FILE}*")):
+    for path in sorted(found.file.path.parent.glob("*.npz*")):
         typer.echo(f"File: {path} ({path.stat().st_size / 1e3:.0f} kB)")
+    model = source_file.load(source or "")
+    with suppress(UserError):  # the lines above say why the profile cannot be read
+        facts = habit_facts(habits(profile.read(found.file.path).rows), model)
+        habit_table(facts, model.simulated).show()
 
 
 @app.command()

@@ -7,7 +7,6 @@ from typing import Annotated
 import typer
 
 from driver_tl_ros.cli.options import Driver, Overrides, ParamsFile, Source, chosen
-from driver_tl_ros.cli.replay import show
 from driver_tl_ros.errors import UserError
 
 DEMO_RATE = 12.0
@@ -74,6 +73,7 @@ def demo(
     from driver_tl_ros.offline.replay import OUTPUTS
     from driver_tl_ros.report import files
     from driver_tl_ros.report.log import SteeringLog
+    from driver_tl_ros.report.terminal import show
     from driver_tl_ros.system import topics
     from driver_tl_ros.system.description import describe
     from driver_tl_ros.system.supervisor import require_ros, supervise

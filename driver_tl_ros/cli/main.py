@@ -7,6 +7,7 @@ import typer
 
 from driver_tl_ros import __version__
 from driver_tl_ros.cli import (
+    compare,
     drivers,
     experiment,
     inspect,
@@ -31,6 +32,7 @@ for command in (
     live.run,
     running.status,
     replay.replay,
+    compare.compare,
     inspect.inspect,
     train_source.train_source,
     roads.learn_roads,

@@ -1,4 +1,4 @@
-"""The core on bags, offline."""
+"""The core on recordings, offline."""
 
 from dataclasses import replace
 from functools import partial
@@ -18,10 +18,13 @@ if TYPE_CHECKING:
 
 def replay(
     bags: Annotated[
-        list[Path], typer.Argument(metavar="BAG...", help="Bags, folders of bags, or `demo`.")
+        list[Path],
+        typer.Argument(
+            metavar="RECORDING...", help="Bags, tables, CAN logs, folders of them, or `demo`."
+        ),
     ],
     out: Annotated[
-        Path, typer.Option(metavar="DIR", help="With several bags, each gets a folder in it.")
+        Path, typer.Option(metavar="DIR", help="With several recordings, each gets a folder in it.")
     ],
     source: Source = None,
     driver: Driver = None,
@@ -30,16 +33,17 @@ def replay(
     jobs: Jobs = 0,
     cluster: Cluster = "",
 ) -> None:
-    """Run the predictors on bags without ROS, and write the predictions and a report."""
+    """Run the predictors on recordings without ROS, and write the predictions and a report."""
     from driver_tl_ros.offline.destinations import claim_folder, filling_folder
     from driver_tl_ros.offline.fleet import Fleet, split
     from driver_tl_ros.offline.replay import OUTPUTS
-    from driver_tl_ros.recordings.finding import bags_in, distinct_names
+    from driver_tl_ros.recordings.finding import distinct_names, recordings_in
+    from driver_tl_ros.report.terminal import show
     from driver_tl_ros.steering.storage import source_file
     from driver_tl_ros.steering.storage.profile import Profile
 
     claim_folder(out, OUTPUTS)
-    paths = [bag for path in bags for bag in bags_in(path)]
+    paths = [bag for path in bags for bag in recordings_in(path)]
     names = distinct_names(paths)
     folders = [out / name for name in names] if len(paths) > 1 else [out]
     for folder in folders:
@@ -72,24 +76,6 @@ def replay(
     table.show()
     if failures:
         raise UserError(f"{len(failures)} of {len(paths)} bags failed; the others are in {out}")
-
-
-def show(summary: dict[str, Any], out: Path) -> None:
-    from driver_tl_ros.report.files import REPORT
-    from driver_tl_ros.report.scores import score_table
-    from driver_tl_ros.report.traffic import traffic_score_table
-    from driver_tl_ros.report.verdict import verdict_lines
-
-    for line in [*verdict_lines(summary["verdict"]), *summary["notes"]]:
-        typer.echo(line)
-    score_table(summary["scores"], summary["simulated"]).show()
-    counts = f"{summary['lane_changes']} lane changes, {summary['refits_adopted']} refits adopted"
-    if traffic := summary["trajectory"]:
-        if traffic["drive"]:
-            traffic_score_table(traffic).show()
-        counts += f", {summary['scenario_changes']} scenario changes"
-        counts += f", {traffic['updates_adopted']} trajectory updates adopted"
-    typer.echo(f"{counts}\nReport: {(out / REPORT).absolute()}")
 
 
 def _replay(

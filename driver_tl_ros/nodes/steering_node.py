@@ -26,7 +26,7 @@ from driver_tl_ros.nodes.feed import Feed
 from driver_tl_ros.nodes.learning import LearningNode
 from driver_tl_ros.nodes.settings import as_text
 from driver_tl_ros.recordings.bags.standard import BODY_FRAME
-from driver_tl_ros.report.log import Recorder
+from driver_tl_ros.report.recorder import Recorder
 from driver_tl_ros.samples import Sample
 from driver_tl_ros.signals.roles import ROLES
 from driver_tl_ros.steering.data.horizons import HORIZONS
@@ -94,7 +94,9 @@ class SteeringNode(LearningNode):
         except UserError as error:
             self.get_logger().error(str(error))
         if self._recorder:
-            log = self._recorder.finish(self._predictor.status())
+            log = self._recorder.finish(
+                self._predictor.status(), self._predictor.learner.state.rows
+            )
             log.save(self.options.session / topics.STEERING_LOG)
 
     def _add(self, sample: Sample) -> None:

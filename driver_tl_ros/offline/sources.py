@@ -14,7 +14,7 @@ from driver_tl_ros.offline import destinations
 from driver_tl_ros.offline.fleet import Fleet, split
 from driver_tl_ros.offline.states import read_driver_rows
 from driver_tl_ros.parameters import Parameters
-from driver_tl_ros.recordings.finding import bags_in, distinct_names
+from driver_tl_ros.recordings.finding import distinct_names, recordings_in
 from driver_tl_ros.steering.data.rows import Rows, joined
 from driver_tl_ros.steering.iwgpr import source
 from driver_tl_ros.steering.storage import profile, source_file
@@ -43,7 +43,9 @@ def write_source(
     destinations.check_file(out, destinations.stored(source_file.FORMAT))
     names = distinct_names([path.parent if path.name == profile.FILE else path for path in drivers])
     tasks = [
-        (name, bag) for name, path in zip(names, drivers, strict=True) for bag in bags_in(path)
+        (name, bag)
+        for name, path in zip(names, drivers, strict=True)
+        for bag in recordings_in(path)
     ]
     read = partial(read_driver_rows, parameters=parameters, drivers=len(drivers))
     outcomes = fleet.attempt(read, [fleet.locate(bag) for _, bag in tasks], "Reading")

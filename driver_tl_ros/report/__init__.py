@@ -1,1 +1,1 @@
-"""CSV, JSON and HTML outputs."""
+"""What a run leaves behind: its log, scores, tables, CSV, JSON and HTML."""

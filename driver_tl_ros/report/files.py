@@ -3,20 +3,29 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from driver_tl_ros.parameters import Parameters
 from driver_tl_ros.parameters.loading import to_values
+from driver_tl_ros.report.frames import Frames
+from driver_tl_ros.report.habits import habit_facts
 from driver_tl_ros.report.log import SteeringLog
-from driver_tl_ros.report.scores import scores
+from driver_tl_ros.report.page.rendering import render
+from driver_tl_ros.report.scoring import breakdown
+from driver_tl_ros.report.scoring.errors import extrapolated, outcomes, steering_errors
+from driver_tl_ros.report.scoring.scores import scores
 from driver_tl_ros.report.verdict import verdict_facts
 from driver_tl_ros.steering.results import REPORTED
+from driver_tl_ros.steering.storage import source_file
 
-REPORT, SUMMARY = "report.html", "summary.json"
-STEERING_COLUMNS = "time,horizon,steering,std,model"
+REPORT, SUMMARY, STEERING = "report.html", "summary.json", "steering.csv"
+STEERING_COLUMNS = "time,horizon,steering,std,model"  # the first five, which every release has
 LANE_CHANGE_COLUMNS = "start,end,direction"
+INTENT_COLUMNS = "time,left,right"
 
 
 def summarise(
@@ -29,6 +38,7 @@ def summarise(
     findings: Sequence[str] = (),
 ) -> dict[str, Any]:
     """What summary.json holds. `findings` are the conventions that were corrected in reading."""
+    errors = steering_errors(log)
     summary = {
         "verdict": verdict_facts(log, findings),
         "bag": bag,
@@ -36,7 +46,12 @@ def summarise(
         "states": len(log.time),
         **log.facts,
         "scenario_changes": traffic["scenario_changes"] if traffic else 0,
-        "scores": scores(log),
+        "scores": scores(errors),
+        "by_speed": breakdown.breakdown(errors, breakdown.speeds(log), breakdown.SPEEDS),
+        "by_manoeuvre": breakdown.breakdown(
+            errors, breakdown.manoeuvres(log), breakdown.MANOEUVRES
+        ),
+        "habits": habit_facts(log.habits, source_file.load(parameters.source)),
         "notes": list(notes),
         "trajectory": traffic,
         "parameters": to_values(parameters),
@@ -44,23 +59,38 @@ def summarise(
     return dict(json.loads(json.dumps(summary, default=str)))  # a caller may give paths as Path
 
 
-def write_summarised(out: Path, log: SteeringLog, summary: dict[str, Any]) -> None:
-    from driver_tl_ros.report.page import render  # Matplotlib is slow to import
-
-    _write_steering(out / "steering.csv", log)
+def write_summarised(
+    out: Path, log: SteeringLog, summary: dict[str, Any], layers: Mapping[str, Frames] = {}
+) -> None:
+    """`layers` are the traffic's part of the bird's-eye view."""
+    _write_steering(out / STEERING, log)
+    intent = np.column_stack([log.time, log.intent])
+    np.savetxt(out / "intent.csv", intent, "%.3f,%.6g,%.6g", header=INTENT_COLUMNS, comments="")
     with (out / "lane_changes.csv").open("w") as file:
         file.write(f"{LANE_CHANGE_COLUMNS}\n")
         for start, end, direction in log.lane_changes:
             file.write(f"{start:.3f},{end:.3f},{'left' if direction > 0 else 'right'}\n")
     (out / SUMMARY).write_text(json.dumps(summary, indent=2) + "\n")
-    (out / REPORT).write_text(render(log, summary), encoding="utf-8", errors="replace")
+    (out / REPORT).write_text(render(log, summary, layers), encoding="utf-8", errors="replace")
 
 
 def _write_steering(path: Path, log: SteeringLog) -> None:
+    """A tick's rows are formatted in one step, which takes half the time of row by row."""
+    templates = [
+        "".join(
+            f"TIME,{horizon},%.8f,%.6g,{model},%.8f,STATE,%.8f,%.8f\n"
+            for horizon, model in zip(REPORTED, models, strict=True)
+        )
+        for models in log.models
+    ]
+    values = np.dstack([log.mean, log.std, outcomes(log), extrapolated(log), log.source])
+    ticks = zip(
+        *(each.tolist() for each in (log.time, log.speed, log.angle, log.model)), strict=True
+    )
     with path.open("w") as file:
-        file.write(f"{STEERING_COLUMNS}\n")
-        for time, *columns in zip(log.time, log.mean, log.std, log.model, strict=True):
-            for horizon, mean, std, model in zip(
-                REPORTED, *(column.tolist() for column in columns), strict=True
-            ):
-                file.write(f"{time:.3f},{horizon},{mean:.8f},{std:.6g},{log.models[model]}\n")
+        file.write(f"{STEERING_COLUMNS},measured,speed,hold,linear,source\n")
+        for (time, speed, angle, model), own in zip(ticks, values, strict=True):
+            rows = (templates[model] % tuple(own.ravel().tolist())).replace("nan", "")
+            file.write(
+                rows.replace("TIME", f"{time:.3f}").replace("STATE", f"{speed:.3f},{angle:.8f}")
+            )

@@ -2,27 +2,18 @@
 
 from __future__ import annotations
 
-import math
-from array import array
-from collections import defaultdict
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from driver_tl_ros.learning.archive import Format
-from driver_tl_ros.samples import Array, LaneChange
-from driver_tl_ros.signals.checks.tally import Tally
-from driver_tl_ros.signals.checks.verdict import Verdict
-from driver_tl_ros.steering.results import (
-    REPORTED,
-    REPORTED_STEPS,
-    SteeringEvent,
-    SteeringPrediction,
-    SteeringStatus,
-    WithheldTick,
-)
+from driver_tl_ros.report.frames import Frames
+from driver_tl_ros.samples import PERIOD, Array, LaneChange
+from driver_tl_ros.steering.habits import Habits
+
+MAX_PAUSE = 3600.0  # s; a longer one is a jump of the clock
 
 _FORMAT = Format("steering log", 1)  # hands a live run to its report; not kept
 
@@ -40,29 +31,57 @@ class WithheldSpan(NamedTuple):
 @dataclass(frozen=True)
 class SteeringLog:
     time: Array  # (predictions,)
+    key: Array  # from TickKeys
     angle: Array  # as measured
+    speed: Array
+    yaw_rate: Array  # NaN where unknown, as is the pose
+    pose: Array  # (predictions, 3) x, y and yaw in the world frame
+    intent: Array  # (predictions, 2) the probability of a lane change to the left and the right
+    automated: Array
+    changing_lane: Array
     suspect: Array  # True if a later rejection reached back to it, so its angle may be false
     refits: Array  # adopted so far
     mean: Array  # (predictions, reported horizons)
     std: Array
-    source: Array
-    model: Array  # index into `models`
-    models: list[str]
+    source: Array  # the mean of a twin that did not learn
+    model: Array  # (predictions,) index into `models`
+    models: list[list[str]]  # what gave the mean at each reported horizon
+    layers: dict[str, Frames]  # of the bird's-eye view
     lane_changes: list[LaneChange]
     withheld: list[WithheldSpan]
+    withheld_after: list[int]  # how many predictions came before each span
     unconfirmed: str  # why steering was never confirmed; empty if it was
     cause: str  # of most withheld ticks
     remedy: str  # a fault and the setting that mends it, if one setting suits the whole drive
     warnings: list[str]  # anything else that limits what the predictions mean
+    habits: Habits  # at the end, earlier drives included
     facts: dict[str, Any]
 
     @property
     def withheld_ticks(self) -> int:
         return sum(span.ticks for span in self.withheld)
 
+    @property
+    def start(self) -> float:
+        """The first tick's time, whether it was predicted or withheld; 0 if there is none."""
+        if self.withheld_after[:1] == [0]:
+            return self.withheld[0].start
+        return float(self.time[0]) if len(self.time) else 0.0
+
+    @property
+    def elapsed(self) -> Array:
+        """(predictions,) seconds into the drive. A jump of the clock counts as one tick."""
+        steps = np.diff(self.time, prepend=self.start)
+        return np.asarray(np.where((steps < 0) | (steps > MAX_PAUSE), PERIOD, steps).cumsum())
+
     def save(self, path: Path) -> None:
-        arrays = {name: each for name, each in vars(self).items() if isinstance(each, np.ndarray)}
-        header = {name: each for name, each in vars(self).items() if name not in arrays}
+        header = {**vars(self), "layers": list(self.layers)}
+        arrays: dict[str, Array] = {}
+        for name, each in vars(self).items():
+            if isinstance(each, np.ndarray):  # the format holds only finite numbers
+                arrays |= {name: np.nan_to_num(header.pop(name)), f"{name}/unknown": np.isnan(each)}
+        for name, frames in self.layers.items():
+            arrays |= frames.to_arrays(f"{name}/")
         _FORMAT.write(path, header, arrays)
 
     @staticmethod
@@ -70,109 +89,13 @@ class SteeringLog:
         def build(header: dict[str, Any], arrays: dict[str, Array]) -> SteeringLog:
             saved: dict[str, Any] = header | arrays
             values = {each.name: saved[each.name] for each in fields(SteeringLog)}
+            for name in values.keys() & arrays.keys():
+                if (unknown := arrays[f"{name}/unknown"]).any():
+                    values[name] = np.where(unknown, np.nan, values[name])
+            values["layers"] = {n: Frames.from_arrays(arrays, f"{n}/") for n in values["layers"]}
             values["lane_changes"] = [LaneChange(*each) for each in values["lane_changes"]]
             values["withheld"] = [WithheldSpan(*each) for each in values["withheld"]]
+            values["habits"] = Habits(*values["habits"])
             return SteeringLog(**values)
 
         return _FORMAT.read(path, build)
-
-
-@dataclass
-class _Rejection:
-    """Withheld ticks in a row."""
-
-    start: float
-    reach: slice  # the earlier predictions that it may put in doubt
-    end: float = math.nan
-    suspect_from: float = math.inf
-    tally: Tally = field(default_factory=Tally)
-
-    def span(self) -> WithheldSpan:
-        verdict, _ = self.tally.faults()[0]
-        return WithheldSpan(self.start, self.end, self.tally.ticks, verdict.blame, verdict.reason)
-
-
-class Recorder:
-    """Give `add` each prediction, and `add_event` each event, as they come."""
-
-    def __init__(self) -> None:
-        self._columns: dict[str, array[float]] = defaultdict(lambda: array("d"))
-        self._models: dict[str, int] = {}
-        self._lane_changes: list[LaneChange] = []
-        self._rejections: list[_Rejection] = []
-        self._tally = Tally()
-        self._verdict = Verdict()  # the latest that was no rejection, or the first that confirmed
-        self._jumped = 0  # the index of the first prediction since time last jumped back
-
-    def add(self, prediction: SteeringPrediction) -> None:
-        columns, models = self._columns, self._models
-        if columns["time"] and prediction.time <= columns["time"][-1]:
-            self._jumped = len(columns["time"])
-        self._tally.add(prediction.verdict)
-        if not self._verdict.confirmed:
-            self._verdict = prediction.verdict
-        columns["time"].append(prediction.time)
-        columns["angle"].append(prediction.state.angle)
-        columns["refits"].append(prediction.refits)
-        for step in REPORTED_STEPS:
-            columns["mean"].append(prediction.mean[step])
-            columns["std"].append(prediction.std[step])
-            columns["source"].append(prediction.source_mean[step])
-            columns["model"].append(models.setdefault(prediction.model[step], len(models)))
-
-    def add_event(self, event: SteeringEvent) -> None:
-        if isinstance(event, WithheldTick):
-            self._withhold(event)
-        else:
-            self._lane_changes.append(event)
-
-    def finish(self, status: SteeringStatus) -> SteeringLog:
-        def column(name: str, kind: type = float) -> Array:
-            return np.array(self._columns[name], kind)
-
-        def table(name: str, kind: type = float) -> Array:
-            return column(name, kind).reshape(-1, len(REPORTED))
-
-        time = column("time")
-        suspect = np.zeros(len(time), bool)
-        for each in self._rejections:
-            first = time[each.reach].searchsorted(each.suspect_from, "right")
-            suspect[each.reach][first:] = True
-        remedy, faults = self._tally.remedy(), self._tally.faults()
-        findings = list(self._tally.findings)[-1:]
-        facts = {
-            "refits_adopted": status.learner.adopted,
-            "refits_rejected": status.learner.rejected,
-            "lane_changes": len(self._lane_changes),
-            "lane_changes_learnt": status.lane_changes_learnt,
-            "steering_check": status.verdict.belief.value,
-            "source": {"drivers": status.source_drivers, "simulated": status.source_simulated},
-        }
-        return SteeringLog(
-            time,
-            column("angle"),
-            suspect,
-            column("refits", int),
-            table("mean"),
-            table("std"),
-            table("source"),
-            table("model", int),
-            list(self._models),
-            self._lane_changes,
-            [each.span() for each in self._rejections],
-            "" if self._verdict.confirmed else self._verdict.message,
-            faults[0][0].reason if faults else "",
-            remedy.message if remedy else "",
-            list(filter(None, [*findings, status.clock_fault, status.input_warning])),
-            facts,
-        )
-
-    def _withhold(self, tick: WithheldTick) -> None:
-        count = len(self._columns["time"])
-        if not self._rejections or self._rejections[-1].reach.stop < count:
-            self._rejections.append(_Rejection(tick.time, slice(self._jumped, count)))
-        rejection = self._rejections[-1]
-        rejection.end = tick.time
-        rejection.suspect_from = min(rejection.suspect_from, tick.verdict.suspect_from)
-        rejection.tally.add(tick.verdict)
-        self._tally.add(tick.verdict)

@@ -1,15 +1,51 @@
-"""How far a drive's signals can be believed. Every output says this first."""
+"""How far a drive's signals and predictions can be believed. Every output says this first."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from driver_tl_ros.report.log import SteeringLog
+from driver_tl_ros.report.scoring.errors import TRIVIAL
+from driver_tl_ros.report.scoring.scores import Score, difference
 from driver_tl_ros.samples import PERIOD
 from driver_tl_ros.signals.checks.verdict import Belief
 
 LISTED_SPANS = 5  # in words; the summary's `withheld` has them all
+ABSENT = "absent"  # the verdict on the steering of a recording that has only traffic
+METHODS = {"default": "IWGPR (default method)", "paper": "IWGPR (as published)"}
+
+
+class Headline(NamedTuple):
+    text: str
+    good: bool  # the inputs were sound, and every trivial prediction was beaten
+
+
+def headline(summary: dict[str, Any]) -> Headline:
+    """One sentence: the inputs, who predicted whom from what, and whether that was worth it."""
+    if not summary["states"]:
+        return Headline("The recording has no steering, so only trajectories were predicted.", True)
+    facts, source, parameters = summary["verdict"], summary["source"], summary["parameters"]
+    if facts["withheld_ticks"]:
+        inputs = (
+            f"The inputs were faulty for {facts['withheld_ticks'] * PERIOD:.1f} s, and otherwise"
+        )
+    else:
+        inputs = (
+            "The inputs were in doubt, and" if facts["warnings"] else "The inputs were sound, and"
+        )
+    driver = f"driver {summary['driver']}" if summary["driver"] else "an unnamed driver"
+    model = (
+        f"source {Path(parameters['source']).name}" if parameters["source"] else "built-in source"
+    )
+    count, kind = len(source["drivers"]), "simulated" if source["simulated"] else "recorded"
+    outcome, won = _against_trivial(summary["scores"])
+    text = (
+        f"{inputs} {METHODS[parameters['learning.method']]}, predicting {driver} from the {model} "
+        f"({count} {kind} driver{'s' * (count > 1)}), {outcome}."
+    )
+    return Headline(text, won and not facts["warnings"])
 
 
 def refusal(log: SteeringLog) -> str:
@@ -29,9 +65,10 @@ def verdict_facts(log: SteeringLog, findings: Sequence[str]) -> dict[str, Any]:
     if unconfirmed and log.unconfirmed not in log.warnings:
         unconfirmed += f" ({log.unconfirmed})"
     warnings = [unconfirmed, *log.warnings, log.remedy, *_withholding(log)]
+    belief = Belief.UNCONFIRMED if log.unconfirmed else Belief.CONFIRMED
     return {
-        "steering": (Belief.UNCONFIRMED if log.unconfirmed else Belief.CONFIRMED).value,
-        "warnings": list(filter(None, warnings)),
+        "steering": belief.value if len(log.time) else ABSENT,
+        "warnings": list(filter(None, warnings)) if len(log.time) else [],
         "corrections": list(findings),
         "withheld_ticks": log.withheld_ticks,
         "suspect_ticks": int(log.suspect.sum()),
@@ -41,15 +78,41 @@ def verdict_facts(log: SteeringLog, findings: Sequence[str]) -> dict[str, Any]:
 
 def verdict_lines(facts: dict[str, Any]) -> list[str]:
     fine = "Signals: steering agrees with how the car turns, and nothing was withheld"
+    fine = "Signals: there is no steering to check" if facts["steering"] == ABSENT else fine
     warnings = [f"Warning: {text}" for text in facts["warnings"]]
     return [*(warnings or [fine]), *(f"Corrected: {text}" for text in facts["corrections"])]
+
+
+def _against_trivial(scores: list[Score]) -> tuple[str, bool]:
+    """In words, and whether it won at every horizon. A win is beyond the 95 % interval."""
+    won, lost = "beat the trivial predictions", "lost to a trivial prediction"
+    horizons: dict[str, list[str]] = {}
+    for entry in scores:
+        differences = [difference(entry, rival) for rival in TRIVIAL]
+        if differences[0].low is None:
+            outcome = "had too short a drive to be judged against the trivial predictions"
+        elif all(each.lower for each in differences):
+            outcome = won
+        elif any(each.higher for each in differences):
+            outcome = lost
+        else:
+            outcome = "was not clearly better than the best trivial prediction"
+        horizons.setdefault(outcome, []).append(f"{entry['horizon']:g}")
+    if len(horizons) == 1:
+        return f"{outcome} at every horizon", outcome == won
+    parts = [f"{outcome} at {_listed(each)} s" for outcome, each in horizons.items()]
+    return _listed(parts, ", but ") or "had no outcome to be judged by", False
+
+
+def _listed(items: list[str], last: str = " and ") -> str:
+    return last.join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
 def _withholding(log: SteeringLog) -> list[str]:
     spans, ticks, suspect = log.withheld, log.withheld_ticks, log.suspect.sum()
     if not spans:
         return []
-    start = min(log.time[0], spans[0].start)
+    start = log.start
     lines = [
         f"withheld from {span.start - start:.1f} to {span.end + PERIOD - start:.1f} s into the "
         f"drive: {span.reason}"

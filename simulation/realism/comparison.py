@@ -7,7 +7,6 @@ from collections.abc import Mapping
 import numpy as np
 from matplotlib.figure import Figure
 
-from driver_tl_ros.report.canvas import BLUE, INK
 from driver_tl_ros.report.tables import Cell, Table
 from driver_tl_ros.samples import PERIOD, RATE
 from simulation.realism.statistics import FREQUENCIES, KINDS, LAGS, REVERSAL, SteeringStatistics
@@ -38,7 +37,7 @@ def figure(sets: Sets) -> Figure:
     drawing = Figure(figsize=(13, 5.2), layout="constrained")
     panels = drawing.subplots(2, len(KINDS), sharex="row", sharey="row")
     for kind, (upper, lower) in zip(KINDS, panels.T, strict=True):
-        for (name, own), colour in zip(sets.items(), (INK, BLUE), strict=True):
+        for (name, own), colour in zip(sets.items(), ("black", "tab:blue"), strict=True):
             if each := own.get(kind):
                 label = f"{name}, {each.minutes:.1f} min"
                 upper.semilogx(FREQUENCIES, each.spectrum, color=colour, label=label)

@@ -43,7 +43,7 @@ def test_a_failed_replay_leaves_no_current_result_and_loses_nothing(run, bags, t
 
 @pytest.mark.parametrize("out", ["notes", "notes/model", ".", os.devnull])
 def test_train_source_checks_its_out_before_reading(run, bags, tmp_path, monkeypatch, out):
-    monkeypatch.setattr(sources, "bags_in", lambda _: pytest.fail("the work has started"))
+    monkeypatch.setattr(sources, "recordings_in", lambda _: pytest.fail("the work has started"))
     (tmp_path / "notes").write_text("mine")
     assert "--out" in run("train-source", bags / "good", "--out", out)[0]
     assert (tmp_path / "notes").read_text() == "mine"

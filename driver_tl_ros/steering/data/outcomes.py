@@ -22,6 +22,7 @@ MAX_JOLT = math.radians(45)  # change of rate within one tick: beyond any arm, s
 STRETCH = 100  # ticks of ordinary driving that stay in one fold
 THINNING = 3  # neighbouring rows are nearly equal, so ordinary driving keeps one in this many
 RECALL = 40  # batches kept for a lane change that is recognised afterwards
+KEY_PER_TICK = 6364136223846793005  # odd and large, so that neighbouring keys lie far apart
 
 _FURTHEST = int(TICKS[-1])
 
@@ -116,7 +117,7 @@ class Labeller:
         numbers = np.rint(time[:count] * RATE).astype(np.int64)
         # Stamps alone would confuse simulator runs that all start at zero. Overflow is harmless.
         trace = np.rint(angle[:count] * 1e6) + 1009 * np.rint(change[:, NEAR - 1] * 1e6)
-        key = numbers * 6364136223846793005 + trace.astype(np.int64)
+        key = numbers * KEY_PER_TICK + trace.astype(np.int64)
         own = (later == known) & (own_ticks[known] > SETTLING + TICKS)
         own_row = own[:, NEAR - 1]
         hidden = (later != known) | (own_row[:, None] & ~own)  # by a gap, or a machine taking over

@@ -1,0 +1,79 @@
+"""outputs.mcap: what the nodes would have published, as one rosbag2 file."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from mcap.reader import make_reader
+from rosbags.interfaces import Connection
+from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
+
+from driver_tl_ros.adas import messages
+from driver_tl_ros.adas.messages import Output
+from driver_tl_ros.offline.destinations import OutputKind
+from driver_tl_ros.recordings.bags.encoding import STORE, nanoseconds
+from driver_tl_ros.steering.results import SteeringPrediction
+
+FILE = "outputs.mcap"
+_MARK = "driver_tl_ros_outputs"  # a key of rosbag2's custom data, which tells it from a recording
+
+
+def _is_marked(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            return any(_MARK in str(each.metadata) for each in make_reader(file).iter_metadata())
+    except Exception:  # the reader meets foreign bytes with errors of every kind
+        return False
+
+
+KIND = OutputKind("replay's outputs", _is_marked)
+
+
+class OutputsBag:
+    """Each message is logged at the time of the state or scene that it was predicted from."""
+
+    def __init__(self, writer: Writer, frame: Callable[[], str]) -> None:
+        self._writer, self._frame = writer, frame
+        self._connections: dict[str, Connection] = {}
+        self._last: SteeringPrediction | None = None  # while it is valid
+
+    def publish(self, outputs: Iterable[Output], value: Any, time: float) -> None:
+        frame, logged = self._frame(), _log_time(time)
+        for topic, msgtype, encode in outputs:
+            if topic not in self._connections:
+                added = self._writer.add_connection(topic, msgtype, typestore=STORE)
+                self._connections[topic] = added
+            self._writer.write(self._connections[topic], logged, encode(value, frame))
+
+    def add(self, prediction: SteeringPrediction) -> None:
+        self.publish(messages.OF_PREDICTION, prediction, prediction.time)
+        self.publish([messages.VALID], True, prediction.time)
+        self._last = prediction
+
+    def withhold(self, time: float) -> None:
+        self.publish([messages.VALID], False, time)
+        if self._last:
+            for topic, data in messages.withdrawals(time, self._frame(), self._last.intent).items():
+                self._writer.write(self._connections[topic], _log_time(time), data)
+        self._last = None
+
+
+@contextmanager
+def writing_outputs(folder: Path, frame: Callable[[], str]) -> Iterator[OutputsBag]:
+    """`frame` gives the name of the navigation's frame."""
+    bag = folder / Path(FILE).stem
+    writer = Writer(bag, version=8, storage_plugin=StoragePlugin.MCAP)
+    writer.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
+    writer.set_custom_data(_MARK, "1")
+    with writer:
+        yield OutputsBag(writer, frame)
+    (bag / FILE).rename(folder / FILE)  # it holds the schemas and the metadata too
+    (bag / "metadata.yaml").unlink()
+    bag.rmdir()
+
+
+def _log_time(time: float) -> int:
+    return max(nanoseconds(time), 0)

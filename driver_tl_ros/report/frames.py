@@ -1,0 +1,153 @@
+"""What the bird's-eye view draws, in the car's frame, thinned in time to a fixed size."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from driver_tl_ros.adas.conflicts import Conflicts
+from driver_tl_ros.adas.messages import SHOWN_CONFIDENCE
+from driver_tl_ros.learning.archive import Format
+from driver_tl_ros.samples import RATE, Array
+from driver_tl_ros.signals.alignment.poses import rotation
+from driver_tl_ros.steering.results import SteeringPrediction
+from driver_tl_ros.trajectory.futures import Futures
+
+MAX_ROWS = 200_000  # of one layer; with these the report of any hour stays under 15 MB
+FIRST_STRIDE = 2  # ticks between frames; it doubles whenever a layer is full
+ROAD_POINTS = 16
+MIN_PROBABILITY = 0.1  # of a conflict that is drawn
+CAR_SIZE = (4.6, 1.9)  # m, where perception gives none
+FUTURE_STEPS = slice(RATE - 1, None, RATE)  # every second
+PATH_STEPS = slice(4, None, 5)  # every half second
+
+_FORMAT = Format("frames", 1)  # hands a live run to its report; not kept
+
+
+class TickKeys:
+    """Numbers the ticks so that they ascend even when time jumps back."""
+
+    def __init__(self) -> None:
+        self._time, self._offset = -math.inf, 0
+
+    def __call__(self, time: float) -> int:
+        self._offset += (time < self._time) << 40
+        self._time = time
+        return round(time * RATE) + self._offset
+
+
+class Frames(NamedTuple):
+    """One layer of the view."""
+
+    stride: int  # ticks
+    keys: Array  # (frames,) from TickKeys
+    counts: Array  # (frames,) rows in each
+    rows: Array  # (rows, columns)
+
+    def save(self, path: Path) -> None:
+        _FORMAT.write(path, {}, self.to_arrays(""))
+
+    @staticmethod
+    def load(path: Path) -> Frames:
+        return _FORMAT.read(path, lambda _, arrays: Frames.from_arrays(arrays, ""))
+
+    def to_arrays(self, prefix: str) -> dict[str, Array]:
+        return {prefix + name: np.asarray(each) for name, each in self._asdict().items()}
+
+    @staticmethod
+    def from_arrays(arrays: dict[str, Array], prefix: str) -> Frames:
+        stride, *others = (arrays[prefix + name] for name in Frames._fields)
+        return Frames(int(stride), *others)
+
+
+class FrameRecorder:
+    """Keeps `rows(result)` for the first result of every stride."""
+
+    def __init__(self, rows: Callable[[Any], Array], columns: int) -> None:
+        self._rows, self._none = rows, np.zeros((0, columns), np.float32)
+        self._key, self._stride = TickKeys(), FIRST_STRIDE
+        self._frames: dict[int, tuple[int, Array]] = {}  # by key // stride
+        self._count = 0
+
+    def add(self, result: SteeringPrediction | Futures | Conflicts) -> None:
+        key = self._key(result.time)
+        if key // self._stride in self._frames:
+            return
+        rows = self._rows(result).astype(np.float32)
+        self._frames[key // self._stride] = key, rows
+        self._count += len(rows)
+        if self._count > MAX_ROWS:
+            frames, self._frames = self._frames, {}
+            self._stride *= 2
+            for frame in frames.values():
+                self._frames.setdefault(frame[0] // self._stride, frame)
+            self._count = sum(len(rows) for _, rows in self._frames.values())
+
+    def finish(self) -> Frames:
+        keys = np.array([key for key, _ in self._frames.values()], np.int64)
+        parts = [rows for _, rows in self._frames.values()]
+        counts = np.array([len(each) for each in parts], np.int64)
+        return Frames(self._stride, keys, counts, np.nan_to_num(np.vstack([self._none, *parts])))
+
+
+def object_recorder() -> FrameRecorder:
+    """Rows are x, y, yaw, length and width. Add only predictions that have objects."""
+
+    def rows(prediction: SteeringPrediction) -> Array:
+        objects = prediction.state.objects
+        assert objects is not None
+        sizes = np.where(objects.sizes > 0, objects.sizes, CAR_SIZE)
+        return np.column_stack([objects.positions, objects.yaws, sizes])
+
+    return FrameRecorder(rows, 5)
+
+
+def road_recorder() -> FrameRecorder:
+    """Rows are x and y. Add only predictions that have a road."""
+
+    def rows(prediction: SteeringPrediction) -> Array:
+        road = prediction.road
+        assert road
+        points: Array = road.points()[(road.distance >= 0) & (road.confidence >= SHOWN_CONFIDENCE)]
+        return points[:: 1 + len(points) // ROAD_POINTS]
+
+    return FrameRecorder(rows, 2)
+
+
+def path_recorder() -> FrameRecorder:
+    """Rows are x, y and the standard deviation across the car's path."""
+
+    def rows(prediction: SteeringPrediction) -> Array:
+        path, car = prediction.path, prediction.state
+        points = path.positions[PATH_STEPS]
+        if math.isfinite(car.x):  # or else the path is in the car's frame already
+            points = (points - (car.x, car.y)) @ rotation(-car.yaw)
+        return np.concatenate([points, path.std[PATH_STEPS, 1:]], axis=1)
+
+    return FrameRecorder(rows, 3)
+
+
+def conflict_recorder() -> FrameRecorder:
+    """Rows are the track's number, the probability and the time."""
+
+    def rows(conflicts: Conflicts) -> Array:
+        table = np.column_stack([conflicts.tracks, conflicts.probabilities, conflicts.times])
+        return np.asarray(table[conflicts.probabilities >= MIN_PROBABILITY])
+
+    return FrameRecorder(rows, 3)
+
+
+def futures_recorder() -> FrameRecorder:
+    """Rows are the track's number, its x and y, and each second's step along its likeliest path."""
+
+    def rows(futures: Futures) -> Array:
+        ego = futures.ego
+        line = np.concatenate([futures.origins[:, None], futures.positions[:, 0, FUTURE_STEPS]], 1)
+        steps = np.diff((line - (ego.x, ego.y)) @ rotation(-ego.yaw), axis=1, prepend=0)
+        return np.column_stack([futures.tracks, steps.reshape(-1, 10)])
+
+    return FrameRecorder(rows, 11)

@@ -1,0 +1,44 @@
+"""What was learnt about a driver, beside the source drivers."""
+
+from __future__ import annotations
+
+from statistics import median
+from typing import Any
+
+from driver_tl_ros.report.tables import Cell, Table
+from driver_tl_ros.steering.habits import Habits, source_habits
+from driver_tl_ros.steering.iwgpr.source import SourceModel
+
+HABITS = {
+    "duration": "A lane change takes, s",
+    "peak_rate": "Its peak steering rate, °/s",
+    "gap": "Gap to the vehicle ahead as it starts, s",
+    "time_to_collision": "Turns out before reaching a slower vehicle, s",
+    "bend_lead": "Turns in before a bend, s",
+}
+UNKNOWN = "not seen"
+
+
+def habit_facts(driver: Habits, source: SourceModel) -> dict[str, Any]:
+    others = {name: each._asdict() for name, each in source_habits(source).items()}
+    return {"driver": driver._asdict(), "source": others}
+
+
+def source_values(facts: dict[str, Any], habit: str) -> dict[str, float]:
+    return {name: each[habit] for name, each in facts["source"].items() if each[habit] is not None}
+
+
+def habit_table(facts: dict[str, Any], simulated_source: bool) -> Table:
+    rows: list[list[Cell]] = []
+    for habit, label in HABITS.items():
+        own, others = facts["driver"][habit], source_values(facts, habit).values()
+        spread = others and f"{median(others):.1f} ({min(others):.1f} to {max(others):.1f})"
+        rows.append([label, UNKNOWN if own is None else f"{own:.1f}", spread or UNKNOWN])
+    count = facts["driver"]["lane_changes"]
+    note = (
+        f"Medians over the driver's {count} stored lane change{'s' * (count != 1)}. Rates are "
+        "those of a car with a steering ratio of 15. Gaps need objects, and bends a known road."
+    )
+    source = "Simulated source drivers" if simulated_source else "Source drivers"
+    columns = ["Habit", "This driver", f"{source}: median (range)"]
+    return Table("habits", "What was learnt about the driver", columns, rows, note)

@@ -1,0 +1,125 @@
+// The car and its surroundings from above, in the car's own frame with forward up.
+
+const CAR = [0, 0, 0, 4.6, 1.9]; // x, y, yaw, length and width
+const LANE_WIDTH = 3.5; // m, only for drawing
+const [PAST, PATH, FUTURE] = [30, 30, 40]; // ticks
+const STALE = 6; // ticks beyond a stride, after which a layer's frame is not drawn
+
+class BirdsEye {
+  constructor(element, drive) {
+    Object.assign(this, { element, drive });
+  }
+
+  /** The tick that is drawn for `tick`: the first of its stride, for which every layer has a frame. */
+  shownTick(tick) {
+    while (this.drive.key[tick] % this.drive.stride && this.drive.follows(tick)) tick--;
+    return tick;
+  }
+
+  show(tick) {
+    const now = this.shownTick(tick);
+    const layers = ["objects", "road", "path", "futures", "conflicts"];
+    const [objects, road, path, futures, conflicts] = layers.map((name) => this.frame(name, now));
+    const ownPath = [[0, 0], ...path.rows.map(path.move)];
+    const halfWidth = (n) => CAR[4] / 2 + this.drive.band * (path.rows[n - 1]?.[2] ?? 0);
+    const meeting = new Map(conflicts.rows.map(([track, chance, time]) => [track, `${(100 * chance).toFixed(0)} % in ${time.toFixed(1)} s`]));
+    const met = futures.rows.filter(([track]) => meeting.has(track));
+    const outlined = (color) => ({ line: { color, width: 1 } });
+    const vehicles = futures.rows.map((row) => futureLine(row).map(futures.move));
+    const traces = [
+      area("Road ahead", upwards([ribbon(road.rows.map(road.move), () => LANE_WIDTH / 2)]), COLOURS.green, 0.16),
+      line("Driven", upwards([this.track(now, -PAST)]), COLOURS.grey, 1.5, { showlegend: false }),
+      area("Objects", upwards(objects.rows.map((row) => box(row).map(objects.move))), COLOURS.grey, 0.6, outlined(COLOURS.grey)),
+      area("90 % band", upwards([ribbon(ownPath, halfWidth)]), COLOURS.blue, 0.18, { showlegend: false }),
+      line("Path", upwards([ownPath]), COLOURS.blue, 2.5),
+      line("Futures", upwards(vehicles), COLOURS.orange, 2.5),
+      line("Conflict", upwards(met.map((row) => futureLine(row).map(futures.move))), COLOURS.red, 3, {
+        mode: "lines+text",
+        text: met.flatMap((row) => [meeting.get(row[0]), ...futureLine(row).map(() => "")]),
+        textposition: "middle right",
+        textfont: { color: COLOURS.red },
+      }),
+      line("What then happened", upwards([this.track(now, PATH), ...this.outcomes(futures, now)]), COLOURS.ink, 1.3, { dash: "3px,3px" }),
+      area("Car", upwards([box(CAR)]), COLOURS.blue, 1, outlined(COLOURS.ink)),
+    ];
+    // In steps, so that the scale stays still while the speed varies a little.
+    const ahead = 20 * Math.ceil(Math.max(this.drive.speed[now] * 1.2, 40) / 20);
+    return Plotly.react(
+      this.element,
+      traces.map((trace) => ({ ...trace, hoverinfo: "skip" })),
+      layout({
+        xaxis: axis("Metres to the right", { range: [-ahead / 3, ahead / 3], scaleanchor: "y" }),
+        yaxis: axis("Metres ahead", { range: [-0.4 * ahead, ahead] }),
+        margin: { l: 48, r: 4, t: 64, b: 40 },
+        legend: { ...layout().legend, x: -0.1, font: { size: 11 }, traceorder: "normal" },
+        plot_bgcolor: "#f7f9fb",
+        dragmode: "pan",
+        uirevision: "kept",
+      }),
+      CONFIG,
+    );
+  }
+
+  /** A layer's rows at the tick `now`, and the function that takes their points to the car's frame. */
+  frame(name, now) {
+    const { drive } = this;
+    const layer = drive.layers[name];
+    const number = layer ? lastUpTo(layer.ticks, now + 1) : -1;
+    const tick = layer?.ticks[number];
+    const fresh = drive.time[now] - drive.time[tick] < (drive.stride + STALE) * PERIOD;
+    return fresh ? { number, rows: layer.rows(number), move: drive.mover(tick, now) } : { rows: [], move: (point) => point };
+  }
+
+  /** The car's own track over `ticks` from now, forwards or backwards, as far as it is unbroken. */
+  track(now, ticks) {
+    const [points, step] = [[], Math.sign(ticks)];
+    for (let tick = now; Math.abs(tick - now) <= Math.abs(ticks); tick += step) {
+      points.push(this.drive.mover(tick, now)([0, 0]));
+      if (!this.drive.follows(Math.max(tick, tick + step))) break;
+    }
+    return points;
+  }
+
+  /** Where each vehicle that has a future was then seen. */
+  outcomes(futures, now) {
+    const { drive } = this;
+    const layer = drive.layers.futures;
+    const lines = new Map(futures.rows.map(([track]) => [track, []]));
+    for (let number = futures.number; lines.size && number < layer.ticks.length; number++) {
+      const [tick, first] = [layer.ticks[number], layer.ticks[futures.number]];
+      if (tick - first > FUTURE || drive.key[tick] - drive.key[first] !== tick - first) break;
+      const move = drive.mover(tick, now);
+      for (const [track, x, y] of layer.rows(number)) lines.get(track)?.push(move([x, y]));
+    }
+    return [...lines.values()];
+  }
+}
+
+function upwards(lines) {
+  return joined(lines.filter((each) => each.length).map((each) => each.map(([x, y]) => [-y, x])));
+}
+
+function box([x, y, yaw, length, width]) {
+  const [cos, sin] = [Math.cos(yaw) / 2, Math.sin(yaw) / 2];
+  return [[1, 1], [1, -1], [-1, -1], [-1, 1], [1, 1]].map(([along, across]) => [
+    x + along * length * cos - across * width * sin,
+    y + along * length * sin + across * width * cos,
+  ]);
+}
+
+/** The outline of a line that is `halfWidth(index)` wide to either side. */
+function ribbon(points, halfWidth) {
+  const side = (sign) =>
+    points.map(([x, y], n) => {
+      const [before, after] = [points[n - 1] ?? points[n], points[n + 1] ?? points[n]];
+      const heading = Math.atan2(after[1] - before[1], after[0] - before[0]);
+      return [x - sign * halfWidth(n) * Math.sin(heading), y + sign * halfWidth(n) * Math.cos(heading)];
+    });
+  return [...side(1), ...side(-1).reverse()];
+}
+
+function futureLine([, ...steps]) {
+  const points = [steps.slice(0, 2)];
+  for (let n = 2; n < steps.length; n += 2) points.push([points.at(-1)[0] + steps[n], points.at(-1)[1] + steps[n + 1]]);
+  return points;
+}

@@ -1,0 +1,1 @@
+"""A drive's steering predictions against what the driver then did."""

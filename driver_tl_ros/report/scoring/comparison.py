@@ -1,0 +1,107 @@
+"""Replays side by side, from their output folders."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from driver_tl_ros.errors import UserError
+from driver_tl_ros.report.scoring.bootstrap import paired_difference
+from driver_tl_ros.report.tables import Cell, Table
+from driver_tl_ros.steering.iwgpr.band import Z
+
+SAME_SHAPE = 0.99  # correlation of two replays' measured steering, if they are of one drive
+_MOMENT = ["tick", "horizon", "repeat"]
+_NUMBERS = ["time", "horizon", "steering", "std", "measured", "hold"]
+
+
+class Replayed(NamedTuple):
+    name: str
+    summary: dict[str, Any]
+    scored: pd.DataFrame  # indexed by _MOMENT, in order of time; angles in degrees
+
+
+def read_replay(name: str, steering: Path, summary: Path) -> Replayed:
+    try:
+        facts = json.loads(summary.read_bytes())
+        rows = pd.read_csv(steering, usecols=_NUMBERS, dtype=float)
+        facts = {key: facts[key] for key in ("bag", "simulated", "verdict", "parameters")}
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise UserError(
+            f"{steering.parent} is not the output folder of one replay by this release, with its "
+            f"{steering.name} and {summary.name} as they were written: {error}"
+        ) from error
+    rows["tick"] = (rows.pop("time") * 1000).round()
+    rows["repeat"] = rows.groupby(_MOMENT[:2]).cumcount()  # a clock may jump back
+    return Replayed(name, facts, np.degrees(rows.set_index(_MOMENT).dropna()))
+
+
+def comparison_table(replays: Sequence[Replayed]) -> Table:
+    """Each replay against the first, on the moments that both scored."""
+    first, *others = replays
+    rows: list[list[Cell]] = []
+    for other in others:
+        both = first.scored.join(other.scored, how="inner", lsuffix="_first")
+        paired = _same_drive(both)
+        for horizon, own in (both if paired else other.scored).groupby("horizon"):
+            base = own.filter(like="_first").rename(columns=lambda name: name[: -len("_first")])
+            base = base if paired else first.scored.query("horizon == @horizon")
+            finding = _finding(own, base) if paired else ["", "another drive: not paired"]
+            rows.append([other.name, f"{horizon} s", len(own), *_scores(own, base), *finding])
+    columns = ["Replay", "Horizon", "Predictions", "RMS error", "First's", "MSE / hold", "First's"]
+    columns += ["Band covers", "First's", "Difference (95 % interval)", "Finding"]
+    note = (
+        "Root mean square (RMS) steering error in degrees, and mean squared error (MSE) over that "
+        "of holding the last value: lower is better. The band should cover 90 %. Replays of one "
+        "drive are paired on the moments that both scored, and resampled in blocks of up to 30 s."
+    )
+    simulated = " (simulated)" * any(each.summary["simulated"] for each in replays)
+    return Table("comparison", f"Against the first, {first.name}{simulated}", columns, rows, note)
+
+
+def settings_table(replays: Sequence[Replayed]) -> Table:
+    """The recordings, what the signal check made of them, and the parameters that differ."""
+    summaries = [each.summary for each in replays]
+    rows: list[list[Cell]] = [
+        ["Recording", *(each["bag"] for each in summaries)],
+        ["Steering", *(each["verdict"]["steering"] for each in summaries)],
+        ["Ticks withheld", *(each["verdict"]["withheld_ticks"] for each in summaries)],
+    ]
+    for name in dict.fromkeys(name for each in summaries for name in each["parameters"]):
+        values = [str(each["parameters"].get(name, "")) for each in summaries]
+        rows += [[name, *values]] * (len(set(values)) > 1)
+    return Table("settings", "What differs", ["", *(each.name for each in replays)], rows)
+
+
+def _same_drive(both: pd.DataFrame) -> bool:
+    """Stamps alone do not tell, since logs and simulator runs all start at zero."""
+    one, other = both["measured"].to_numpy(), both["measured_first"].to_numpy()
+    return bool(len(one) and one @ other >= SAME_SHAPE * np.sqrt((one @ one) * (other @ other)))
+
+
+def _error(rows: pd.DataFrame, column: str = "steering") -> Any:
+    return (rows[column] - rows["measured"]).to_numpy()
+
+
+def _scores(*sides: pd.DataFrame) -> list[Cell]:
+    """Each score of each side in turn."""
+
+    def of(rows: pd.DataFrame) -> list[Cell]:
+        if rows.empty:
+            return [""] * 3
+        mse, hold = (float(np.mean(_error(rows, name) ** 2)) for name in ("steering", "hold"))
+        covered = np.mean(np.abs(_error(rows)) <= Z * rows["std"])
+        return [mse**0.5, mse / hold if hold else "n/a", f"{covered:.0%}"]
+
+    return [cell for cells in zip(*map(of, sides), strict=True) for cell in cells]
+
+
+def _finding(own: pd.DataFrame, base: pd.DataFrame) -> list[Cell]:
+    paired = paired_difference(_error(own), _error(base))
+    word = "better" if paired.lower else "worse" if paired.higher else "no clear difference"
+    return [str(paired), word]
