@@ -13,12 +13,12 @@ from driver_tl_ros.samples import Array
 LIMIT = 2**29  # steps, so that twice a difference fits 32 bits
 
 
-class Column(NamedTuple):
+class Rounded(NamedTuple):
     values: Array  # (n,) finite
     step: float = 1.0  # to which they are rounded
 
 
-def pack(columns: dict[str, Column]) -> dict[str, Any]:
+def pack(columns: dict[str, Rounded]) -> dict[str, Any]:
     """Each column's differences, with the sign as the lowest bit, byte by byte, deflated."""
     deflater, parts = zlib.compressobj(3), []
     for values, step in columns.values():

@@ -9,7 +9,7 @@ import numpy as np
 
 from driver_tl_ros.report.frames import Frames
 from driver_tl_ros.report.log import SteeringLog
-from driver_tl_ros.report.page.packing import Column, pack
+from driver_tl_ros.report.page.packing import Rounded, pack
 from driver_tl_ros.report.scoring.errors import SteeringErrors
 from driver_tl_ros.samples import PERIOD, Array
 from driver_tl_ros.steering.iwgpr.band import Z
@@ -32,22 +32,22 @@ def plot_data(
 ) -> dict[str, Any]:
     elapsed, (x, y, heading) = log.elapsed, local_pose(log)
     columns = {
-        "time": Column(elapsed, PERIOD),
-        "key": Column(log.key % 2**20),  # enough to tell where a stride begins
-        "angle": Column(np.degrees(log.angle), DEGREES),
-        "speed": Column(3.6 * log.speed, 0.1),
-        "left": Column(np.nan_to_num(log.intent[:, 0]), 0.01),
-        "right": Column(np.nan_to_num(log.intent[:, 1]), 0.01),
-        "x": Column(x, METRES / 5),
-        "y": Column(y, METRES / 5),
-        "heading": Column(heading, 1e-4),
+        "time": Rounded(elapsed, PERIOD),
+        "key": Rounded(log.key % 2**20),  # enough to tell where a stride begins
+        "angle": Rounded(np.degrees(log.angle), DEGREES),
+        "speed": Rounded(3.6 * log.speed, 0.1),
+        "left": Rounded(np.nan_to_num(log.intent[:, 0]), 0.01),
+        "right": Rounded(np.nan_to_num(log.intent[:, 1]), 0.01),
+        "x": Rounded(x, METRES / 5),
+        "y": Rounded(y, METRES / 5),
+        "heading": Rounded(heading, 1e-4),
     }
     for number, horizon in enumerate(REPORTED):
         scored = np.zeros(len(elapsed))
         scored[errors[horizon].ticks if horizon in errors else []] = 1
-        columns[f"scored.{number}"] = Column(scored)
-        columns[f"mean.{number}"] = Column(np.degrees(log.mean[:, number]), DEGREES)
-        columns[f"band.{number}"] = Column(np.degrees(Z * log.std[:, number]), DEGREES)
+        columns[f"scored.{number}"] = Rounded(scored)
+        columns[f"mean.{number}"] = Rounded(np.degrees(log.mean[:, number]), DEGREES)
+        columns[f"band.{number}"] = Rounded(np.degrees(Z * log.std[:, number]), DEGREES)
     layers = {**log.layers, **traffic}
     for name, frames in layers.items():
         columns |= _layer(name, frames, log.key)
@@ -87,14 +87,14 @@ def withheld_spans(log: SteeringLog) -> list[dict[str, Any]]:
     return spans
 
 
-def _layer(name: str, frames: Frames, keys: Array) -> dict[str, Column]:
+def _layer(name: str, frames: Frames, keys: Array) -> dict[str, Rounded]:
     ticks = keys.searchsorted(frames.keys).clip(max=len(keys) - 1)
     kept = np.abs(keys[ticks] - frames.keys) <= 1  # futures go on while steering is withheld
     rows = frames.rows[kept.repeat(frames.counts)]
     return {
-        f"{name}.tick": Column(ticks[kept]),
-        f"{name}.count": Column(frames.counts[kept]),
-        **{f"{name}.{n}": Column(rows[:, n], step) for n, step in enumerate(LAYER_STEPS[name])},
+        f"{name}.tick": Rounded(ticks[kept]),
+        f"{name}.count": Rounded(frames.counts[kept]),
+        **{f"{name}.{n}": Rounded(rows[:, n], step) for n, step in enumerate(LAYER_STEPS[name])},
     }
 
 
