@@ -31,7 +31,7 @@ def endless(objects: bool = False) -> Iterator[Sample]:
 
 def at_100_hz(seconds: int) -> Iterator[tuple[Navigation, Steering]]:
     wheel, pose = (
-        np.array([s for s in demo_samples() if isinstance(s, kind)])
+        np.array([s[:6] for s in demo_samples() if isinstance(s, kind)])
         for kind in (Steering, Navigation)
     )
     pose[:, 3] = np.unwrap(pose[:, 3])
