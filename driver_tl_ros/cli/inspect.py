@@ -1,4 +1,4 @@
-"""`driver-tl inspect`: what is in a bag, and a parameter file for it."""
+"""`driver-tl inspect`: what is in a recording, and a parameter file for it."""
 
 from __future__ import annotations
 
@@ -15,35 +15,42 @@ from driver_tl_ros.errors import UserError
 if TYPE_CHECKING:
     from driver_tl_ros.recordings.inspection import Inspection
 
+MAX_LISTED = 60  # columns of a table
+
 
 def inspect(
-    bag: Annotated[Path, typer.Argument(metavar="BAG", help="A bag's folder or file, or `demo`.")],
+    recording: Annotated[
+        Path,
+        typer.Argument(metavar="RECORDING", help="A bag, table, CAN log or MDF file, or `demo`."),
+    ],
     out: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="The new parameter file. Default: BAG_params.yaml here."),
+        typer.Option(
+            metavar="FILE", help="The new parameter file. Default: NAME_params.yaml here."
+        ),
     ] = None,
     params_file: ParamsFile = None,
     overrides: Overrides = None,
 ) -> None:
-    """Show a bag's topics, rates and clocks, check its signals, and write a parameter file."""
+    """Show what a recording holds, find and check its signals, and write a parameter file."""
     from driver_tl_ros.offline.destinations import beginning_with, check_file
     from driver_tl_ros.parameters.loading import load, to_text
-    from driver_tl_ros.recordings.bags.bag import Bag
     from driver_tl_ros.recordings.inspection import Inspection
+    from driver_tl_ros.recordings.kinds import open_log
 
     parameters = load(params_file, overrides)
     if out and not out.is_dir():
-        check_file(out, beginning_with("parameter file from inspect", "/**:"), [bag])
-    inspection = Inspection(Bag(bag), parameters)
+        check_file(out, beginning_with("parameter file from inspect", "/**:"), [recording])
+    inspection = Inspection(open_log(recording), parameters)
     try:
         inspection.run()
     finally:  # the topics are what a user needs most when no role could be filled
         _show(inspection)
     text = to_text(inspection.parameters, inspection.reasons)
     typer.echo(f"\n{text}")
-    name = f"{inspection.bag.path.resolve().stem}_params.yaml"
+    name = f"{inspection.log.path.resolve().stem}_params.yaml"
     path = _save(text, out / name if out and out.is_dir() else out or Path(name), out)
-    command = ["driver-tl", "replay", str(bag), "--params-file", str(path), "--out", "out"]
+    command = ["driver-tl", "replay", str(recording), "--params-file", str(path), "--out", "out"]
     typer.echo(f"Wrote {path}. Next:\n  {shlex.join(command)}")
 
 
@@ -51,16 +58,9 @@ def _show(inspection: Inspection) -> None:
     from driver_tl_ros.recordings.timing import GAP
     from driver_tl_ros.report.tables import Table
 
-    bag = inspection.bag
-    seconds = max(bag.end - bag.start, 1e-3)
-    topics = [
-        (name, t.msgtype, t.count, t.count / seconds, ", ".join(inspection.roles.get(name, ())))
-        for name, t in sorted(bag.topics.items())
-    ]
-    columns = ("topic", "type", "messages", "Hz", "role")
-    Table("topics", f"{bag.path}: {seconds:.1f} s", columns, topics).show()
+    _show_contents(inspection)
     streams = [
-        (role, t.samples / seconds, f"{t.lead:+.3f}", t.gaps, t.longest_gap, t.repeats, t.reversals)
+        (role, t.rate, f"{t.lead:+.3f}", t.gaps, t.longest_gap, t.repeats, t.reversals)
         for role, t in inspection.timings.items()
     ]
     if streams:
@@ -69,6 +69,41 @@ def _show(inspection: Inspection) -> None:
         Table("streams", "Samples", headings, streams, note).show()
     for line in inspection.notes:
         typer.echo(line)
+
+
+def _show_contents(inspection: Inspection) -> None:
+    from driver_tl_ros.recordings.bags.bag import Bag
+    from driver_tl_ros.recordings.can_logs.log import CanLog
+    from driver_tl_ros.report.tables import Table
+
+    def roles(name: str) -> str:
+        return ", ".join(inspection.roles.get(name, ()))
+
+    log = inspection.log
+    if isinstance(log, Bag):
+        start, end = log.start, log.end
+        streams = {name: (topic.msgtype, topic.count) for name, topic in log.topics.items()}
+    elif isinstance(log, CanLog):
+        start, end, counts = log.extent
+        streams = {bus: ("CAN bus", count) for bus, count in counts.items()}
+    else:
+        used = {
+            name: roles(topic)
+            for topic in inspection.roles
+            for name in (*topic.split(" and "), topic)
+        }
+        listed = sorted(log.columns, key=lambda each: each.name not in used)[:MAX_LISTED]
+        cells = [(each.name, each.unit, used.get(each.name, "")) for each in listed]
+        Table(
+            "columns", f"{log.path}: {len(log.columns)} columns", ("column", "unit", "role"), cells
+        ).show()
+        return
+    seconds = max(end - start, 1e-3)
+    rows = [
+        (name, kind, n, n / seconds, roles(name)) for name, (kind, n) in sorted(streams.items())
+    ]
+    columns = ("topic", "type", "messages", "Hz", "role")
+    Table("topics", f"{log.path}: {seconds:.1f} s", columns, rows).show()
 
 
 def _save(text: str, path: Path, asked: Path | None) -> Path:

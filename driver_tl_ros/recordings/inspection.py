@@ -1,4 +1,4 @@
-"""What a bag shows about the settings that it needs."""
+"""What a recording shows about the settings that it needs."""
 
 from __future__ import annotations
 
@@ -10,15 +10,23 @@ from driver_tl_ros.parameters import Parameters
 from driver_tl_ros.parameters.loading import from_values, to_values
 from driver_tl_ros.recordings.bags.bag import Bag
 from driver_tl_ros.recordings.bags.standard import ROLE_OF
+from driver_tl_ros.recordings.kinds import Log
+from driver_tl_ros.recordings.proposals.proposing import propose
 from driver_tl_ros.recordings.reading import Recording
 from driver_tl_ros.recordings.timing import Timing, clock_corrections
 from driver_tl_ros.recordings.trials import Trial, trial
 from driver_tl_ros.signals.checks.verdict import Fault
 from driver_tl_ros.signals.messages.catalog import DEFAULTS
-from driver_tl_ros.signals.messages.dbc import load_dbc
 from driver_tl_ros.signals.messages.steering import UnsignedAngleError
 from driver_tl_ros.signals.messages.units import better_unit
-from driver_tl_ros.signals.roles import NO_TOPIC, REQUIRED, ROLES, AmbiguousRoleError, topic_setting
+from driver_tl_ros.signals.roles import (
+    NO_TOPIC,
+    REQUIRED,
+    ROLES,
+    AmbiguousRoleError,
+    Assignment,
+    topic_setting,
+)
 
 ATTEMPTS = 10  # each may find one more setting
 MIN_ROAD_SAMPLES = 10
@@ -29,10 +37,13 @@ RATIOS = (5.0, 40.0)  # an estimate outside is not a steering ratio
 
 
 class Inspection:
-    """`run` reads the bag again after each correction, so the final settings are tried ones."""
+    """`run` reads it again after each correction, so the final settings are tried ones.
 
-    def __init__(self, bag: Bag, parameters: Parameters) -> None:
-        self.bag, self.parameters = bag, parameters
+    `partial` is as in Recording.
+    """
+
+    def __init__(self, log: Log, parameters: Parameters, partial: bool = False) -> None:
+        self.log, self.parameters, self._partial = log, parameters, partial
         self.roles: dict[str, list[str]] = {}  # by topic
         self.timings: dict[str, Timing] = {}  # by role, before any `time_offset` is corrected
         self.notes: list[str] = []
@@ -40,9 +51,17 @@ class Inspection:
 
     def run(self) -> None:
         """Raises UserError where no settings can be found; what was learnt until then stays."""
-        self._choose_topics()
+        self._propose()
+        assignment = self._choose_topics()
         self._check_clocks()
-        self._check_signals()
+        if "steering" in assignment.chosen and "navigation" not in assignment.missing:
+            self._check_signals()
+
+    def _propose(self) -> None:
+        for values, reason in propose(self.log, self.parameters):
+            self._set(values, reason)
+            if values:
+                self.notes.append(f"found {', '.join(values)}: {reason}")
 
     def _set(self, values: dict[str, Any], reason: str) -> None:
         self.parameters = self._with(values)
@@ -51,35 +70,30 @@ class Inspection:
     def _with(self, values: dict[str, Any]) -> Parameters:
         return from_values(to_values(self.parameters) | values)
 
-    def _choose_topics(self) -> None:
+    def _choose_topics(self) -> Assignment:
         while True:
             try:
-                chosen = Recording(self.bag, self.parameters).assignment.chosen
+                assignment = Recording(self.log, self.parameters, partial=self._partial).assignment
                 break
             except AmbiguousRoleError as error:
-                if error.setting.startswith(REQUIRED):
+                if error.setting.startswith((*REQUIRED, "speed")):
                     raise
                 self._set({error.setting: NO_TOPIC}, f"choose from {', '.join(error.topics)}")
             except UnsignedAngleError as error:
                 self._choose_sign_signal(error)
-            except UserError:
-                steering = self.parameters.steering
-                if steering.dbc and not steering.signals:
-                    likely = ", ".join(load_dbc(steering.dbc).angle_signals()) or "none"
-                    self.notes.append(f"likely steering.signals in the DBC: {likely}")
-                raise
-        for role, choice in chosen.items():
+        for role, choice in assignment.chosen.items():
             self.roles.setdefault(choice.topic, []).append(role)
             # A road line that was only found may prove to be the car's own history.
             default = choice.topic == DEFAULTS.get(role, ("",))[0]
-            if role in REQUIRED or not (default or role == "road"):
+            if isinstance(self.log, Bag) and (role in REQUIRED or not (default or role == "road")):
                 self._set({topic_setting(role): choice.topic}, choice.msgtype)
+        return assignment
 
     def _choose_sign_signal(self, error: UnsignedAngleError) -> None:
         """The one with which steering follows the car's turning, either way round."""
         setting = "steering.sign_signal"
         trials = {
-            name: trial(self.bag, self._with({setting: name}))
+            name: trial(self.log, self._with({setting: name}))
             for name in error.candidates[:MAX_SIGN_SIGNALS]
         }
         best = max(trials, key=lambda name: trials[name].following, default="")
@@ -88,7 +102,7 @@ class Inspection:
         self._set({setting: best}, f"{error.name} is only the angle's size")
 
     def _check_clocks(self) -> None:
-        recording, failure = Recording(self.bag, self.parameters), None
+        recording, failure = Recording(self.log, self.parameters, partial=self._partial), None
         timings: dict[str, Timing] = defaultdict(Timing)
         try:
             for received, sample in recording.samples():
@@ -125,7 +139,7 @@ class Inspection:
 
     def _check_signals(self) -> None:
         for _ in range(ATTEMPTS):
-            result = trial(self.bag, self.parameters)
+            result = trial(self.log, self.parameters)
             if not (mend := result.correction or self._better_unit(result)):
                 self._conclude(result)
                 return
@@ -145,9 +159,11 @@ class Inspection:
     def _conclude(self, result: Trial) -> None:
         tally = result.tally
         if not tally.confirmed and tally.rejected > tally.ticks / 2:
-            raise UserError(f"{self.bag.path}: {'; '.join(tally.notes())}")
+            raise UserError(f"{self.log.path}: {'; '.join(tally.notes())}")
         self.notes += [note for note in result.notes if note not in self.notes] + tally.notes()
-        if not tally.confirmed:
+        if not tally.confirmed and not result.turns:
+            self.notes.append("steering: sign and unit are NOT confirmed, so check them yourself")
+        elif not tally.confirmed:
             self.notes.append(
                 "steering: sign, unit and ratio are NOT confirmed, and nothing is learnt until "
                 "they are" + ("" if tally.notes() else "; record a drive with some bends")

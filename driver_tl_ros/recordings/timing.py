@@ -10,6 +10,7 @@ from typing import Any
 from driver_tl_ros.parameters.inputs import Inputs
 
 GAP = 0.5  # s without a sample
+PAUSE = 10.0  # s
 # Seconds by which a stream may be off before its clock is blamed, and not its latency.
 MAX_LATENCY = {"steering": 0.5, "navigation": 0.5}
 MAX_OTHER_LATENCY = 1.0
@@ -20,6 +21,7 @@ class Timing:
         self.samples = self.gaps = self.repeats = self.reversals = 0
         self.longest_gap = 0.0
         self._last = math.nan
+        self._steps, self._seconds = 0, 0.0
         self._leads: list[float] = []  # one a second
         self._due = -math.inf
 
@@ -29,11 +31,18 @@ class Timing:
         self.gaps += step > GAP
         self.repeats += step == 0
         self.reversals += step < 0
+        if 0 <= step < PAUSE:
+            self._steps, self._seconds = self._steps + 1, self._seconds + step
         if step > self.longest_gap:
             self.longest_gap = step
         if received >= self._due:
             self._due = received + 1
             self._leads.append(stamp - received)
+
+    @property
+    def rate(self) -> float:
+        """Samples a second, long pauses aside."""
+        return self._steps / self._seconds if self._seconds else 0.0
 
     @property
     def lead(self) -> float:
@@ -51,7 +60,9 @@ def clock_corrections(timings: Mapping[str, Timing], inputs: Inputs) -> dict[str
 
     Of steering and navigation, the one nearer to the recorder's clock is taken to be right.
     """
-    reference = min((timings[role].lead for role in MAX_LATENCY), key=abs)
+    reference = min(
+        (timings[role].lead for role in MAX_LATENCY if role in timings), key=abs, default=0.0
+    )
     return {
         f"{role}.time_offset": round(getattr(inputs, role).time_offset - ahead, 3)
         for role, timing in timings.items()

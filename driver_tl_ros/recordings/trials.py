@@ -1,11 +1,11 @@
-"""One reading of a bag through the signal check, with given settings."""
+"""One reading of a recording through the signal check, with given settings."""
 
 from __future__ import annotations
 
 from typing import NamedTuple
 
 from driver_tl_ros.parameters import Parameters
-from driver_tl_ros.recordings.bags.bag import Bag
+from driver_tl_ros.recordings.kinds import Log
 from driver_tl_ros.recordings.reading import Recording
 from driver_tl_ros.samples import RATE
 from driver_tl_ros.signals.alignment.aligner import Aligner
@@ -26,6 +26,7 @@ class Trial(NamedTuple):
     response: SteeringResponse
     unit: str  # what `steering.unit` came to
     notes: list[str]  # on navigation's conventions, and on dropped messages
+    turns: bool  # the car has a yaw rate
 
     @property
     def following(self) -> int:
@@ -34,8 +35,8 @@ class Trial(NamedTuple):
         return self.tally.confirmed + mendable
 
 
-def trial(bag: Bag, parameters: Parameters) -> Trial:
-    recording = Recording(bag, parameters, REQUIRED)
+def trial(log: Log, parameters: Parameters) -> Trial:
+    recording = Recording(log, parameters, REQUIRED)
     unit = recording.converter.steering_unit
     check, aligner, tally = SignalCheck(parameters, unit), Aligner(), Tally()
     for state in (state for _, sample in recording.samples() for state in aligner.add(sample)):
@@ -48,4 +49,5 @@ def trial(bag: Bag, parameters: Parameters) -> Trial:
     verdict = tally.remedy()
     correction = made or (verdict and Fault(verdict.reason, verdict.blame, verdict.remedy))
     notes = [*converter.findings(), *filter(None, converter.problems().split(" | "))]
-    return Trial(tally, correction, check.evidence, check.response, unit, notes)
+    turns = "yaw_rate" not in recording.assignment.left_out
+    return Trial(tally, correction, check.evidence, check.response, unit, notes, turns)

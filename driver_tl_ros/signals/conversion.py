@@ -149,7 +149,7 @@ class Converter:
             return steering.convert
         if role in MOTION:
             take = getattr(self.navigation, role)
-            return motion_handler(role, choice.msgtype, settings, can, take)
+            return motion_handler(role, choice.msgtype, settings, inputs.navigation, can, take)
         return getattr(auxiliary, role)(choice.msgtype, settings, can)
 
     def _road(self) -> Handler:

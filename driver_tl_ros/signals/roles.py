@@ -216,7 +216,10 @@ def _absent(role: str, named: str, topics: Mapping[str, str], inputs: Inputs) ->
             f"{speed} for a car with no navigation unit"
         )
     if can and not _custom(role, inputs):
-        return f"{start}; to read it from {can[0]}, set {role}.dbc and {role}.signals"
+        return (
+            f"{start}; to read it from {can[0]}, set {role}.dbc and {role}.signals, which "
+            f"`driver-tl inspect` finds from the DBC; or go without, with {setting}:={NO_TOPIC}"
+        )
     return f"{start}; set {setting}, and {role}.field for a type of your own"
 
 

@@ -27,6 +27,7 @@ from driver_tl_ros.recordings.bags.storage import Raw, Storage, Topic
 DEMO = Path(__file__).parents[2] / "data" / "demo"
 FILE_NAME = re.compile(r"([^.].*)\.(mcap|db3|bag)(\.zstd|\.active)?")
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+LONGEST = 30 * 86_400.0  # s that one recording may last
 MAGICS = (McapSalvage.magic, Ros1Salvage.magic, SqliteFile.magic)
 
 
@@ -49,6 +50,10 @@ class Bag:
             raise UserError("; ".join([f"{self.path} holds no messages", *self.losses()]))
         self.start = self._files[0][1].start * 1e-9  # seconds, by the recorder's clock
         self.end = max(file.end for _, file in self._files) * 1e-9
+        if self.start <= (earliest := max(self.end - LONGEST, 0.0)):
+            # A recorder logs at time zero, or in 1970, until its clock is set.
+            times = (time * 1e-9 for _, time, _ in self.messages(self.topics))
+            self.start = next((time for time in times if time > earliest), self.start)
 
     def messages(self, topics: Collection[str]) -> Iterator[Raw]:
         """The serialized messages of some topics, by time of arrival."""

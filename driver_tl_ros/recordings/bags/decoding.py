@@ -13,11 +13,17 @@ from rosbags.typesys import Stores, get_types_from_idl, get_types_from_msg, get_
 
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.recordings.bags.path_decoding import packed_path
+from driver_tl_ros.recordings.bags.quick_decoding import quick_joint_state, quick_odometry
 from driver_tl_ros.recordings.bags.storage import Topic
-from driver_tl_ros.signals.messages.catalog import MARKERS, PATH
+from driver_tl_ros.signals.messages.catalog import JOINT_STATE, MARKERS, ODOMETRY, PATH
 
 Decoder = Callable[[bytes], Any]
 
+QUICK: dict[str, Decoder] = {
+    PATH: packed_path,
+    ODOMETRY: quick_odometry,
+    JOINT_STATE: quick_joint_state,
+}
 MARKER, MARKER_PARTS_READ = "visualization_msgs/msg/Marker", ("header", "pose", "scale")
 # Raw CAN is common in Humble bags, and its type has never changed.
 BUILT_IN = {
@@ -47,8 +53,8 @@ def decoder(name: str, topic: Topic, folder: str = "") -> Decoder:
         raise UserError(f"the definition of {topic.msgtype} cannot be read: {cause}") from None
     deserialize = store.deserialize_ros1 if topic.encoding == "ros1" else store.deserialize_cdr
     msgtype = topic.msgtype
-    if msgtype == PATH and topic.encoding == "cdr":
-        return lambda data: packed_path(data) or deserialize(data, msgtype)
+    if topic.encoding == "cdr" and (quick := QUICK.get(msgtype)):
+        return lambda data: quick(data) or deserialize(data, msgtype)
     return lambda data: deserialize(data, msgtype)
 
 

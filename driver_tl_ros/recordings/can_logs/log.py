@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -61,11 +61,21 @@ class CanLog:
 
         logging.getLogger("can").setLevel(logging.ERROR)
         binary, new, damage = self._reader == "BLFReader", tuple.__new__, 0
-        with self._open(binary) as file:
+        packed = self.path.suffix.lower() == ".gz"
+        opener: Any = gzip.open if packed else open
+        mode = (
+            {"mode": "rb"}
+            if binary
+            else {"mode": "rt", "encoding": "utf-8-sig", "errors": "replace"}
+        )
+        with opener(self.path, **mode) as file:
             while damage < MAX_DAMAGE:
                 damage += 1
                 try:
-                    for m in getattr(can, self._reader)(file, relative_timestamp=False):
+                    reader = getattr(can, self._reader)(file, relative_timestamp=False)
+                    if binary and not packed and reader.file_size > self.path.stat().st_size:
+                        self._loss = "is cut short, and the rest is lost"
+                    for m in reader:
                         damage = 0
                         if ids is not None and m.arbitration_id not in ids:
                             continue
@@ -87,11 +97,6 @@ class CanLog:
                     if not resumes:
                         return
             self._loss = f"has {MAX_DAMAGE} lines in a row that are no frames, and ends there"
-
-    def _open(self, binary: bool) -> IO[Any]:
-        opener: Any = gzip.open if self.path.suffix.lower() == ".gz" else open
-        text = {} if binary else {"encoding": "utf-8-sig", "errors": "replace"}
-        return opener(self.path, "rb" if binary else "rt", **text)
 
 
 class MdfCanLog(CanLog):

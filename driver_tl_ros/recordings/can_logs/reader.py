@@ -24,16 +24,22 @@ class CanReader:
     def __init__(self, log: CanLog, inputs: Inputs, roles: Collection[str]) -> None:
         self._log = log
         self._buses = {bus_name(bus): bus for bus, _ in log.head}
-        groups: dict[str, Any] = {"navigation": replace(Inputs().navigation, topic=NO_TOPIC)}
+        # Settings that name a navigation unit's topic are that unit's, and none of the log's.
+        unit = "/" in inputs.navigation.topic + inputs.navigation.imu_topic
+        navigation = replace((Inputs() if unit else inputs).navigation, topic=NO_TOPIC)
+        groups: dict[str, Any] = {"navigation": navigation}
         for role in (*ROLES, *MOTION):
             groups.setdefault(role, self._settings(role, inputs))
         self.inputs = replace(inputs, **groups)
         self.assignment = assign(dict.fromkeys(self._buses, CAN[0]), self.inputs, roles)
+        for role, choice in self.assignment.chosen.items():
+            note = f"{role}: {', '.join(getattr(inputs, role).signals)} on {choice.topic}"
+            self.assignment.chosen[role] = choice._replace(note=note)
         for role, part in (("steering", "steering"), ("navigation", "speed")):
             if role in self.assignment.missing and not getattr(inputs, part).signals:
                 self.assignment.missing[role] = (
-                    f"a CAN log needs steering.dbc and {part}.signals, which "
-                    "`driver-tl inspect FILE -p steering.dbc:=CAR.dbc` finds"
+                    f"a CAN log needs steering.dbc and {part}.signals. `driver-tl inspect FILE -p "
+                    "steering.dbc:=CAR.dbc` finds the signals, if the DBC is this car's"
                 )
 
     @property

@@ -68,4 +68,4 @@ def column(name: str, unit: str = "") -> Column:
         if known and len(words) > count and not found:
             words, unit = words[:-count], unit or ending
             break
-    return Column(name, "_".join(words), unit.strip("[](){} "))
+    return Column(name, "_".join(words), unit.strip("[](){}- "))

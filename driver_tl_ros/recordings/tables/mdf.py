@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import gc
 import logging
+import sys
+import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
@@ -31,6 +34,11 @@ def opened_mdf(path: Path) -> Iterator[Any]:
     except UserError:
         raise
     except Exception as error:  # the library meets a damaged file with errors of every kind
+        # Its half-built object fails again as it is deleted, which would print a traceback.
+        hook, sys.unraisablehook = sys.unraisablehook, lambda _: None
+        traceback.clear_frames(error.__traceback__)
+        gc.collect()
+        sys.unraisablehook = hook
         raise UserError(f"{path} is a damaged MDF file: {str(error)[:200]}") from None
 
 

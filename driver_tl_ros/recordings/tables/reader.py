@@ -16,7 +16,7 @@ from driver_tl_ros.parameters.inputs import Inputs
 from driver_tl_ros.recordings.tables.columns import Column, ColumnFile, Readings
 from driver_tl_ros.samples import Sample
 from driver_tl_ros.signals.conversion import Converter
-from driver_tl_ros.signals.messages.catalog import COLUMN, MOTION, POSE_COLUMNS
+from driver_tl_ros.signals.messages.catalog import COLUMN, MOTION, NAVIGATION_PARTS, POSE_COLUMNS
 from driver_tl_ros.signals.messages.motion_signals import UNITS
 from driver_tl_ros.signals.messages.units import ANGLE, unit_name
 from driver_tl_ros.signals.roles import NO_TOPIC, Assignment, Choice, switched_off, topic_setting
@@ -40,6 +40,9 @@ class ColumnReader:
             self._choose_signal(role)
         if "speed" in self._columns:
             self.assignment.left_out |= switched_off(self._columns)
+        else:  # the other parts of navigation give no sample without it
+            for part in self._columns.keys() & NAVIGATION_PARTS:
+                del self._columns[part], self.assignment.chosen[part]
 
     @cached_property
     def span(self) -> tuple[float, float]:

@@ -44,7 +44,7 @@ class RowTable(ColumnFile):
     def blocks(self, names: Sequence[str], settings: TableInput) -> Iterator[list[Readings]]:
         time = self.time_column(settings)
         unit = unit_name(time.unit, TIME) if settings.time_unit == "auto" else settings.time_unit
-        last = np.nan
+        last, empty = np.nan, set(names)
         for cells in self.frames(list(dict.fromkeys([time.name, *names]))):
             times = self._dates(cells[time.name], last)
             if times is None:
@@ -58,10 +58,14 @@ class RowTable(ColumnFile):
                 self._check_order(times, time)
                 unit = unit or _time_unit(times)
             times, last = times * TIME[unit][0], times[-1]
-            yield [Readings(times, self._numbers(cells[name])[timed]) for name in names]
+            block = {name: self._numbers(cells[name])[timed] for name in names}
+            empty = {name for name in empty if np.isnan(block[name]).all()}
+            yield [Readings(times, block[name]) for name in names]
         if np.isnan(last):
             causes = [f"{self.path} has no row with a time in {time.name}", *self.losses()]
             raise UserError("; ".join(causes))
+        for name in sorted(empty):
+            self._losses.setdefault(name, f"{name}: the column is empty")
 
     def _check_order(self, times: Array, time: Column) -> None:
         steps = np.diff(times)
@@ -118,7 +122,8 @@ class RowTable(ColumnFile):
 
 def _text(cells: pd.Series) -> Any:
     text = cells.astype(object).fillna("").astype(str).str.normalize("NFKC")
-    return text.str.strip(" \t'\"=\u200b").str.replace("\u2212", "-", regex=False)
+    text = text.str.strip(" \t'\"=\u200b").str.replace("\u2212", "-", regex=False)
+    return text.str.replace(r"^\(([\d.,]+)\)$|^([\d.,]+)-$", r"-\1\2", regex=True)  # as in accounts
 
 
 def _time_unit(times: Array) -> str:

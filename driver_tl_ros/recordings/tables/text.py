@@ -16,7 +16,7 @@ from driver_tl_ros.recordings.tables.columns import MAX_COLUMNS, ROWS, column
 from driver_tl_ros.recordings.tables.rows import RowTable
 
 HEAD_BYTES, HEAD_LINES = 1 << 20, 400  # within which the header and some rows must lie
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+ENCODINGS = {"utf_8": "utf-8-sig", "utf_16": "utf-16", "cp1252": "cp1252"}  # the likeliest first
 SEPARATORS = ";\t|, "  # the last stands for any run of blanks
 _NUMBER = re.compile(r"['=\"]*[-+\u2212]?[.,]?\d[\d.,' \xa0\u202f]*(e[-+]?\d+)?\"?", re.IGNORECASE)
 _COMMA_DECIMAL, _POINT_DECIMAL = re.compile(r".*,\d+([eE].*)?"), re.compile(r".*\.\d+([eE].*)?")
@@ -31,8 +31,9 @@ class TextTable(RowTable):
         super().__init__(path)
         with path.open("rb") as file:
             head = file.read(HEAD_BYTES)
-        match = charset_normalizer.from_bytes(head, cp_isolation=ENCODINGS, threshold=1).best()
-        self._encoding = (match.encoding if match else "utf_8").replace("utf_8", "utf_8_sig")
+        fitting = charset_normalizer.from_bytes(head, cp_isolation=[*ENCODINGS], threshold=1)
+        names = [each.encoding for each in fitting]
+        self._encoding = next((ENCODINGS[each] for each in ENCODINGS if each in names), "utf-8-sig")
         text = head.decode(self._encoding, "replace").replace("\0", "")
         lines = re.split(r"\r\n|\r|\n", text, maxsplit=HEAD_LINES)[:HEAD_LINES]
         splits = {mark: [_cells(line, mark) for line in lines] for mark in SEPARATORS}

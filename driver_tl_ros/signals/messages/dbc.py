@@ -9,6 +9,7 @@ from __future__ import annotations
 import difflib
 import logging
 import re
+from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -23,15 +24,8 @@ EXTENDED = 0x80000000
 _MESSAGE = re.compile(r"BO_\s+(\d{1,10})\s+(\w+)\s*:\s*(\d+)")
 _SIGNAL = re.compile(r'SG_\s+(\w+)\s*(\w*)\s*(:[^"]*"[^"]*")')
 _DETAIL = re.compile(r"(VAL_|SIG_VALTYPE_|SG_MUL_VAL_)\s+(\d{1,10})\s+(\w+)([^;]*)")
-_ANGLE = re.compile(
-    "(steer|stw|str|sas).*(ang|fraction)|steering_?position|ste(whl|pin).*_an_|lenkradwinkel|_lrw$",
-    re.IGNORECASE,
-)
-_NOT_MEASURED = re.compile(
-    "cmd|command|req|rq|target|rate|speed|spd|vel|geschw|valid|qual|qf|qbit|stat|sign|_vz|offs",
-    re.IGNORECASE,
-)
-_SIGN = re.compile("sign|sgn|vz|neg|dir|left|right", re.IGNORECASE)
+_LAYOUT = re.compile(r'\|\s*(\d+)[^"]*"([^"]*)"')
+_SIGN = re.compile("sign|sgn|vz|vorz|neg|dir|left|right", re.IGNORECASE)
 _INVALID = re.compile("inval|init|err|fault|fail|fehler|sna|avail|unknown|start", re.IGNORECASE)
 
 
@@ -74,10 +68,12 @@ class Dbc:
             self._messages[owner] = self._parse(owner)
         return self._messages[owner], self._messages[owner].get_signal_by_name(signal)
 
-    def angle_signals(self) -> list[str]:
-        """Those whose names suggest a measured steering angle."""
-        short = {name: name.partition(".")[2] for name in self._names}
-        return [n for n, s in short.items() if _ANGLE.search(s) and not _NOT_MEASURED.search(s)]
+    def outline(self) -> Iterator[tuple[str, int, int, str]]:
+        """Each signal's name, frame id, length in bits and unit, with no message parsed."""
+        for owner, block in self._blocks.items():
+            for name, line in block.signals.items():
+                if found := _LAYOUT.search(line):
+                    yield f"{owner}.{name}", block.frame_id & ID_MASK, int(found[1]), found[2]
 
     def _parse(self, name: str) -> Any:
         from cantools import database  # a quarter of a second, which only CAN users should pay

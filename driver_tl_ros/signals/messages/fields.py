@@ -86,7 +86,6 @@ def field_reader(
 
 
 def _field_names(message: Any) -> list[str]:
-    names = getattr(message, "_fields_and_field_types", None) or getattr(
-        message, "__dataclass_fields__", ()
-    )
+    listings = ("_fields_and_field_types", "__dataclass_fields__", "_fields")
+    names = next(filter(None, (getattr(message, each, None) for each in listings)), ())
     return [name for name in names if name[0].islower()]

@@ -7,6 +7,7 @@ from typing import Any
 
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.parameters.inputs import SpeedInput, YawRateInput
+from driver_tl_ros.parameters.streams import Stream
 from driver_tl_ros.samples import Sample
 from driver_tl_ros.signals.messages.can import CanSignals
 from driver_tl_ros.signals.messages.catalog import MOTION_FIELDS, PLAIN
@@ -21,10 +22,14 @@ def motion_handler(
     role: str,
     msgtype: str,
     settings: SpeedInput | YawRateInput,
+    navigation: Stream,
     can: CanSignals | None,
     take: Callable[[float, float], Sequence[Sample]],
 ) -> Handler:
-    """`take` gets each time and value, in metres or radians a second."""
+    """`take` gets each time and value, in metres or radians a second.
+
+    The clock settings of `navigation` apply too, since all advice on clocks names those.
+    """
     factor = _factor(role, settings.unit, can) * settings.scale
     sign_signal = getattr(settings, "sign_signal", "")
     read: Callable[[Any], float | None]
@@ -35,7 +40,8 @@ def motion_handler(
     else:
         path = settings.field or MOTION_FIELDS[role].get(msgtype) or PLAIN.get(msgtype, "")
         read = field_reader(role, path, sign_path=sign_signal)
-    time_of = clock(role, settings)
+    stamp = "receive" if "receive" in (settings.stamp, navigation.stamp) else "header"
+    time_of = clock("navigation", Stream("", stamp, settings.time_offset + navigation.time_offset))
 
     def convert(message: Any, receive_time: float) -> Sequence[Sample]:
         value = read(message)

@@ -14,12 +14,13 @@ DEGREE = math.pi / 180
 
 # By each unit's name: its size in SI units, and its spellings.
 Quantity = dict[str, tuple[float, str]]
-_DEG, _RAD, _SECOND = "(degs?|degrees?|grad|°|º)", "(rads?|radians?)", "(s|secs?|seconds?)"
+_DEG, _RAD = "(degs?|degrees?|degreofarc|grad|°|º)", "(rads?|radians?)"
+_SECOND = "(s|se[ck]s?|secon|seconds?)"
 _PER_SECOND, _PER_HOUR = f"(/|p|per)?{_SECOND}(-1)?", "(/|p|per)?(h|hr|hour)(-1)?"
 ANGLE: Quantity = {"rad": (1.0, _RAD), "deg": (DEGREE, _DEG)}
 TURN_RATE: Quantity = {
     "rad/s": (1.0, f"{_RAD}({_PER_SECOND})?|1/s"),
-    "deg/s": (DEGREE, f"{_DEG}({_PER_SECOND})?|dps|degreofarcpersecon"),
+    "deg/s": (DEGREE, f"{_DEG}({_PER_SECOND})?|dps"),
 }
 SPEED: Quantity = {
     "m/s": (1.0, f"(m|meters?|metres?){_PER_SECOND}"),
