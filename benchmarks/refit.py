@@ -179,7 +179,7 @@ def main() -> None:
         published, _ = fastest(
             lambda both=both, count=count: paper.regress(*problem(both), both.group, count), 2
         )
-        ours, _ = fastest(lambda large=large: transfer.fit(large, target, transfer.GRID), 2)
+        ours, _ = fastest(lambda large=large: transfer.fit(large, target, False), 2)
         growth.append([count, published, ours])
     Table("growth", "Refit time, s", ["Source rows", "Published method", "Default"], growth).show()
 

@@ -14,7 +14,7 @@ from driver_tl_ros.parameters.learning import Learning
 from driver_tl_ros.steering.data.buffer import Buffer
 from driver_tl_ros.steering.data.outcomes import Outcomes
 from driver_tl_ros.steering.data.rows import NO_ROWS, Rows, joined
-from driver_tl_ros.steering.iwgpr.forecast import Method
+from driver_tl_ros.steering.iwgpr.forecast import SteeringMethod
 from driver_tl_ros.steering.iwgpr.paper import PublishedIWGPR
 from driver_tl_ros.steering.iwgpr.recursive import RecursiveIWGPR
 from driver_tl_ros.steering.iwgpr.source import SourceModel
@@ -23,18 +23,20 @@ from driver_tl_ros.steering.results import RefitSummary
 from driver_tl_ros.steering.storage.driver_record import DriverRecord, StoredFit
 from driver_tl_ros.steering.storage.profile import Profile
 
-# These two are set by hand, not tuned. Each of the first lane changes is reason enough for a
+# These are set by hand, not tuned. Each of the first lane changes is reason enough for a
 # refit. Later, one changes too little.
 EAGER_MANOEUVRES = 10
-# Otherwise a refit waits until the buffer has grown by half, within these rows.
+# Otherwise rows enter the buffer, and are saved, once they would make it grow by half, within these
+# numbers. A refit waits for as much growth, up to REFIT_ROWS.
 GROWTH = (50, 500)
+REFIT_ROWS = 1500
 MAX_PENDING = 600  # batches, of about a second each, that wait for the signals to be believed
 VERSIONS = 8  # of the method that are kept, to reach back to the rows now being labelled
 
 
 class _Version(NamedTuple):
     time: float  # of the last angle that it has learnt from
-    method: Method
+    method: SteeringMethod
 
 
 class SteeringLearner(BackgroundLearner[DriverRecord, Refit]):
@@ -61,7 +63,7 @@ class SteeringLearner(BackgroundLearner[DriverRecord, Refit]):
         self._next_believed: _Version | None = None
         self._pending: deque[tuple[float, Rows]] = deque(maxlen=MAX_PENDING)
         self._waiting: list[Rows] = []
-        self._waiting_rows = 0
+        self._waiting_rows = self._rows_since_refit = 0
         self._known_keys = set(self.state.rows.key.tolist())  # in the buffer, or waiting
         self._eager = False  # a lane change is waiting that deserves a refit of its own
 
@@ -108,8 +110,10 @@ class SteeringLearner(BackgroundLearner[DriverRecord, Refit]):
         return self._due or not self.paused
 
     def next_fit(self) -> RefitJob | None:
-        enough = min(max(len(self.state.rows) // 2, GROWTH[0]), GROWTH[1])
-        if not self.paused and (self._eager or self._waiting_rows >= enough):
+        half = max(len(self.state.rows) // 2, GROWTH[0])
+        if not self.paused and (self._eager or self._waiting_rows >= min(half, GROWTH[1])):
+            self._rows_since_refit += self._waiting_rows
+            self._due |= self._eager or self._rows_since_refit >= min(half, REFIT_ROWS)
             self._admit()
         if not self._due:
             return None
@@ -118,7 +122,7 @@ class SteeringLearner(BackgroundLearner[DriverRecord, Refit]):
         return job if self._due else None
 
     def adopt(self, result: Refit) -> bool:
-        self.last_refit, self._due = result.summary, False
+        self.last_refit, self._due, self._rows_since_refit = result.summary, False, 0
         if result.model is not None:
             self.method, self._fitted_keys = self.method.refitted(result.model), result.keys
         return result.model is not None
@@ -128,7 +132,7 @@ class SteeringLearner(BackgroundLearner[DriverRecord, Refit]):
         self.drop_pending()
         return super().close()
 
-    def _restored(self) -> Method:
+    def _restored(self) -> SteeringMethod:
         source, record = self._source, self.state
         if self._settings.method == "paper":
             return PublishedIWGPR(source.published, source.published)
@@ -138,7 +142,7 @@ class SteeringLearner(BackgroundLearner[DriverRecord, Refit]):
         method = RecursiveIWGPR.of(source.model, source.model)
         return method.conditioned(record.rows) if len(record.rows) else method
 
-    def _latest_believed(self) -> Method:
+    def _latest_believed(self) -> SteeringMethod:
         """With the newest refit, which rests on believed rows alone."""
         model = self.method.model
         return self._believed if self._believed.model is model else self._believed.refitted(model)
@@ -152,7 +156,7 @@ class SteeringLearner(BackgroundLearner[DriverRecord, Refit]):
                 fit = StoredFit.of(method, self._fitted_keys)
             keys = np.array(_manoeuvre_keys(self._waiting), np.int64)
             self.keep(self.state.extended(Buffer(joined(self._waiting), keys), fit))
-            self._known_keys, self._due = set(self.state.rows.key.tolist()), True
+            self._known_keys = set(self.state.rows.key.tolist())
         self._waiting, self._waiting_rows, self._eager = [], 0, False
 
 

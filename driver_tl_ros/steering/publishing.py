@@ -15,7 +15,7 @@ from driver_tl_ros.signals.checks.response import SteeringResponse
 from driver_tl_ros.signals.checks.verdict import Verdict
 from driver_tl_ros.steering.data.horizons import HORIZONS, TICKS
 from driver_tl_ros.steering.data.outcomes import Tick
-from driver_tl_ros.steering.iwgpr.forecast import Method
+from driver_tl_ros.steering.iwgpr.forecast import SteeringMethod
 from driver_tl_ros.steering.path.model import paths
 from driver_tl_ros.steering.reach import within_reach
 from driver_tl_ros.steering.results import LaneIntent, RecentError, SteeringPrediction
@@ -38,7 +38,9 @@ class DueTick(NamedTuple):
     intent: LaneIntent
 
 
-def predictions(due: Sequence[DueTick], method: Method, refits: int) -> list[SteeringPrediction]:
+def predictions(
+    due: Sequence[DueTick], method: SteeringMethod, refits: int
+) -> list[SteeringPrediction]:
     forecast = method.predict(np.array([each.tick.x for each in due]))
     columns = np.array([(each.tick.angle, each.tick.scale, each.furthest) for each in due])
     angle, scale, limit = columns.T[:, :, None]

@@ -97,20 +97,21 @@ def test_a_refit_is_judged_on_rows_that_had_no_part_in_it(mixed_source, target_r
     assert refused.summary[1:] == honest.summary[1:]
 
 
-def test_the_recursion_is_the_textbook_gp_on_all_rows_at_once(target_rows):
+def test_the_recursion_is_the_textbook_gp_on_all_rows_at_once(target_rows, monkeypatch):
+    monkeypatch.setattr(recursive, "MEMORY", np.inf)
     source, rows = source_file.load().model, target_rows[:60]
     method = RecursiveIWGPR.of(source, source)
     for start in (0, 20, 40):
         method = method.learnt(rows[start : start + 20], method)
     features, ahead = source.design(rows.x).features, source.design(target_rows.x[100:110])
-    ridge = np.repeat(recursive.RIDGES, [source.basis.size, len(source.gram) - source.basis.size])
+    ridge = np.full(len(source.gram), recursive.RIDGE)
     residual = (rows.y - source.change(rows.x)) / inputs.UNIT
     for trust, coefficients in zip(recursive.TRUST, method.solution.coefficients, strict=False):
         prior = np.linalg.inv(trust * (recursive.SOURCE_ROWS * source.gram + np.diag(ridge)))
         kernel = features @ prior @ features.T + np.diag(1 / inputs.precision(rows.x))
         gain = ahead.features @ prior @ features.T @ np.linalg.solve(kernel, residual)
         expected = ahead.change(source.coefficients) + gain * inputs.UNIT
-        assert ahead.change(coefficients) == pytest.approx(expected, abs=2e-4)
+        assert ahead.change(coefficients) == pytest.approx(expected, abs=1e-7)
 
 
 def test_the_guard_holds_the_angle_while_the_gp_errs_more_than_that(monkeypatch):

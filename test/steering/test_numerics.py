@@ -49,7 +49,7 @@ def test_the_mirrored_kernel_with_its_linear_part_is_the_textbook_gp(seed):
     points = regression(seed + 1, 10)[0]
 
     def design(rows):
-        return gp.Inputs(rows, 1 + rows[:, 2:] ** 2, rows[:, :2])
+        return gp.KernelInputs(rows, 1 + rows[:, 2:] ** 2, rows[:, :2])
 
     def kernel(a, b):
         near, far = (

@@ -22,8 +22,8 @@ from driver_tl_ros.steering.iwgpr import gp, inputs
 from driver_tl_ros.steering.iwgpr.transfer import Design
 
 # Both were tuned on the development drives of docs/steering.md.
-SOURCE_ROWS = 400.0  # the source weighs as much as this many of the driver's rows
-PENALTY = 50.0
+SOURCE_ROWS = 1000.0  # the source weighs as much as this many of the driver's rows
+PENALTY = 20.0
 
 
 class LabelledDrive(NamedTuple):

@@ -27,6 +27,7 @@ SMOOTHING_TIMES = (1.0, 3.0)  # s
 TREND_TIME = 4.0  # s
 ACTIVITY_TIMES = (0.3, 1.5, 6.0)  # s
 # Roughness is the RMS second difference over the RMS first: 0.2 in a sweep, 1.4 in pure jitter.
+# Jitter is the same between readings: it shows a sensor with coarse steps.
 ROUGHNESS_TIME = 3.0  # s
 FAINT = 3e-4  # rad per tick, below which it cannot be told
 USUAL_TICKS = 200  # of driving, over which the usual size of a change is averaged
@@ -53,6 +54,7 @@ UNITS = {
     "reference_closing": "m/s",
     "usual_change": "rad per 0.1 s",
     "moving": "0 to 1",
+    "jitter": "ratio",
     **ROAD_UNITS,
 }
 COLUMN = {name: index for index, name in enumerate(UNITS)}
@@ -103,7 +105,7 @@ class History:
         self._smoothed = [0.0] * 6
         self._trend = first.angle
         self._powers = [0.0] * len(ACTIVITY_TIMES)
-        self._jolt_power = self._change_power = 0.0
+        self._jolt_power = self._jitter_power = self._change_power = 0.0
         self._path = deque([(0.0, 0.0, first.yaw)], maxlen=FRAME_TICKS + 1)
         self._usual = self._moving = self._acceleration = self._closing = 0.0
         self._speed, self._gap = first.speed, math.inf
@@ -132,6 +134,9 @@ class History:
             p + g * (power - p) for p, g in zip(self._powers, _ACTIVITY_GAINS, strict=True)
         ]
         self._jolt_power += _ROUGHNESS * (jolt - self._jolt_power)
+        a, b, c, d, e, f = angles[:6]
+        jitter = math.hypot(a - 2 * b + c, b - 2 * c + d, c - 2 * d + e, d - 2 * e + f) ** 2
+        self._jitter_power += _ROUGHNESS * (jitter - self._jitter_power)
         self._change_power += _ROUGHNESS * (power - self._change_power)
 
         row = np.empty(len(UNITS))
@@ -146,6 +151,7 @@ class History:
             *self._reference(state.objects),
             self._usual,
             self._moving,
+            math.sqrt(self._jitter_power / (self._change_power + FAINT**2)),
         )
         row[ROAD.start :] = (
             road_features(road, state.speed, self._acceleration, response)

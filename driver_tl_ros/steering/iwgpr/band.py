@@ -19,19 +19,19 @@ from driver_tl_ros.steering.data.features import (
     UNITS,
     angle_column,
 )
-from driver_tl_ros.steering.data.horizons import NEAR, TICKS
+from driver_tl_ros.steering.data.horizons import NEAR, TICKS, interpolation
 from driver_tl_ros.steering.data.rows import Rows
 
 COVERAGE = 0.9
 Z = 1.645  # standard deviations to either side
 
 # These were tuned on the development drives of docs/steering.md.
-TYPICAL, FLOOR = 0.005, 0.001  # rad per tick
+TYPICAL, FLOOR, FAST = 0.005, 0.001, 0.015  # rad per tick
 _TUNED_TICKS = (1, 5, 10, 30)
 # For each sign: its coefficient at those ticks, and its step for each row that misses.
 _SIGNS = np.array(
     [
-        [-5.15, -3.49, -2.92, -2.02, 0.008],  # a constant
+        [-5.1, -3.45, -2.85, -1.95, 0.008],  # a constant
         [0.19, 0.2, 0.15, 0.15, 0.0],  # activity over 0.3 s
         [0.27, 0.47, 0.48, 0.35, 0.004],  # over 1.5 s
         [0.15, 0.0, 0.0, 0.0, 0.0],  # over 6 s
@@ -40,7 +40,8 @@ _SIGNS = np.array(
         [0.06, 0.15, 0.2, 0.15, 0.001],  # the predicted change
         [-0.13, -0.32, -0.45, -0.76, 0.004],  # speed
         [0.54, 0.16, 0.0, -0.27, 0.0],  # roughness
-        [0.62, 0.63, 0.62, 0.3, 0.0],  # the drive has just begun, or a stop just ended
+        [0.1, 0.25, 0.3, 0.3, 0.0],  # the present rate, where it is above FAST
+        [0.8, 0.8, 0.8, 0.6, 0.0],  # the drive has just begun, or a stop just ended
         [-0.37, -0.27, -0.2, -0.3, 0.0],  # the car stands
         [0.0, -0.1, -0.2, -0.4, 0.008],  # the road ahead is known
     ]
@@ -49,7 +50,7 @@ EARLY_ROWS = 300.0  # the steps start at three times their size, and settle over
 # Of the constant and of the others, so that an hour of holding still does not close the band.
 MAX_DEPARTURE = np.array([[3.0], *[[0.6]] * (len(_SIGNS) - 2), [2.0]])
 
-PRIOR = np.array([np.interp(np.log(TICKS), np.log(_TUNED_TICKS), row[:-1]) for row in _SIGNS])
+PRIOR = _SIGNS[:, :-1] @ interpolation(np.log(TICKS), np.log(_TUNED_TICKS))
 _STEPS = _SIGNS[:, -1:]
 _EYE = np.eye(len(UNITS))
 _SIZES = np.column_stack(
@@ -88,7 +89,8 @@ def _signs(x: Array, change: Array) -> Array:
     sizes = x @ _SIZES
     sizes[:, 5] = change[:, NEAR - 1] / 5
     signs = np.ones((len(x), len(_SIGNS)))
-    signs[:, 1:-3] = np.log((np.abs(sizes) + _FLOORS) / _TYPICALS)
+    signs[:, 1:-4] = np.log((np.abs(sizes) + _FLOORS) / _TYPICALS)
+    signs[:, -4] = np.log(np.clip(np.abs(sizes[:, 4]) / FAST, 1, 3))
     signs[:, -3] -= x[:, COLUMN["moving"]]
     signs[:, -2] = np.abs(x[:, SPEED]) <= MIN_SPEED
     signs[:, -1] = x[:, COLUMN["road_confidence_ahead"]]

@@ -24,7 +24,7 @@ class Forecast(NamedTuple):
         return tuple([names[number] for number in self.model.tolist()])
 
 
-class Method(Protocol):
+class SteeringMethod(Protocol):
     """Immutable, so that going back to an earlier one undoes what was learnt since."""
 
     @property
@@ -33,6 +33,6 @@ class Method(Protocol):
 
     def predict(self, x: Array) -> Forecast: ...
 
-    def refitted(self, model: Any) -> Method: ...
+    def refitted(self, model: Any) -> SteeringMethod: ...
 
-    def learnt(self, rows: Rows, earlier: Any) -> Method: ...
+    def learnt(self, rows: Rows, earlier: Any) -> SteeringMethod: ...

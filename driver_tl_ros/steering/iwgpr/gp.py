@@ -17,18 +17,18 @@ from driver_tl_ros.samples import Array
 JITTER = 1e-8  # keeps equal centres from making the kernel matrix singular
 
 
-class Inputs(NamedTuple):
+class KernelInputs(NamedTuple):
     points: Array  # (n, d) where the Gaussian kernel is evaluated
     amplitude: Array  # (n, 1) its prior standard deviation there
     linear: Array  # (n, k) the inputs of a linear kernel that is added to it
 
-    def take(self, index: Array | slice) -> Inputs:
-        return Inputs(self.points[index], self.amplitude[index], self.linear[index])
+    def take(self, index: Array | slice) -> KernelInputs:
+        return KernelInputs(self.points[index], self.amplitude[index], self.linear[index])
 
 
-def plain(points: Array) -> Inputs:
+def plain(points: Array) -> KernelInputs:
     """For a Gaussian kernel of unit variance alone."""
-    return Inputs(points, np.ones((len(points), 1)), points[:, :0])
+    return KernelInputs(points, np.ones((len(points), 1)), points[:, :0])
 
 
 def squared_distances(a: Array, b: Array) -> Array:
@@ -70,13 +70,13 @@ class Basis:
         gram = self._kernel(self.centres)
         self._whitening = inverse_root(cholesky(gram + JITTER * np.eye(self.size)))
 
-    def __call__(self, inputs: Inputs) -> Array:
+    def __call__(self, inputs: KernelInputs) -> Array:
         """(n, size + k)"""
         smooth = self._kernel(inputs.points) @ self._whitening
         smooth *= inputs.amplitude
         return np.concatenate([smooth, inputs.linear], axis=1) if inputs.linear.shape[1] else smooth
 
-    def unexplained(self, inputs: Inputs, features: Array) -> Array:
+    def unexplained(self, inputs: KernelInputs, features: Array) -> Array:
         """(n,) the prior variance that the centres cannot represent."""
         prior = inputs.amplitude[:, 0] ** 2
         if self.mirrored:
@@ -104,15 +104,15 @@ class GaussianProcess:
     root: Array  # (m, m): the coefficients' posterior covariance is root rootᵀ
     noise: float  # σn
 
-    def mean(self, inputs: Inputs) -> Array:
+    def mean(self, inputs: KernelInputs) -> Array:
         return np.asarray(self.basis(inputs) @ self.coefficients)
 
-    def predict(self, inputs: Inputs) -> tuple[Array, Array]:
+    def predict(self, inputs: KernelInputs) -> tuple[Array, Array]:
         """The mean (n, outputs), and the variance (n,) of the function, without the noise."""
         features = self.basis(inputs)
         return features @ self.coefficients, self.variance(inputs, features)
 
-    def variance(self, inputs: Inputs, features: Array) -> Array:
+    def variance(self, inputs: KernelInputs, features: Array) -> Array:
         return _row_norms(features @ self.root) + self.basis.unexplained(inputs, features)
 
 
@@ -149,7 +149,9 @@ def posterior(basis: Basis, rows: Sums, noise: float, ridge: Array | float) -> G
     return GaussianProcess(basis, coefficients, noise * inverse_root(factor), noise)
 
 
-def fit(basis: Basis, inputs: Inputs, y: Array, weights: Array, noise: float) -> GaussianProcess:
+def fit(
+    basis: Basis, inputs: KernelInputs, y: Array, weights: Array, noise: float
+) -> GaussianProcess:
     return posterior(basis, sums(basis(inputs), y, weights), noise, noise**2)
 
 

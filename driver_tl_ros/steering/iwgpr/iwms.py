@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import reduce
-from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -25,7 +24,7 @@ DENSITY_ROWS = 128  # of each fold, drawn by weight, get a predictive variance
 class Training(NamedTuple):
     """Source rows first, then target rows."""
 
-    inputs: gp.Inputs
+    inputs: gp.KernelInputs
     y: Array  # (n, outputs)
     fold: Array  # (n,)
     importance: Array  # (source rows,) ω
@@ -37,14 +36,12 @@ class Candidate(NamedTuple):
     width: float  # σf
     flattening: float  # v: a source row weighs ω^v
     noise: float  # σn
-    stiffness: float  # σn² over the prior variance of the linear kernel's coefficients
 
 
 class Grid(NamedTuple):
     widths: Sequence[float]
     flattenings: Sequence[float]
     noises: Sequence[float]
-    stiffnesses: Sequence[float] = (1.0,)
 
 
 class Search:
@@ -73,9 +70,7 @@ class Search:
 
     def posterior(self, candidate: Candidate) -> gp.GaussianProcess:
         basis = self._bases[candidate.width]
-        return gp.posterior(
-            basis, self._totals[candidate[:2]], candidate.noise, self._ridge(candidate)
-        )
+        return gp.posterior(basis, self._totals[candidate[:2]], candidate.noise, candidate.noise**2)
 
     def average(self, shares: Array) -> tuple[Array, Array]:
         """The candidates of a grid of one width, averaged with `shares` (candidates, outputs).
@@ -84,15 +79,11 @@ class Search:
         """
         totals = [self._totals[candidate[:2]] for candidate in self.candidates]
         fits = [
-            gp.solve(total, self._ridge(candidate))[0]
+            gp.solve(total, candidate.noise**2)[0]
             for total, candidate in zip(totals, self.candidates, strict=True)
         ]
         grams = np.array([total.gram for total in totals])
         return (shares[:, None] * fits).sum(axis=0), np.tensordot(shares.mean(axis=1), grams, 1)
-
-    def _ridge(self, candidate: Candidate) -> Array:
-        sizes = self._bases[candidate.width].size, self._training.inputs.linear.shape[1]
-        return np.repeat([candidate.noise**2, candidate.stiffness], sizes)
 
     def _try_width(self, width: float, grid: Grid) -> Array:
         training, basis = self._training, self._bases[width]
@@ -111,10 +102,9 @@ class Search:
             parts = [t.plus(s) for s, t in zip(source, target, strict=True)]
             everything = self._totals[width, flattening] = reduce(gp.Sums.plus, parts)
             rests = [everything.plus(part, -1.0) for part in parts]
-            for noise, stiffness in product(grid.noises, grid.stiffnesses):
-                candidate = Candidate(width, flattening, noise, stiffness)
-                ridge = self._ridge(candidate)
-                fits = [gp.solve(rest, ridge) for rest in rests]
+            for noise in grid.noises:
+                candidate = Candidate(width, flattening, noise)
+                fits = [gp.solve(rest, noise**2) for rest in rests]
                 self.candidates.append(candidate)
                 losses.append(
                     sum(score(*fit, noise) for score, fit in zip(scorers, fits, strict=True))

@@ -21,18 +21,20 @@ from driver_tl_ros.steering.iwgpr.transfer import WeightedSource
 
 # These were tuned on the development drives of docs/steering.md.
 SOURCE_ROWS = 150.0  # the source weighs as much as this many of the driver's rows,
-RIDGES = (10.0, 15.0)  # and these hold the Gaussian and the linear kernel's coefficients near its,
+RIDGE = 5.0  # and this holds the coefficients near the source's,
 TRUST = np.array([0.1, 0.5, 2.5, 12.0, 60.0])  # both times one of these
 # A further label shares more of its error with its neighbours, so the likeliest trust is higher.
-LIKELIEST_TRUST = 0.7 * TICKS**0.6
-TRUST_SPREAD = 2.0  # of its logarithm
-MEMORY = 20_000.0  # rows
-ERROR_MEMORY = 3000.0  # rows
+LIKELIEST_TRUST = 4.4 * TICKS**0.6
+TRUST_SPREAD = 0.8  # of its logarithm
+MEMORY = 5000.0  # rows
+ERROR_MEMORY = 1000.0  # rows
 ROWS_PER_OUTCOME = 20.0
 MAX_OUTCOMES = 50.0
-# The guard holds the angle at a horizon where the GP has erred this much more than that.
-GUARD_RATIO = 1.15
-GUARD_ROWS = 100.0
+# The guard holds the angle at a horizon where the GP has lately erred more than that. Each second
+# counts alike, so that one missed junction does not decide.
+GUARD_EXCESS = 0.35  # of the two squared errors: their difference over their sum
+GUARD_ROWS = 200.0
+NEGLIGIBLE = 0.002 * TICKS**0.7  # rad: smaller errors are no evidence
 # The posterior is solved again once the rows have grown by this share, or by this many.
 GROWTH, MAX_GROWTH = 0.04, 100.0
 
@@ -44,14 +46,17 @@ class DriverStatistics(NamedTuple):
 
     gram: Array  # (m, m)
     moment: Array  # (m, horizons)
-    errors: Array  # (trusts + 2, horizons) squared: by each trust, by their average, by holding
+    errors: Array  # (trusts, horizons) squared
+    excess: Array  # (horizons,) as GUARD_EXCESS
     band: Array  # its coefficients
     rows: float
 
 
 def no_statistics(size: int) -> DriverStatistics:
-    errors = np.zeros((len(TRUST) + 2, STEPS))
-    return DriverStatistics(np.zeros((size, size)), np.zeros((size, STEPS)), errors, band.PRIOR, 0)
+    errors = np.zeros((len(TRUST), STEPS))
+    return DriverStatistics(
+        np.zeros((size, size)), np.zeros((size, STEPS)), errors, np.zeros(STEPS), band.PRIOR, 0
+    )
 
 
 class _Solution(NamedTuple):
@@ -94,12 +99,14 @@ class RecursiveIWGPR:
         old, design = self.statistics, self.source.design(rows.x)
         changes = design.change(earlier.solution.coefficients)
         errors = transfer.squared_error(rows, np.concatenate([changes, 0 * changes[:1]]))
+        excess = (errors[-2] - errors[-1]) / (errors[-2] + errors[-1] + NEGLIGIBLE**2 * len(rows))
         published = changes[-1] * (earlier.solution.model != HOLD)
         step = band.correction(earlier.statistics.band, rows, published, old.rows)
         sums = design.sums(rows, self.coefficients)
         statistics = DriverStatistics(
             *sums.plus(gp.Sums(old.gram, old.moment), np.exp(-len(rows) / MEMORY)),
-            errors + np.exp(-len(rows) / ERROR_MEMORY) * old.errors,
+            errors[:-2] + np.exp(-len(rows) / ERROR_MEMORY) * old.errors,
+            old.excess + (excess - old.excess) * -np.expm1(-len(rows) / GUARD_ROWS),
             band.limited(old.band + step),
             old.rows + len(rows),
         )
@@ -120,16 +127,15 @@ def _solve(source: WeightedSource, model: WeightedSource, known: DriverStatistic
         same = np.repeat(model.coefficients[None], len(TRUST) + 1, axis=0)
         return _Solution(same, np.full(STEPS, SOURCE if model is source else ADAPTED), 0)
     residual = known.moment - known.gram @ model.coefficients
-    ridge = np.repeat(RIDGES, [model.basis.size, len(residual) - model.basis.size])
     means = [
-        gp.solve(gp.Sums(known.gram + trust * SOURCE_ROWS * model.gram, residual), trust * ridge)[0]
+        gp.solve(gp.Sums(known.gram + trust * SOURCE_ROWS * model.gram, residual), trust * RIDGE)[0]
         for trust in TRUST
     ]
     errors = known.errors + 1e-12
     outcomes = min(known.rows / ROWS_PER_OUTCOME, MAX_OUTCOMES)
-    log_evidence = _LOG_PRIOR - outcomes * np.log(errors[: len(TRUST)])
+    log_evidence = _LOG_PRIOR - outcomes * np.log(errors)
     evidence = np.exp(log_evidence - log_evidence.max(axis=0))
     average = ((evidence / evidence.sum(axis=0))[:, None] * means).sum(axis=0)
-    fails = (errors[-2] > GUARD_RATIO * errors[-1]) & (known.rows >= GUARD_ROWS)
+    fails = known.excess > GUARD_EXCESS
     coefficients = model.coefficients + np.array([*means, average])
     return _Solution(coefficients, np.where(fails, HOLD, ADAPTED), known.rows)

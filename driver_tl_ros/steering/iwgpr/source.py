@@ -11,18 +11,19 @@ import numpy as np
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.samples import Array
 from driver_tl_ros.steering.data.buffer import kinds_of
-from driver_tl_ros.steering.data.rows import NO_ROWS, Rows, in_proportion, joined
-from driver_tl_ros.steering.iwgpr import gp, iwms, paper, transfer
+from driver_tl_ros.steering.data.rows import NO_ROWS, Rows, evenly, in_proportion, joined
+from driver_tl_ros.steering.iwgpr import gp, paper, transfer
 from driver_tl_ros.steering.iwgpr.transfer import WeightedSource
 from driver_tl_ros.steering.iwgpr.ulsif import Importance
 
-ROW_BUDGET = 8000  # source rows in a refit, however many drivers there are
+ROW_BUDGET = 12_000  # source rows in a refit, however many drivers there are
 STYLE_ROWS = 1000  # of each driver at the least, to which their style is fitted
 STORED_ROWS = 24_000  # of all drivers together, so that the car's memory does not grow with them
 MAX_DRIVERS = 2000
 MIN_ROWS = 30
 # These were tuned on the development drivers of docs/steering.md.
 MANOEUVRE_SHARE = 0.2  # of the rows, where there are more of both kinds than fit
+RARITY = 0.1  # 1 would keep as many rows of each kind of driving, and 0 its own share
 DRIVER_RIDGE = 30.0  # holds each driver's own coefficients near everybody's
 MAX_SHARPNESS = 10.0  # a source driver who errs 10 % more on the target weighs 1/e at the least
 
@@ -50,20 +51,20 @@ class SourceModel:
         return np.asarray(np.exp(sharpness * (loss.min() - loss)))
 
     def weighted(
-        self, target: Rows, flattenings: Sequence[float] = transfer.GRID.flattenings
+        self, target: Rows, flattenings: Sequence[float] = transfer.FLATTENINGS
     ) -> tuple[WeightedSource, Importance, str]:
         """A fit to the rows and drivers that resemble the target, and the closest one's name."""
         suitability = self.suitability(target)
         by_row = suitability[self.driver]
-        chosen = np.unique(in_proportion(by_row + transfer.UNSEEN, ROW_BUDGET))
-        chosen = chosen if len(by_row) > ROW_BUDGET else np.arange(len(by_row))
+        chosen = evenly(len(by_row), ROW_BUDGET)
         # On the same centres, the driver's sums hold for every refit.
         model, importance = transfer.fit(
             self.rows[chosen],
             target,
-            _grid(self.simulated)._replace(flattenings=flattenings),
+            self.simulated,
             by_row[chosen],
             self.model.basis.centres,
+            flattenings,
         )
         return model, importance, self.drivers[suitability.argmax()]
 
@@ -82,7 +83,7 @@ def _varied(rows: Rows, count: int) -> Rows:
     room = count - len(manoeuvres)
     if len(ordinary) > room:
         kinds = kinds_of(ordinary)
-        ordinary = ordinary[np.unique(in_proportion(np.bincount(kinds)[kinds] ** -0.7, room))]
+        ordinary = ordinary[np.unique(in_proportion(np.bincount(kinds)[kinds] ** -RARITY, room))]
     return joined([manoeuvres, ordinary])
 
 
@@ -99,14 +100,10 @@ def fitted(
 ) -> SourceModel:
     """Each driver has a part, which is kept, and a sample, to which their style is fitted."""
     rows = joined(parts)
-    model, _ = transfer.fit(rows, NO_ROWS, _grid(simulated))
+    model, _ = transfer.fit(rows, NO_ROWS, simulated)
     driver = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
     styles = np.array([_style(model, each) for each in samples])
     return SourceModel(rows, driver, names, model, styles, simulated)
-
-
-def _grid(simulated: bool) -> iwms.Grid:
-    return transfer.SIMULATED_GRID if simulated else transfer.GRID
 
 
 def _style(model: WeightedSource, rows: Rows) -> Array:

@@ -5,20 +5,25 @@ It is the prior on which the driver's own rows are then conditioned, in recursiv
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from driver_tl_ros.samples import Array
+from driver_tl_ros.steering.data.horizons import TICKS
 from driver_tl_ros.steering.data.rows import Rows, evenly, folds_of, in_proportion, joined
 from driver_tl_ros.steering.iwgpr import gp, inputs, iwms, ulsif
 
 # These were tuned on the development drives of docs/steering.md.
 RANK = 48
-GRID = iwms.Grid((inputs.WIDTH,), (0.0, 1.0), noises=(1.5, 6.0), stiffnesses=(5.0, 200.0))
-# Fine detail of simulated steering does not carry over to people, though cross-validation likes it.
-SIMULATED_GRID = GRID._replace(noises=(8.0,), stiffnesses=(400.0,))
+FLATTENINGS = (0.0, 1.0)
+NOISES = np.array([0.7, 2.0, 6.0, 18.0, 54.0])  # σn
+# Cross-validation likes the fine detail of simulated steering, which does not carry over to people.
+# So for a simulated source, σn is set for each horizon.
+SIMULATED_NOISE = 6.0 * TICKS**0.6
+OUTLIER = 30.0  # weighted UNITs: a row that turns off further than this out of nowhere counts less
 SOURCE_VOTE = 150.0  # the weighted source counts as this many target rows in the selection
 SOURCE_VOTERS = 1500  # and so many of its rows are enough to cast that vote
 ROWS_PER_OUTCOME = 10.0  # neighbouring rows are so alike that this many are one observation
@@ -77,9 +82,10 @@ def squared_error(rows: Rows, predicted: Array) -> Array:
 def fit(
     source: Rows,
     target: Rows,
-    grid: iwms.Grid,
+    simulated: bool,
     suitability: Array | float = 1.0,
     centres: Array | None = None,
+    flattenings: Sequence[float] = FLATTENINGS,
 ) -> tuple[WeightedSource, ulsif.Importance]:
     """The target's rows, if any, set the weights and vote in the selection, but are not fitted.
 
@@ -88,10 +94,12 @@ def fit(
     rows, count = joined([source, target]), len(source)
     design, prior_mean = inputs.design(rows.x)
     precision = inputs.precision(rows.x)
+    y = np.nan_to_num(rows.y / inputs.UNIT - prior_mean)
+    precision /= np.hypot(1, np.abs(y[:, -1]) * precision / OUTLIER)
     scoring = precision.copy()
     precision[count:] = 0
     if len(target):
-        points = inputs.situation(rows.x)
+        points = inputs.shifting(rows.x)
         importance = ulsif.importance(points[:count], points[count:], source.group, target.group)
         ratios = importance.weights * suitability
         ratios = UNSEEN + (1 - UNSEEN) * ratios / ratios.mean()
@@ -101,18 +109,22 @@ def fit(
     else:
         ratios = np.ones(count)
         importance = ulsif.Importance(ratios, count, True)
-        grid = grid._replace(flattenings=(0.0,))
+        flattenings = (0.0,)
 
-    y = np.nan_to_num(rows.y / inputs.UNIT - prior_mean)
     folds = folds_of(rows.group, iwms.FOLDS)
     if centres is None:
         interest = precision * design.amplitude[:, 0] ** 0.5 + 1e-9
         centres = design.points[np.unique(in_proportion(interest, RANK))]
     training = iwms.Training(design, y, folds, ratios, precision, scoring)
+    grid = iwms.Grid((inputs.WIDTH,), flattenings, NOISES.tolist())
     search = iwms.Search(training, grid, centres, inputs.MIRRORED, free_scale=True)
 
     # A few manoeuvres cannot tell close candidates apart, so they are averaged by their evidence.
     outcomes = (len(target) + SOURCE_VOTE if len(target) else count) / ROWS_PER_OUTCOME
-    evidence = np.exp(outcomes * (search.losses.min(axis=0) - search.losses))
+    losses = outcomes * search.losses.reshape(len(flattenings), len(NOISES), -1)
+    if simulated:
+        losses += np.log(NOISES[:, None] / SIMULATED_NOISE) ** 2 / 0.5 - losses.min(axis=0)
+    losses = losses.reshape(search.losses.shape)
+    evidence = np.exp(losses.min(axis=0) - losses)
     coefficients, gram = search.average(evidence / evidence.sum(axis=0))
     return WeightedSource(basis_at(centres), coefficients, gram / count), importance
