@@ -51,16 +51,16 @@ def find_speed(candidates: Sequence[Series], true: Array | None, usual: str) -> 
         if not own:
             reason += ", but its unit is a guess: check it"
         fits = 0
-        for weight, references, what in ((1, rivals, "other speeds"), (9, [true], "the track")):
+        for weight, references, what in ((1, rivals, "other speeds"), (2, [true], "the track")):
             for each in [own] if own else SPEED:
                 speeds = _speeds(series, each)
-                if count := sum(_alike(speeds, r) for r in references if r is not None):
-                    fits, unit, reason = weight * min(count, 2), each, f"it agrees with {what}"
+                if any(_alike(speeds, r) for r in references if r is not None):
+                    fits, unit, reason = weight, each, f"it agrees with {what}"
         name = series.names[0]
         named, direct = is_named("speed", name), not INDIRECT_SPEED.search(short(name))
-        possible = bool(named or own or fits > 2) and peak(_speeds(series, unit)) < 2 * FASTEST
+        possible = bool(named or own or fits > 1) and peak(_speeds(series, unit)) < 2 * FASTEST
         alive = peak(series.values) > 0
-        rank = possible, alive, fits, named, direct, levels(series.values)
+        rank = possible, alive, fits, direct, bool(own), named, levels(series.values)
         return rank, Found(series, unit, reason)
 
     rank, found = max(map(judged, candidates), key=lambda each: each[0], default=((0,), None))

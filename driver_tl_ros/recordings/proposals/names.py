@@ -14,33 +14,33 @@ NAMED = {
         r"(steer|stw|str|sas).*(ang|pos)|ste(whl|pin).*_an_|lenk(rad)?winkel|_lrw$|wheel.?angle"
         r"|^(steer|steering|steering.?wheel|swa)$"
     ),
-    "speed": _pattern(r"speed|spd|vel|geschw|^v$|^v_?(x|ego|veh\w*)$|veh_v_"),
+    "speed": _pattern(r"speed|spd|vel|geschw|^v$|^v_?(x|ego|veh\w*)$|_v_"),
     "yaw_rate": _pattern(
         r"yaw.?(r|w|vel)|yaw.*_w_|gier|(gyro|ang\w*.?(vel|rate)|omega|^w)\w*.?(z|down|up)$|^omega$"
     ),
 }
 # What a controller asks for, by the name of the signal or of its message.
 _COMMAND = _pattern(
-    r"cmd|command|req|(?<!to)(?<!t)rq|target|desir|demand|setp|soll|ctrl|control|lka|lta\b|ipas|_anf"
+    r"cmd|command|req|(?<!to)(?<!t)rq|target|desir|demand|setp|soll|wunsch|ctrl|control|lka|lta\b|ipas|_anf"
 )
 _NO_MEASUREMENT = _pattern(
-    r"valid|qual|_qf|qbit|stat|_sign$|_vz|offs|bias|count|cnt|checks|crc|_cs$|reserv|limit|max|min$"
-    r"|std|cov|accura|err|trlr|trailer|time|stamp"
+    r"valid|qual|_qf|qbit|stat(us|e)?\d*$|_sign$|_vz|offs|bias|count|cnt|checks|crc|_cs$|reserv|limit|max|min$"
+    r"|std|cov|accura|error|trlr|trailer|time|stamp"
 )
 _OTHER = {
     "steering": _pattern(
         r"rate|speed|spd|vel|geschw|grd|grad|torq|trq|tq|moment|yaw|gier|head|course|roll|pitch|slip"
-        r"|acc|curv|lat|lon|trk|track|obj|lane|rear|fraction"
+        r"|acc|curv|lat|lon|trk|track|obj|lane|rear|fraction|temp"
     ),
     "speed": _pattern(
-        r"steer|stw|sas|lenk|lwi|ang|yaw|gier|eng|mot|rpm|fan|wip|set|cruise|acc|rel|lead|obj|trk"
+        r"steer|stw|sas|lenk|lwi|ang|yaw|gier|eng|mot|rpm|fan|wip|set|cruise|crz|acc|rel|lead|obj|trk"
         r"|track|lat|vert|north|east|down|up$|[^a-z][yz]$|wind|level"
     ),
     "yaw_rate": _pattern(r"steer|stw|str|sas|lenk|lwi|acc|roll|pitch|forward|lateral|[^a-z][xy]$"),
 }
 _QUANTITIES = {"steering": ANGLE, "speed": SPEED, "yaw_rate": TURN_RATE}
 _NO_UNIT = _pattern(r"|-|1|none|unitless|n/?a")
-INDIRECT_SPEED = _pattern(r"whe?e?l|rad_|_?(fl|fr|rl|rr)$|front|rear|dash|clu|disp|kombi|rough|gps")
+INDIRECT_SPEED = _pattern(r"whe?e?l|rad_|radgeschw|_?(fl|fr|rl|rr)$|front|rear|dash|clu|disp|kombi|rough|gps")
 
 
 def short(name: str) -> str:
@@ -64,4 +64,5 @@ def may_be(role: str, name: str, unit: str) -> bool:
         return False
     if role == "yaw_rate" and unit_name(unit, ANGLE) and not is_named(role, name):
         return False
-    return bool(stated_unit(role, unit) or _NO_UNIT.fullmatch(unit))
+    garbled = not unit.isascii() and is_named(role, name)  # a degree sign in another encoding
+    return bool(stated_unit(role, unit) or _NO_UNIT.fullmatch(unit) or garbled)

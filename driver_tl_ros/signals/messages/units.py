@@ -14,7 +14,7 @@ DEGREE = math.pi / 180
 
 # By each unit's name: its size in SI units, and its spellings.
 Quantity = dict[str, tuple[float, str]]
-_DEG, _RAD = "(degs?|degrees?|degreofarc|grad|°|º)", "(rads?|radians?)"
+_DEG, _RAD = "(degs?|degrees?|degreofarc|°?grad|°|º)", "(rads?|radians?)"
 _SECOND = "(s|se[ck]s?|secon|seconds?)"
 _PER_SECOND, _PER_HOUR = f"(/|p|per)?{_SECOND}(-1)?", "(/|p|per)?(h|hr|hour)(-1)?"
 ANGLE: Quantity = {"rad": (1.0, _RAD), "deg": (DEGREE, _DEG)}
