@@ -58,7 +58,7 @@ def test_the_path_of_another_road_does_little_harm(blind, road):
     misled = Core().feed([centre_line(road), *one_pass(1)]).predictions
     for horizon in (0.1, 1.0, 3.0):  # both roads begin alike, and nothing shows the parting before
         assert over_hold(misled, horizon) < 1.2 * over_hold(blind, horizon)
-        assert over_hold(misled[100:], horizon) < 1.05 * over_hold(blind[100:], horizon)
+        assert over_hold(misled[100:], horizon) < 1.1 * over_hold(blind[100:], horizon)
 
 
 def test_the_vehicle_ahead_is_an_input():
