@@ -17,6 +17,7 @@ from launch_ros.actions import Node
 
 from driver_tl_ros.system.arguments import ARGUMENTS, from_arguments
 from driver_tl_ros.system.description import RESPAWN_DELAY, Process, Run
+from driver_tl_ros.system.results import show_scores
 from driver_tl_ros.system.supervisor import GRACE
 from launch import LaunchContext, LaunchDescription
 
@@ -34,6 +35,7 @@ def _actions(context: LaunchContext) -> list[Any]:
     included = Path(__file__).name not in [Path(word).name for word in sys.argv]
     run = from_arguments(context.launch_configurations, included)
     atexit.register(run.resources.close)
+    atexit.register(show_scores, run)  # runs first
     return [
         *(LogInfo(msg=note) for note in run.notes),
         *(_node(each, run) for each in run.processes),

@@ -1,6 +1,5 @@
 """The nodes, started without `ros2 launch`."""
 
-import json
 from pathlib import Path
 from typing import Annotated
 
@@ -46,6 +45,7 @@ def run(
 ) -> None:
     """Start the nodes, as `ros2 launch driver_tl_ros adapt.launch.py` does."""
     from driver_tl_ros.system.description import describe
+    from driver_tl_ros.system.results import show_scores
     from driver_tl_ros.system.supervisor import require_ros, supervise
 
     switches = ["trajectory.enabled:=false"] * (not trajectory) + [
@@ -56,7 +56,9 @@ def run(
     described = describe(parameters, bag, rate, rviz, domain=domain, namespace=namespace)
     with described.resources:
         typer.echo("\n".join(described.notes or ["Listening to the car. Ctrl-C ends it."]))
-        raise typer.Exit(supervise(described))
+        if code := supervise(described):
+            raise typer.Exit(code)
+        show_scores(described)
 
 
 def demo(
@@ -72,18 +74,14 @@ def demo(
     from driver_tl_ros.offline.destinations import filling_folder
     from driver_tl_ros.offline.replay import OUTPUTS
     from driver_tl_ros.report import files
-    from driver_tl_ros.report.log import SteeringLog
     from driver_tl_ros.report.terminal import show
-    from driver_tl_ros.system import topics
     from driver_tl_ros.system.description import describe
+    from driver_tl_ros.system.results import read_results
     from driver_tl_ros.system.supervisor import require_ros, supervise
 
     parameters = chosen(params_file, overrides, None, None)
     require_ros()
-    described = describe(parameters, "demo", rate, rviz=False, record=True, domain=domain)
-    steering, traffic = (
-        described.session / name for name in (topics.STEERING_LOG, topics.TRAFFIC_LOG)
-    )
+    described = describe(parameters, "demo", rate, rviz=False, domain=domain)
     with described.resources, filling_folder(out, OUTPUTS) as folder:
         typer.echo(
             "A simulated drive: a street, roundabouts, a motorway merge and the street again."
@@ -91,10 +89,7 @@ def demo(
         typer.echo("\n".join(described.notes))
         if supervise(described):
             raise UserError("the demo failed; the lines above say why")
-        log = SteeringLog.load(steering) if steering.exists() else None
-        if not (log and len(log.time)):  # there is nothing to score after an early Ctrl-C
+        if not (results := read_results(described)):
             return
-        facts = json.loads(traffic.read_text()) if traffic.exists() else None
-        summary = files.summarise(log, facts, parameters, "demo", True)
-        files.write_summarised(folder, log, summary)
-    show(summary, out)
+        files.write_summarised(folder, results.log, results.summary, results.layers)
+    show(results.summary, out)

@@ -47,6 +47,9 @@ class Run:
     notes: list[str]
     session: Path  # a folder that the nodes share
     resources: ExitStack  # to be closed when the run is over
+    parameters: Parameters
+    bag: str  # empty on a car
+    simulated: bool
     began: float = field(default_factory=time.monotonic)
 
     def check_exit(self, process: Process, code: int) -> None:
@@ -60,7 +63,6 @@ def describe(
     bag: str = "",
     rate: float = 1.0,
     rviz: bool | None = None,
-    record: bool = False,
     domain: int | None = None,
     namespace: str = "",
 ) -> Run:
@@ -99,7 +101,7 @@ def describe(
         (session / topics.choices_file(name)).write_text(" " * topics.CHOICES_BYTES)
 
     node = [sys.executable, "-m", "driver_tl_ros.nodes"]
-    options = ["--session", str(session)] + ["--played"] * bool(bag) + ["--record"] * record
+    options = ["--session", str(session)] + ["--played", "--record"] * bool(bag)
     processes = [Process(name, [*node, name, *options]) for name in names]
     if bag:
         playing = [f"--bag={bag}", f"--rate={rate}", "--wait-for", *names]
@@ -111,7 +113,18 @@ def describe(
         command = ["rviz2", "-d", str(RVIZ_CONFIG), "--ros-args", "-r", markers, "--"]
         processes.append(Process("rviz", command, respawn=False, ends_run=bool(bag)))
     parameter_file = session / "parameters.yaml"
-    return Run(processes, parameter_file, environment, namespace, notes, session, resources)
+    return Run(
+        processes,
+        parameter_file,
+        environment,
+        namespace,
+        notes,
+        session,
+        resources,
+        parameters,
+        bag,
+        simulated=bool(recording and recording.simulated),
+    )
 
 
 def _node_names(parameters: Parameters, recording: Recording | None) -> list[str]:

@@ -15,6 +15,7 @@ DIAGNOSTICS = "/diagnostics"
 
 # In the folder that the nodes of one run share:
 STEERING_LOG = "steering.npz"
+FUTURES_LOG = "futures.npz"
 TRAFFIC_LOG = "traffic.json"
 CHOICES_BYTES = 4096  # a choices file is rewritten in place, so that a full disk does not matter
 

@@ -94,6 +94,7 @@ def test_ros2_launch_ends_with_its_bag_and_refuses_a_missing_one(installed, laun
     assert run.returncode == 0
     assert len(installed.heard[topics.NEXT]) > 40
     assert installed.value("steering learning", "driver") == "007"
+    assert "Hold last value" in installed.output
     assert launch("bag:=absent").wait(PATIENCE) == 1
     assert "there is no recording at absent" in installed.output
 
