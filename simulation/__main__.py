@@ -61,6 +61,18 @@ def _detector(build: Path, data: Path) -> None:
     detector.train(data / "lane_changes.npz")
 
 
+def _intent(build: Path, data: Path) -> None:
+    from simulation import perceptrons
+
+    perceptrons.train_intent(data / "intent.npz")
+
+
+def _off_road(build: Path, data: Path) -> None:
+    from simulation import perceptrons
+
+    perceptrons.train_off_road(data / "off_road.npz")
+
+
 PARTS: dict[str, Callable[[Path, Path], None]] = {
     "demo": _demo,
     "drivers": _drivers,
@@ -69,6 +81,8 @@ PARTS: dict[str, Callable[[Path, Path], None]] = {
     "traffic": _traffic,
     "trajectory": _trajectory,
     "detector": _detector,
+    "off-road": _off_road,
+    "intent": _intent,
 }
 
 

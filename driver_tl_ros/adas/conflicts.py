@@ -26,8 +26,9 @@ SIZES = {
 MOVING = 1.0  # m/s; a slower road user's heading is unknown, and is taken to be the car's
 FAR = 3.0  # standard deviations beyond which no draw reaches
 DRAWS = 144
-KEPT = 3 * RATE  # paths and scenes that wait for one another
+KEPT_PATHS, KEPT_SCENES = 30 * RATE, 10 * RATE  # since in a replay either node may run ahead
 
+_TICK = PERIOD - 1e-4  # stamps are rounded
 _HALVES = np.array([SIZES.get(each, CAR) for each in ObjectClass]) / 2
 # A Fibonacci lattice, as two independent standard normal variables.
 _FIRST, _SECOND = ndtri((np.arange(DRAWS) * [[1], [89]] % DRAWS + 0.5) / DRAWS).astype(np.float32)
@@ -113,27 +114,26 @@ class ConflictMonitor:
     """
 
     def __init__(self) -> None:
-        self._paths: deque[CarPath] = deque(maxlen=KEPT)
-        self._waiting: deque[Futures] = deque(maxlen=KEPT)
+        self._paths: deque[CarPath] = deque(maxlen=KEPT_PATHS)
+        self._waiting: deque[Futures] = deque(maxlen=KEPT_SCENES)
 
     def update(self, predicted: CarPath | Futures) -> list[Conflicts]:
         """The conflicts that this completes, oldest first."""
         if isinstance(predicted, CarPath):
+            if not predicted.in_world:
+                return []
             if self._paths and predicted.time <= self._paths[-1].time:
                 self._paths.clear()  # the clock jumped back
             self._paths.append(predicted)
             due = [each for each in self._waiting if _same_tick(predicted, each)]
             later = [each for each in self._waiting if each.time - predicted.time >= _TICK]
-            self._waiting = deque(later, maxlen=KEPT)
+            self._waiting = deque(later, maxlen=KEPT_SCENES)
             return [conflicts(predicted, each) for each in due]
         for path in reversed(self._paths):
             if _same_tick(path, predicted):
                 return [conflicts(path, predicted)]
         self._waiting.append(predicted)
         return []
-
-
-_TICK = PERIOD - 1e-4  # stamps are rounded
 
 
 def _same_tick(path: CarPath, futures: Futures) -> bool:

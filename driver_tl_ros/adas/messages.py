@@ -20,6 +20,7 @@ from driver_tl_ros.adas.templates import (
     stamp_fields,
 )
 from driver_tl_ros.recordings.bags.encoding import BODY_FRAME
+from driver_tl_ros.road.ahead import RoadAhead
 from driver_tl_ros.samples import Array, LaneChange
 from driver_tl_ros.steering.data.horizons import HORIZONS
 from driver_tl_ros.steering.path.car_path import CarPath
@@ -64,6 +65,12 @@ def path_from(points: Array, time: float) -> CarPath:
     return CarPath(time, times, np.column_stack([x, y]), yaws, speeds, np.column_stack(std))
 
 
+def shown_road(road: RoadAhead, points: int = SHOWN_POINTS) -> Array:
+    """(n, 2) from the car onwards, as far as it is believed, thinned to at most `points`."""
+    shown: Array = road.points()[(road.distance >= 0) & (road.confidence >= SHOWN_CONFIDENCE)]
+    return shown[:: 1 + len(shown) // points]
+
+
 def _measured(prediction: SteeringPrediction, _: str) -> bytes:
     return _joints((topics.JOINT,)).fill(stamp_fields(prediction.time), [prediction.state.angle])
 
@@ -91,7 +98,9 @@ def _path(prediction: SteeringPrediction, frame: str) -> bytes:
         np.sin(path.yaws / 2),
         np.cos(path.yaws / 2),
     )
-    return _poses(frame, len(poses)).fill(stamps.ravel(), poses.ravel())
+    return _poses(frame if path.in_world else BODY_FRAME, len(poses)).fill(
+        stamps.ravel(), poses.ravel()
+    )
 
 
 def _path_points(prediction: SteeringPrediction, frame: str) -> bytes:
@@ -101,15 +110,12 @@ def _path_points(prediction: SteeringPrediction, frame: str) -> bytes:
     points["time"], points["speed"] = path.times, path.speeds
     points["yaw"] = (path.yaws + math.pi) % math.tau - math.pi
     points["std_along"], points["std_across"] = path.std.T
-    return cloud(points, path.time, frame)
+    return cloud(points, path.time, frame if path.in_world else BODY_FRAME)
 
 
 def _road_ahead(prediction: SteeringPrediction, _: str) -> bytes:
-    """From the car onwards, as far as it is believed. No poses means that no road is known."""
-    shown = np.empty((0, 2))
-    if road := prediction.road:
-        shown = road.points()[(road.distance >= 0) & (road.confidence >= SHOWN_CONFIDENCE)]
-        shown = shown[:: 1 + len(shown) // SHOWN_POINTS]
+    """No poses means that no road is known."""
+    shown = shown_road(prediction.road) if prediction.road else np.empty((0, 2))
     poses = np.zeros((len(shown), 4))
     poses[:, :2], poses[:, 3] = shown, 1.0
     stamps = stamp_fields(prediction.time) * (1 + len(poses))
@@ -153,8 +159,9 @@ def _poses(frame: str, count: int) -> MessageTemplate:
 # Its value is True with each prediction, and False with each withheld tick.
 VALID = Output(topics.VALID, "std_msgs/msg/Bool", lambda valid, _: bytes([0, 1, 0, 0, valid]))
 # The value of each is a SteeringPrediction.
+NEXT = Output(topics.NEXT, _JOINTS, lambda each, _: next_angle(each.time, each.mean[0]))
 OF_PREDICTION = (
-    Output(topics.NEXT, _JOINTS, lambda each, _: next_angle(each.time, each.mean[0])),
+    NEXT,
     Output(topics.HORIZON, "trajectory_msgs/msg/JointTrajectory", _horizon),
     Output(topics.MEASURED, _JOINTS, _measured),
     Output(topics.LANE_CHANGE, _JOINTS, lambda each, _: _lane_change(each.time, each.intent)),

@@ -16,12 +16,15 @@ from sensor_msgs.msg import JointState, PointCloud2
 from trajectory_msgs.msg import JointTrajectory
 from visualization_msgs.msg import MarkerArray
 
+from driver_tl_ros.adas.messages import PATH_POINT, path_from
+from driver_tl_ros.adas.traffic_messages import CONFLICT_POINT
 from driver_tl_ros.nodes.base import OK, BaseNode, send
 from driver_tl_ros.nodes.cloud import from_cloud
 from driver_tl_ros.nodes.feed import Feed
 from driver_tl_ros.nodes.markers import Canvas
-from driver_tl_ros.overlay import panel, road
+from driver_tl_ros.overlay import alerts, panel, road
 from driver_tl_ros.overlay.horizon import Horizon
+from driver_tl_ros.recordings.bags.encoding import BODY_FRAME
 from driver_tl_ros.samples import Navigation, Sample
 from driver_tl_ros.signals.alignment.poses import to_ego
 from driver_tl_ros.signals.alignment.scenes import SceneBuilder
@@ -34,6 +37,9 @@ OUTPUTS = {
     topics.HORIZON: JointTrajectory,
     topics.TRAJECTORIES: PointCloud2,
     topics.ROAD_AHEAD: Path,
+    topics.PATH_POINTS: PointCloud2,
+    topics.LANE_CHANGE: JointState,
+    topics.CONFLICTS: PointCloud2,
 }
 LATEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 
@@ -85,9 +91,15 @@ class OverlayNode(BaseNode):
         if topics.MEASURED in messages and topics.HORIZON in messages:
             horizon = _horizon(messages[topics.MEASURED], messages[topics.HORIZON])
             shapes += panel.wheel(horizon)
-            if ego := fresh.get("ego"):
-                gain = 1 / (self.settings.steering.ratio * self.settings.vehicle.wheelbase)
-                shapes += road.steering_path(ego, horizon, gain)
+        if topics.LANE_CHANGE in messages:
+            shapes += alerts.intent(*messages[topics.LANE_CHANGE].position[:2])
+        ego, cloud = fresh.get("ego"), messages.get(topics.PATH_POINTS)
+        if ego and cloud and cloud.width:
+            path = path_from(np.frombuffer(cloud.data, PATH_POINT), ego.time)
+            shapes += road.path(path._replace(in_world=cloud.header.frame_id != BODY_FRAME), ego)
+            if topics.CONFLICTS in messages:
+                points = np.frombuffer(messages[topics.CONFLICTS].data, CONFLICT_POINT)
+                shapes += alerts.conflicts(points, ego)
         if topics.ROAD_AHEAD in messages:
             places = [each.pose.position for each in messages[topics.ROAD_AHEAD].poses]
             shapes += road.road_ahead(np.array([(place.x, place.y) for place in places]))

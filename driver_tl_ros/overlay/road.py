@@ -9,7 +9,6 @@ from itertools import count
 import numpy as np
 
 from driver_tl_ros.overlay import shapes
-from driver_tl_ros.overlay.horizon import Horizon
 from driver_tl_ros.overlay.shapes import (
     AMBER,
     BLUE,
@@ -23,6 +22,8 @@ from driver_tl_ros.overlay.shapes import (
 )
 from driver_tl_ros.samples import PERIOD, Array, Navigation, Objects
 from driver_tl_ros.signals.alignment.poses import rotation
+from driver_tl_ros.steering.iwgpr.band import Z
+from driver_tl_ros.steering.path.car_path import CarPath
 
 CAR = (4.6, 1.9, 1.5)  # m; also for an object of unknown size
 LANE_WIDTH = 3.5  # m, only for drawing
@@ -40,24 +41,24 @@ def car() -> list[Shape]:
     ]
 
 
-def steering_path(ego: Navigation, horizon: Horizon, turn_per_angle: float) -> list[Shape]:
-    """`turn_per_angle` is in 1/m per radian.
-
-    Only the change of angle goes through the bicycle model, so offset and understeer matter little.
-    """
-    times = np.arange(1, round(horizon.times[-1] / PERIOD) + 1) * PERIOD
-    changes = horizon.at(times) - horizon.measured
-    yaw = (ego.yaw_rate + ego.speed * turn_per_angle * changes).cumsum(axis=1) * PERIOD
-    paths = (ego.speed * PERIOD * shapes.directions(yaw)).cumsum(axis=1)
-    mean, right, left = np.concatenate([np.zeros((3, 1, 2)), paths], axis=1)
-    side = CAR[1] / 2 * shapes.directions(np.pad(yaw, ((0, 0), (1, 0))) + math.pi / 2)
-    left, right, end = left + side[2], right - side[1], round(BRIGHT_TIME / PERIOD)
+def path(predicted: CarPath, ego: Navigation) -> list[Shape]:
+    """The band is the car's width, widened by the 90 % interval across the path."""
+    places, yaws = predicted.positions, predicted.yaws
+    if predicted.in_world:
+        places, yaws = in_car_frame(places, ego), yaws - ego.yaw
+    middle = np.vstack([(0.0, 0.0), places])
+    half = CAR[1] / 2 + Z * np.append(0.0, predicted.std[:, 1])
+    side = half[:, None] * shapes.directions(np.append(0.0, yaws) + math.pi / 2)
+    left, right, end = middle + side, middle - side, round(BRIGHT_TIME / PERIOD)
     parts = (slice(end + 1), 0.5), (slice(end, None), 0.2)
-    return [shapes.line("path", 0, mean, BLUE, 0.25, 0.05)] + [
+    return [shapes.line("path", 0, middle, BLUE, 0.25, 0.05)] + [
         shapes.ribbon("path", number, left[part], right[part], faded(BLUE, alpha), 0.02)
         for number, (part, alpha) in enumerate(parts, 1)
-        if len(left[part]) > 1
     ]
+
+
+def in_car_frame(places: Array, ego: Navigation) -> Array:
+    return np.asarray((places - (ego.x, ego.y)) @ rotation(-ego.yaw))
 
 
 def road_ahead(points: Array) -> list[Shape]:
@@ -101,7 +102,7 @@ def futures(points: Array, ego: Navigation) -> list[Shape]:
     if not len(points):
         return []
     turn = rotation(-ego.yaw)
-    places = (np.column_stack([points["x"], points["y"]]) - (ego.x, ego.y)) @ turn
+    places = in_car_frame(np.column_stack([points["x"], points["y"]]), ego)
     joined = (np.diff(points["time"]) > 0)[:, None]  # consecutive points of one mode
     pairs = np.stack([places[:-1], places[1:]], axis=1)
     likely, minor = (

@@ -17,6 +17,7 @@ BLUE = (0.2, 0.7, 1.0, 1.0)
 AMBER = (1.0, 0.7, 0.25, 1.0)
 GREEN = (0.35, 0.85, 0.55, 1.0)
 RED = (1.0, 0.38, 0.35, 1.0)
+VIOLET = (0.8, 0.55, 1.0, 1.0)
 
 # The numbers are visualization_msgs/Marker's.
 BOX, LINE, SEGMENTS, TEXT, TRIANGLES = 1, 4, 5, 9, 11

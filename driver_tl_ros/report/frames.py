@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from driver_tl_ros.adas.conflicts import Conflicts
-from driver_tl_ros.adas.messages import SHOWN_CONFIDENCE
+from driver_tl_ros.adas.messages import shown_road
 from driver_tl_ros.learning.archive import Format
 from driver_tl_ros.samples import RATE, Array
 from driver_tl_ros.signals.alignment.poses import rotation
@@ -110,10 +110,8 @@ def road_recorder() -> FrameRecorder:
     """Rows are x and y. Add only predictions that have a road."""
 
     def rows(prediction: SteeringPrediction) -> Array:
-        road = prediction.road
-        assert road
-        points: Array = road.points()[(road.distance >= 0) & (road.confidence >= SHOWN_CONFIDENCE)]
-        return points[:: 1 + len(points) // ROAD_POINTS]
+        assert prediction.road
+        return shown_road(prediction.road, ROAD_POINTS)
 
     return FrameRecorder(rows, 2)
 

@@ -14,15 +14,20 @@ from driver_tl_ros.samples import LaneChange, Sample, State
 from driver_tl_ros.signals.alignment.aligner import Aligner
 from driver_tl_ros.signals.checks.check import SignalCheck
 from driver_tl_ros.steering.data.observer import DriverObserver
-from driver_tl_ros.steering.data.outcomes import BATCH, Labeller
+from driver_tl_ros.steering.data.outcomes import BATCH, Labeller, Tick
 from driver_tl_ros.steering.drivers import Drivers
 from driver_tl_ros.steering.iwgpr.source import SourceModel
-from driver_tl_ros.steering.lane_changes.detector import LaneChangeDetector
 from driver_tl_ros.steering.learner import SteeringLearner
-from driver_tl_ros.steering.publishing import DueTick, RecentPredictions, predictions
+from driver_tl_ros.steering.outlook import Outlook
+from driver_tl_ros.steering.publishing import (
+    DueAngles,
+    DueTick,
+    RecentPredictions,
+    predict_angles,
+    predictions,
+)
 from driver_tl_ros.steering.reach import furthest
 from driver_tl_ros.steering.results import (
-    LaneIntent,
     SteeringEvent,
     SteeringPrediction,
     SteeringStatus,
@@ -39,9 +44,10 @@ class SteeringPredictor(OnlinePredictor[SteeringPrediction, SteeringStatus]):
 
     With no arguments it does what `driver-tl replay` does, and stores nothing. It stores a profile
     if `parameters.driver` names one, or `in_car`, when it also extends `parameters.roads`.
-    `on_event` gets each lane change and each withheld tick. `source` stands in for the file
-    `parameters.source`, `roads` for the tracker of the road ahead, and `detector` for the
-    lane-change detector.
+    `on_event` gets each lane change and each withheld tick. `on_next_angle` gets the newest tick's
+    time and its angle for the first horizon, before path and intent are worked out. `source` stands
+    in for the file `parameters.source`, `roads` for the tracker of the road ahead, and `detector`
+    for the lane-change detector.
 
     `batched` gives the same predictions faster, but up to a second late; `flush` gives the last.
     """
@@ -51,6 +57,7 @@ class SteeringPredictor(OnlinePredictor[SteeringPrediction, SteeringStatus]):
         parameters: Parameters | None = None,
         *,
         on_event: Callable[[SteeringEvent], None] = lambda _: None,
+        on_next_angle: Callable[[float, float], None] | None = None,
         worker: Worker | None = None,
         in_car: bool = False,
         source: SourceModel | None = None,
@@ -62,8 +69,8 @@ class SteeringPredictor(OnlinePredictor[SteeringPrediction, SteeringStatus]):
         self._worker = worker or InlineWorker(REFIT_DELAY)
         self._drivers = Drivers(parameters, self._worker, in_car, source)
         self._source = self._drivers.source
-        self._on_event = on_event
-        self._detect = detector or LaneChangeDetector().update
+        self._on_event, self._on_next_angle = on_event, on_next_angle
+        self.outlook = Outlook(self.learner.profile, detector)
         self.aligner = Aligner(parameters.automation)
         roads = roads or open_tracker(parameters.roads, in_car)
         self._observer, self._unit = DriverObserver(parameters, roads), ""
@@ -72,8 +79,7 @@ class SteeringPredictor(OnlinePredictor[SteeringPrediction, SteeringStatus]):
         self._due: list[DueTick] = []
         self._in_force = self.learner.method, 0  # when those ticks came, with the refits adopted
         self._recent = RecentPredictions()
-        self._lane_changes = self._withheld_ticks = 0
-        self._last_lane_change: LaneChange | None = None
+        self._withheld_ticks = 0
         self._last_withheld: WithheldTick | None = None
         self._last_prediction: SteeringPrediction | None = None
         self.pause(not parameters.learning.enabled)
@@ -105,38 +111,22 @@ class SteeringPredictor(OnlinePredictor[SteeringPrediction, SteeringStatus]):
         if observer.interrupted:
             made += self.flush(publish)
             learner.drop_pending()
+            self.outlook.intent.drop_after(verdict.believed_until)
             self._recent.drop_after(verdict.believed_until)
         if tick is None:
             self._withheld_ticks += 1
             self._last_withheld = WithheldTick(state.time, verdict)
             self._on_event(self._last_withheld)
         else:
-            if learner.method is not self._in_force[0]:
-                made += self.flush(publish)
-                self._in_force = learner.method, learner.adopted
-            limit = furthest(observer.check.response, state.speed)
-            near = state.lane_offset if abs(state.lane_offset) < 2 else 0.0
-            sides = [0.02 + max(side * near, 0.0) ** 2 / 5 for side in (1, -1)]
-            intent = LaneIntent(sides[0], sides[1], self._lane_changes, self._last_lane_change)
-            response = observer.check.response
-            self._due.append(DueTick(tick, state, verdict, observer.road, limit, response, intent))
-            if len(self._due) >= self._batch:
-                made += self.flush(publish)
-            self._learn(state._replace(continuous=False) if after_rejection else state)
+            made += self._predict(tick, state, state.continuous and not after_rejection, publish)
         self._drivers.step(state.time)
+        if self.learner is not learner:  # the driver was forgotten
+            self.outlook.change_driver(None, verdict.believed_until)
         return made
 
     def flush(self, publish: Publish | None = None) -> list[SteeringPrediction]:
         """The predictions that `batched` has held back."""
-        if not self._due:
-            return []
-        made, self._due = predictions(self._due, *self._in_force), []
-        if publish:
-            for prediction in made:
-                publish(prediction)
-        self._last_prediction = made[-1]
-        self._recent.extend(made)
-        return made
+        return self._complete(self._angles(), publish) if self._due else []
 
     def status(self) -> SteeringStatus:
         learner = self.learner
@@ -148,12 +138,14 @@ class SteeringPredictor(OnlinePredictor[SteeringPrediction, SteeringStatus]):
             last_withheld=self._last_withheld,
             last_prediction=self._last_prediction,
             recent_errors=self._recent.errors(),
-            lane_changes=self._lane_changes,
+            lane_changes=self.outlook.detected,
             driver=learner.profile.name if learner.profile else "",
             samples=len(learner.state.rows),
             lane_changes_learnt=len(learner.state.manoeuvres),
             last_refit=learner.last_refit,
-            learner=self._observer.roads.with_problems(self._drivers.status()),
+            learner=self.outlook.with_problems(
+                self._observer.roads.with_problems(self._drivers.status())
+            ),
             source_drivers=self._source.drivers,
             source_simulated=self._source.simulated,
         )
@@ -162,27 +154,66 @@ class SteeringPredictor(OnlinePredictor[SteeringPrediction, SteeringStatus]):
         """Save this driver, and go on with another. If that raises, nothing has changed."""
         if self._drivers.switch(name):
             self._observer.labeller, self._recent = Labeller(), RecentPredictions()
+            believed_until = self._observer.check.verdict.believed_until
+            self.outlook.change_driver(self.learner.profile, believed_until)
 
     def pause(self, paused: bool = True) -> None:
         self.learner.paused = self._observer.roads.paused = paused
 
     def reset(self) -> None:
         self.learner.reset()
+        self.outlook.reset()
         self._observer.labeller = Labeller()
 
     def close(self) -> None:
-        problem = "; ".join(filter(None, [self._drivers.close(), self._observer.roads.close()]))
+        intent = self.outlook.close(self._observer.check.verdict.believed_until)
+        problem = "; ".join(
+            filter(None, [self._drivers.close(), intent, self._observer.roads.close()])
+        )
         self._worker.close()
         if problem:
             raise UserError(problem)
 
-    def _learn(self, state: State) -> None:
-        labeller, learner = self._observer.labeller, self.learner
-        if outcomes := labeller.labelled():
+    def _predict(
+        self, tick: Tick, state: State, continuous: bool, publish: Publish | None
+    ) -> list[SteeringPrediction]:
+        observer, learner, made = self._observer, self.learner, []
+        verdict, response = observer.check.verdict, observer.check.response
+        if learner.method is not self._in_force[0] or not continuous:
+            made += self.flush(publish)
+            self._in_force = learner.method, learner.adopted
+        limit = furthest(response, state.speed)
+        self._due.append(DueTick(tick, state, verdict, observer.road, limit))
+        angles = self._angles() if len(self._due) >= self._batch else None
+        watched = state if continuous else state._replace(continuous=False)
+        own = not (state.automated or learner.paused)
+        lane_change = self.outlook.observe(watched, observer.road, response, own)
+        if angles:
+            made += self._complete(angles, publish)
+
+        if outcomes := observer.labeller.labelled():
+            made += self.flush(publish)
             learner.learn(outcomes)
-        if lane_change := self._detect(state):
-            self._lane_changes += 1
-            self._last_lane_change = lane_change
+            if not learner.paused:
+                self.outlook.learn(verdict.believed_until)
+        if lane_change:
             self._on_event(lane_change)
-            if not learner.paused and (outcomes := labeller.during(lane_change)):
+            if not learner.paused and (outcomes := observer.labeller.during(lane_change)):
                 learner.learn_manoeuvre(outcomes)
+        return made
+
+    def _angles(self) -> DueAngles:
+        angles = predict_angles(self._due, *self._in_force)
+        if self._on_next_angle:
+            self._on_next_angle(self._due[-1].state.time, float(angles.mean[-1, 0]))
+        return angles
+
+    def _complete(self, angles: DueAngles, publish: Publish | None) -> list[SteeringPrediction]:
+        made = predictions(self._due, angles, self.outlook.predict(angles.mean, angles.std))
+        self._due = []
+        if publish:
+            for prediction in made:
+                publish(prediction)
+        self._last_prediction = made[-1]
+        self._recent.extend(made)
+        return made

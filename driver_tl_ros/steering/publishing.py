@@ -10,14 +10,14 @@ from typing import NamedTuple
 import numpy as np
 
 from driver_tl_ros.road.ahead import RoadAhead
-from driver_tl_ros.samples import RATE, State
-from driver_tl_ros.signals.checks.response import SteeringResponse
+from driver_tl_ros.samples import RATE, Array, State
 from driver_tl_ros.signals.checks.verdict import Verdict
 from driver_tl_ros.steering.data.horizons import HORIZONS, TICKS
 from driver_tl_ros.steering.data.outcomes import Tick
+from driver_tl_ros.steering.iwgpr.band import Z
 from driver_tl_ros.steering.iwgpr.forecast import SteeringMethod
-from driver_tl_ros.steering.path.model import paths
-from driver_tl_ros.steering.reach import within_reach
+from driver_tl_ros.steering.path.car_path import CarPath
+from driver_tl_ros.steering.reach import MAX_RATE, within_reach
 from driver_tl_ros.steering.results import LaneIntent, RecentError, SteeringPrediction
 
 RECENT_TICKS = 30 * RATE
@@ -34,19 +34,33 @@ class DueTick(NamedTuple):
     verdict: Verdict
     road: RoadAhead | None
     furthest: float  # rad that the wheel can reach
-    response: SteeringResponse
-    intent: LaneIntent
 
 
-def predictions(
-    due: Sequence[DueTick], method: SteeringMethod, refits: int
-) -> list[SteeringPrediction]:
+class DueAngles(NamedTuple):
+    """Each array is (ticks, horizons)."""
+
+    mean: Array
+    source_mean: Array
+    std: Array
+    furthest: list[float]  # rad, for each tick
+    model: tuple[str, ...]
+    refits: int
+
+
+def predict_angles(due: Sequence[DueTick], method: SteeringMethod, refits: int) -> DueAngles:
     forecast = method.predict(np.array([each.tick.x for each in due]))
     columns = np.array([(each.tick.angle, each.tick.scale, each.furthest) for each in due])
     angle, scale, limit = columns.T[:, :, None]
-    means = within_reach(angle, np.array([forecast.mean, forecast.source]) * scale, limit)
-    stds, names = forecast.std * scale, forecast.names(refits)
-    ahead = paths([each.state for each in due], [each.response for each in due], means[0], stds)
+    mean, source = within_reach(angle, np.array([forecast.mean, forecast.source]) * scale, limit)
+    limit = np.maximum(limit, abs(angle))
+    std = np.minimum(forecast.std * scale, np.minimum(MAX_RATE * _HORIZONS, limit) / Z)
+    return DueAngles(mean, source, std, limit[:, 0].tolist(), forecast.names(refits), refits)
+
+
+def predictions(
+    due: Sequence[DueTick], angles: DueAngles, outlooks: Sequence[tuple[CarPath, LaneIntent]]
+) -> list[SteeringPrediction]:
+    *columns, names, refits = angles
     return [
         SteeringPrediction(
             state.time,
@@ -59,11 +73,11 @@ def predictions(
             state,
             verdict,
             road,
-            path,
-            intent,
+            *outlook,
+            limit,
         )
-        for (_, state, verdict, road, _, _, intent), mean, source, std, path in zip(
-            due, *means, stds, ahead, strict=True
+        for (_, state, verdict, road, _), outlook, mean, source, std, limit in zip(
+            due, outlooks, *columns, strict=True
         )
     ]
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from driver_tl_ros.learning.learner import LearnerStatus
 from driver_tl_ros.road.ahead import RoadAhead
 from driver_tl_ros.samples import Array, LaneChange, State
@@ -41,11 +43,13 @@ class SteeringPrediction(NamedTuple):
     road: RoadAhead | None  # as it was known then
     path: CarPath
     intent: LaneIntent
+    furthest: float  # rad that the wheel can reach at this speed
 
     @property
     def band(self) -> tuple[Array, Array]:
         """The lower and upper ends of the 90 % band."""
-        return self.mean - Z * self.std, self.mean + Z * self.std
+        half, limit = Z * self.std, self.furthest
+        return np.maximum(self.mean - half, -limit), np.minimum(self.mean + half, limit)
 
 
 class WithheldTick(NamedTuple):

@@ -33,11 +33,20 @@ def drive(across, speed=25.0, bend=0.0, **signals):
     speeds = np.broadcast_to(speed, TIME.shape)
     sideways = np.gradient(across + 0 * TIME, PERIOD) + np.cumsum(bend + 0 * TIME) * PERIOD
     yaws = 1.0 + sideways / max(np.abs(speeds).max(), 1.0)
+    rates = np.gradient(yaws, PERIOD)
     return [
-        State(time, 0.0, 0.0, 0.0, yaws[i], speeds[i], 0.0, (), i > 0)._replace(
+        State(time, 0.0, 0.0, 0.0, yaws[i], speeds[i], rates[i], (), i > 0)._replace(
             **{name: values[i] for name, values in signals.items()}
         )
         for i, time in enumerate(TIME)
+    ]
+
+
+def turned_by(states, turn):
+    rates = np.diff(turn, prepend=0) / PERIOD
+    return [
+        state._replace(yaw=state.yaw + yaw, yaw_rate=state.yaw_rate + rate)
+        for state, yaw, rate in zip(states, turn, rates, strict=True)
     ]
 
 
@@ -96,10 +105,7 @@ def test_s_bends_are_not_lane_changes(speed, hold, acceleration):
 @pytest.mark.parametrize("degrees", [66, -90])
 def test_swinging_out_of_a_junction_turn_is_no_change(degrees):
     def turned(states, at):
-        turn = shift(at, math.radians(degrees), 7.0)
-        return [
-            state._replace(yaw=state.yaw + yaw) for state, yaw in zip(states, turn, strict=True)
-        ]
+        return turned_by(states, shift(at, math.radians(degrees), 7.0))
 
     states = drive(shift(35), speed=np.interp(TIME, [28, 33], [6, 15]))
     assert directions(turned(states, 5)) == [1]
@@ -126,10 +132,8 @@ def test_nothing_at_a_standstill_or_in_reverse(speed):
 
 
 def test_wild_heading_readings_change_nothing():
-    states = drive(shift(30))
-    for i in 102, 103, 255, 450:
-        states[i] = states[i]._replace(yaw=states[i].yaw + 0.4)
-    assert directions(states) == [1]
+    wild = 0.4 * np.isin(np.arange(len(TIME)), [102, 103, 255, 450])
+    assert directions(turned_by(drive(shift(30)), wild)) == [1]
 
 
 def test_a_jump_in_time_forgets_the_manoeuvre_under_way():

@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
 
-from driver_tl_ros.overlay import panel, road
+from driver_tl_ros.adas.traffic_messages import CONFLICT_POINT
+from driver_tl_ros.overlay import alerts, panel, road
 from driver_tl_ros.overlay.horizon import Horizon
 from driver_tl_ros.samples import Navigation
+from driver_tl_ros.steering.path.car_path import CarPath
 
 TIMES = np.array([0.1, 0.3, 1.0, 2.0, 3.0])
 
@@ -13,13 +15,32 @@ def ramp(times):
     return Horizon(0.2, times, 0.2 + 0.1 * times[:, None] + [0, -0.01, 0.01])
 
 
-@pytest.mark.parametrize("times", [TIMES, TIMES[:3]])
-def test_the_path_follows_the_times_of_the_horizon(times):
-    middle, *ribbons = road.steering_path(Navigation(0, 0, 0, 0, 10.0, 0.0), ramp(times), 0.02)
-    end = times[-1]
-    clothoid = 10.0 * end, 10.0**2 * 0.02 * 0.1 * (end + 0.1) ** 3 / 6
-    assert middle.points[-1] == pytest.approx(clothoid, rel=0.02)
-    assert all(len(each.points) for each in ribbons)
+NORTHWARDS = Navigation(0, 100.0, 200.0, np.pi / 2, 10.0, 0.0)
+
+
+def test_the_path_is_drawn_from_the_car_and_widens_with_its_uncertainty():
+    ahead = np.arange(1, 31) / 10
+    places = np.column_stack([100 + 0 * ahead, 200 + 10 * ahead])
+    std = np.column_stack([ahead, ahead / 3])
+    path = CarPath(0.0, ahead, places, 0 * ahead + np.pi / 2, 0 * ahead + 10, std)
+    middle, _, far = road.path(path, NORTHWARDS)
+    assert middle.points[-1] == pytest.approx((30, 0))
+    assert far.points[:, 1].max() == pytest.approx(0.95 + 1.645, abs=0.01)
+
+
+def test_only_a_likely_intent_is_drawn_and_on_its_own_side():
+    arrow, text = alerts.intent(0.02, 0.8)
+    assert (arrow.points[:, 1] < 0).all() and text.text == "right 80 %"
+    assert not alerts.intent(np.nan, np.nan)
+
+
+def test_a_conflict_is_drawn_where_the_car_would_be():
+    points = np.zeros(2, CONFLICT_POINT)
+    points["x"], points["y"], points["time"] = [100, np.nan], [220, np.nan], [2.0, np.nan]
+    points["probability"] = 0.4, 0.0
+    ring, text = alerts.conflicts(points, NORTHWARDS)
+    assert ring.points[1:].mean(0) == pytest.approx((20, 0))
+    assert text.text == "conflict 40 % in 2.0 s"
 
 
 def test_the_wheel_shows_the_angle_half_a_second_ahead():

@@ -14,7 +14,10 @@ def test_numpy_steps_agree_with_torch_over_the_whole_drive():
     torch.manual_seed(0)
     model, drive = detector.Trainable(), weave(np.random.default_rng(0))
     stepper = network.Network(model.weights())
-    stepped = [stepper.step(*pair) for pair in zip(drive.accelerations, drive.speeds, strict=True)]
+    stepped = [
+        stepper.step(*pair)[0]
+        for pair in zip(drive.accelerations[:, None], drive.speeds, strict=True)
+    ]
     inputs = [network.features(side * drive.accelerations, drive.speeds) for side in (1, -1)]
     whole = model(torch.from_numpy(np.array(inputs))).detach().numpy()
     np.testing.assert_allclose(np.swapaxes(stepped, 0, 1), whole, atol=1e-4)

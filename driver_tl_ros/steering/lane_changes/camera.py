@@ -7,7 +7,7 @@ from collections import deque
 from statistics import median
 
 from driver_tl_ros.samples import PERIOD, RATE, State
-from driver_tl_ros.steering.lane_changes.heading import Crossing
+from driver_tl_ros.steering.lane_changes.crossing import DURATION, Crossing
 
 MAX_OFFSET = 4.0  # metres
 EDGE = 0.9  # metres from the middle of the lane at which a wheel touches the line
@@ -17,7 +17,6 @@ WRAP = 2.2  # metres in one tick from one edge to the other, which leaves no dou
 APPROACH = 0.45  # metres towards the line in the last LOOK_BACK; less is a drift or a glitch
 LOOK_BACK = 15  # ticks
 PATIENCE = 4.0  # seconds for which a camera may be blind while it finds the new lane
-DURATION = 6.0  # seconds that a typical manoeuvre takes
 
 
 def sees(offset: float) -> bool:

@@ -9,11 +9,13 @@ from typing import NamedTuple
 
 from driver_tl_ros.samples import RATE, LaneChange, State
 from driver_tl_ros.steering.lane_changes.camera import CameraEvidence, sees
-from driver_tl_ros.steering.lane_changes.heading import Crossing, HeadingEvidence
+from driver_tl_ros.steering.lane_changes.crossing import Crossing
+from driver_tl_ros.steering.lane_changes.heading import HeadingEvidence
 from driver_tl_ros.steering.lane_changes.overtaking import OvertakingHabit
+from driver_tl_ros.steering.lane_changes.readings import MIN_SPEED, NO_ROAD_READING, RoadReading
 
-MIN_SPEED = 2.0  # m/s; slower sideways moves are parking
-MIN_ODDS = -0.2  # logarithmic, with all the evidence weighed
+# The odds and times were tuned on UAH-DriveSet's D1-D3, and the indicator's set by hand.
+MIN_ODDS, MIN_EARLY_ODDS = -0.2, 1.0  # logarithmic, with all the evidence weighed
 HOPELESS = -3.0  # log-odds by heading that no other evidence makes up for
 SIGNALLED, UNSIGNALLED = 1.5, -0.7  # added to the odds: drivers signal most changes, but not all
 SIGNAL_LEAD = 4.0  # s before the crossing in which the indicator counts
@@ -36,7 +38,7 @@ class _Moment(NamedTuple):
 
 
 class LaneChangeDetector:
-    """Trusts the lane camera while it sees, and otherwise judges by heading and speed.
+    """Trusts the lane camera while it sees, and otherwise judges by heading, road and speed.
 
     The car's geometry does not enter: the heading says where it went, whatever the wheel did.
     """
@@ -45,17 +47,18 @@ class LaneChangeDetector:
         self._habit = OvertakingHabit()
         self._restart()
 
-    def update(self, state: State) -> LaneChange | None:
+    def update(self, state: State, road: RoadReading = NO_ROAD_READING) -> LaneChange | None:
         """Call at 10 Hz. Each manoeuvre is reported once, within about 6 s after its end."""
         if not state.continuous:
             self._restart()
         moment = _Moment(state.time, state.yaw, state.speed, state.lane_offset, state.indicator)
         self._past.append(moment)
-        seen, felt = self._camera.update(state), self._heading.update(state)
-        if seen and self._was_moving(seen):
+        if (seen := self._camera.update(state)) and self._was_moving(seen):
             self._report(seen)
-        if felt and felt.odds > HOPELESS and self._was_moving(felt) and self._is_likely(felt):
-            self._report(felt)
+        for felt in self._heading.update(state, road):
+            hopeful = felt.odds > (MIN_ODDS if felt.early else HOPELESS)
+            if hopeful and self._was_moving(felt) and self._is_likely(felt):
+                self._report(felt)
         return self._due.popleft() if self._due and self._due[0].end <= state.time else None
 
     def _restart(self) -> None:
@@ -100,4 +103,6 @@ class LaneChangeDetector:
         shown = {moment.indicator for moment in self._around(crossing, -SIGNAL_LEAD, 1)}
         if shown != {None}:
             odds += SIGNALLED if crossing.direction in shown else UNSIGNALLED
-        return odds >= MIN_ODDS and not self._near_junction(crossing)
+        return odds >= (MIN_EARLY_ODDS if crossing.early else MIN_ODDS) and not self._near_junction(
+            crossing
+        )

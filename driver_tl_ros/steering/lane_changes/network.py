@@ -45,21 +45,22 @@ def built_in() -> dict[str, Array]:
 class Network:
     """Runs step by step. It looks for changes to the left, in the drive and in its mirror image."""
 
-    def __init__(self, weights: dict[str, Array]) -> None:
+    def __init__(self, weights: dict[str, Array], drives: int = 1) -> None:
         layers = [(weights[f"weight{i}"], weights[f"bias{i}"]) for i in range(len(weights) // 2)]
         self._entry, self._exit = layers[0], layers[-1]
-        blank = np.zeros((2, len(self._entry[1])), np.float32)
+        blank = np.zeros((2 * drives, len(self._entry[1])), np.float32)
         taps = [_Delayed(blank, steps) if steps else _Averaged(blank) for steps in DILATIONS]
         self._blocks = list(zip(taps, layers[1:-1:2], layers[2:-1:2], strict=True))
 
-    def step(self, acceleration: float, speed: float) -> Array:
-        """(2, 2), left then right: a crossing's log-odds DELAY steps ago, and its log duration."""
-        hidden = features(np.array([acceleration, -acceleration]), np.array([speed, speed]))
+    def step(self, accelerations: Array, speed: float) -> Array:
+        """(drives, 2, 2), left then right: log-odds DELAY steps ago, and log duration."""
+        both = (accelerations[:, None] * (1, -1)).ravel()
+        hidden = features(both, np.full(len(both), speed))
         hidden = hidden @ self._entry[0] + self._entry[1]
         for taps, (wide, wide_bias), (narrow, narrow_bias) in self._blocks:
             inner = np.concatenate(taps(hidden), axis=1) @ wide + wide_bias
             hidden = hidden + np.maximum(inner, 0) @ narrow + narrow_bias
-        return hidden @ self._exit[0] + self._exit[1]
+        return (hidden @ self._exit[0] + self._exit[1]).reshape(-1, 2, 2)
 
 
 class _Delayed:

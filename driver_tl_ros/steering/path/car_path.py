@@ -22,6 +22,7 @@ class CarPath(NamedTuple):
     yaws: Array  # (30,)
     speeds: Array  # (30,)
     std: Array  # (30, 2) metres along and across the heading there
+    in_world: bool = True  # False for a car with no pose: the path is then in its own frame
 
     @property
     def covariances(self) -> Array:

@@ -1,0 +1,131 @@
+"""Labels the driver's own moments with the lane changes that followed, and learns from them."""
+
+from __future__ import annotations
+
+import math
+import zlib
+from collections import deque
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import NamedTuple
+
+import numpy as np
+
+from driver_tl_ros.errors import UserError
+from driver_tl_ros.learning.workers import within
+from driver_tl_ros.samples import RATE, Array, LaneChange
+from driver_tl_ros.steering.intent.examples import NO_EXAMPLES, IntentExamples, IntentFile
+from driver_tl_ros.steering.intent.model import HORIZON, fit
+from driver_tl_ros.steering.storage.profile import Profile
+
+THINNING = 3  # ticks for each moment that is kept
+SETTLED = HORIZON + 10.0  # s after a moment by which any crossing that followed has been reported
+REFIT_PERIOD = 30.0  # s
+PLAIN, PLAIN_THINNING = 0.05, 8  # one in this many is kept of the moments with no sign of a change
+MAX_PENDING = 2000  # moments, or ten minutes, that wait for the signals to be believed
+
+
+class _IntentMoment(NamedTuple):
+    time: float
+    features: Array
+    plain: bool
+
+
+class IntentLearner:
+    """One driver's. A fit takes about a millisecond, so only saving is left to a thread."""
+
+    def __init__(self, profile: Profile | None) -> None:
+        self._store = IntentFile(profile) if profile else None
+        self._saver = ThreadPoolExecutor(1)  # which starts no thread until it is used
+        self._saving: Future[None] | None = None
+        self._fitted_at = -math.inf
+        self.problem = ""  # why the latest save failed
+        self.notes = self._store.file.notes if self._store else []
+        stored = None
+        try:
+            stored = self._store.file.load() if self._store else None
+        except UserError as error:  # a later release's file, which stays as it is
+            self._store, self.notes = None, [f"the intent is not stored: {error}"]
+        self._start(stored or NO_EXAMPLES)
+
+    def collect(self, time: float, features: Array, chances: list[float]) -> None:
+        """A moment at which the driver steers, and a lane change could be detected."""
+        if round(time * RATE) % THINNING == 0:
+            self._pending.append(_IntentMoment(time, features, max(chances) < PLAIN))
+
+    def note(self, change: LaneChange) -> None:
+        self._crossings.append(((change.start + change.end) / 2, change.direction))
+
+    def drop_after(self, time: float) -> None:
+        """Drop the moments whose labels rest on anything after this time."""
+        while self._pending and self._pending[-1].time + SETTLED > time:
+            self._pending.pop()
+        while self._crossings and self._crossings[-1][0] > time:
+            self._crossings.pop()
+
+    def learn(self, now: float, believed_until: float) -> None:
+        if within(now, self._fitted_at, REFIT_PERIOD):
+            return
+        self._fitted_at = now
+        if self._admit(believed_until):
+            self.model = fit(self.examples)
+        if self._saving is None or self._saving.done():
+            self._saving = self._saver.submit(self._save) if self._is_unsaved() else None
+
+    def reset(self) -> None:
+        """Raises OSError if what is stored cannot be set aside."""
+        self._wait()
+        if self._store:
+            self._store.file.retire()
+        self._start(NO_EXAMPLES)
+
+    def close(self, believed_until: float = -math.inf) -> str:
+        """Save. Returns why that failed, if it did."""
+        self._wait()
+        self._saver.shutdown()
+        self._admit(believed_until)
+        if self._is_unsaved():
+            self._save()
+        return self.problem
+
+    def _start(self, examples: IntentExamples) -> None:
+        self.examples = self._saved = examples
+        self.model, self.problem = fit(examples), ""
+        self._pending: deque[_IntentMoment] = deque(maxlen=MAX_PENDING)
+        self._crossings: deque[tuple[float, int]] = deque(maxlen=MAX_PENDING // 8)
+
+    def _admit(self, believed_until: float) -> bool:
+        due = []
+        while self._pending and self._pending[0].time + SETTLED <= believed_until:
+            due.append(self._pending.popleft())
+        if not due:
+            return False
+        time, features, plain = map(np.array, zip(*due, strict=True))
+        at, side = np.array([(math.inf, 0), *self._crossings]).T
+        soon = (at > time[:, None]) & (at <= time[:, None] + HORIZON)
+        crossed = soon @ (side[:, None] == (1, -1))
+        plain &= ~crossed.any(1)
+        ticks, features = np.rint(time * RATE).astype(np.int64), features.astype(np.float16)
+        kept = ~plain | (ticks // THINNING % PLAIN_THINNING == 0)
+        # Stamps alone would confuse simulator runs that all start at zero. Overflow is harmless.
+        traces = [zlib.crc32(np.rint(row * 20).astype(np.int8)) for row in features[kept]]
+        keys = ticks[kept] * 6364136223846793005 + np.array(traces, np.int64)
+        weights = np.where(plain, float(PLAIN_THINNING), 1.0)
+        more = IntentExamples(keys, features[kept], crossed[kept], weights[kept])
+        self.examples = self.examples.extended(more)
+        return True
+
+    def _is_unsaved(self) -> bool:
+        return self._store is not None and self.examples is not self._saved
+
+    def _save(self) -> None:
+        assert self._store
+        examples = self.examples
+        try:
+            self._store.add(examples.take(~np.isin(examples.keys, self._saved.keys)))
+            self._saved, self.problem = examples, ""
+        except (OSError, UserError) as error:
+            self.problem = f"{self._store.file} is not saved: {error}"
+
+    def _wait(self) -> None:
+        if self._saving:
+            self._saving.result()
