@@ -60,26 +60,15 @@ def predict_angles(due: Sequence[DueTick], method: SteeringMethod, refits: int) 
 def predictions(
     due: Sequence[DueTick], angles: DueAngles, outlooks: Sequence[tuple[CarPath, LaneIntent]]
 ) -> list[SteeringPrediction]:
-    *columns, names, refits = angles
-    return [
-        SteeringPrediction(
-            state.time,
-            _HORIZONS,
-            mean,
-            std,
-            names,
-            source,
-            refits,
-            state,
-            verdict,
-            road,
-            *outlook,
-            limit,
+    rows = zip(angles.mean, angles.std, angles.source_mean, angles.furthest, strict=True)
+    names, refits = angles.model, angles.refits
+    made = []
+    for each, (mean, std, source, limit), outlook in zip(due, rows, outlooks, strict=True):
+        steering = each.state.time, _HORIZONS, mean, std, names, source, refits
+        made.append(
+            SteeringPrediction(*steering, each.state, each.verdict, each.road, *outlook, limit)
         )
-        for (_, state, verdict, road, _), outlook, mean, source, std, limit in zip(
-            due, outlooks, *columns, strict=True
-        )
-    ]
+    return made
 
 
 class RecentPredictions:
