@@ -31,7 +31,7 @@ def samples(minutes: int) -> Iterator[Sample]:
 
 def main() -> None:
     rows = []
-    for minutes in (1, 15, 60):
+    for minutes in (1, 30):
         with tempfile.TemporaryDirectory() as folder:
             bag = Path(folder, "bag")
             write_bag(bag, samples(minutes))
@@ -41,7 +41,7 @@ def main() -> None:
     columns = [
         "Minutes",
         "rosbags decodes, s",
-        "Replay with its report, s",
+        "Replay with every output, s",
         "Ratio",
         "Peak memory, MB",
     ]

@@ -14,34 +14,22 @@ def compare(
     ],
 ) -> None:
     """Set replays' steering scores against the first one's, with the paired difference."""
-    from driver_tl_ros.report.files import STEERING, SUMMARY
-    from driver_tl_ros.report.scoring.comparison import (
-        comparison_table,
-        read_replay,
-        settings_table,
-    )
+    from driver_tl_ros.report import comparison
+    from driver_tl_ros.report.files import SUMMARY
 
-    # A batch's folder stands for the replays in it.
-    found = [
-        [folder]
-        if (folder / SUMMARY).exists()
-        else [p.parent for p in sorted(folder.glob(f"*/{SUMMARY}"))] or [folder]
-        for folder in folders
-    ]
-    names = [
-        [each.relative_to(folder) for each in own]
-        for folder, own in zip(folders, found, strict=True)
-    ]
-    if len(folders) > 1 and (shared := sorted(set(names[0]).intersection(*names))):
-        groups = [[folder / name for folder in folders] for name in shared]
+    batches = [{path.parent.name for path in folder.glob(f"*/{SUMMARY}")} for folder in folders]
+    if not all(batches) or any((folder / SUMMARY).exists() for folder in folders):
+        groups = [folders]
+    elif len(folders) == 1:
+        groups = [[folders[0] / name for name in sorted(batches[0])]]
     else:
-        groups = [[each for own in found for each in own]]
+        shared = set.intersection(*batches)
+        groups = [[folder / name for folder in folders] for name in sorted(shared)]
+        if unmatched := sorted(set.union(*batches) - shared):
+            typer.echo(f"Left out, as they are not in every batch: {', '.join(unmatched)}")
+    if not groups or len(groups[0]) < 2:
+        raise UserError("compare takes two or more replays, or batches of the same recordings")
     for group in groups:
-        replays = [read_replay(str(each), each / STEERING, each / SUMMARY) for each in group]
-        if len(replays) < 2:
-            raise UserError("compare takes the output folders of at least two replays")
-        settings_table(replays).show()
-        comparison_table(replays).show()
-    for folder, own in zip(folders, found, strict=True):
-        for each in sorted(set(own).difference(*groups)):
-            typer.echo(f"Left out, because another batch than {folder} lacks it: {each}")
+        replays = [comparison.read_replay(folder) for folder in group]
+        comparison.settings_table(replays).show()
+        comparison.comparison_table(replays).show()

@@ -1,5 +1,6 @@
 """The core on recordings, offline."""
 
+import gc
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -83,6 +84,7 @@ def _replay(
 ) -> dict[str, Any]:
     from driver_tl_ros.offline.replay import replay
 
+    gc.set_threshold(50_000)  # samples form no cycles, and looking for some takes a twentieth
     forgotten = profile and profile.forgotten  # during an earlier bag of this command
     return replay(*task, replace(parameters, driver="") if forgotten else parameters)
 

@@ -13,11 +13,13 @@ from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, W
 
 from driver_tl_ros.adas import messages
 from driver_tl_ros.adas.messages import Output
+from driver_tl_ros.adas.templates import stamp_fields
 from driver_tl_ros.offline.destinations import OutputKind
-from driver_tl_ros.recordings.bags.encoding import STORE, nanoseconds
+from driver_tl_ros.recordings.bags.encoding import STORE
 from driver_tl_ros.steering.results import SteeringPrediction
 
 FILE = "outputs.mcap"
+BLOCK = 400  # results that are encoded in one go, while that code is in the processor's cache
 _MARK = "driver_tl_ros_outputs"  # a key of rosbag2's custom data, which tells it from a recording
 
 
@@ -38,15 +40,13 @@ class OutputsBag:
     def __init__(self, writer: Writer, frame: Callable[[], str]) -> None:
         self._writer, self._frame = writer, frame
         self._connections: dict[str, Connection] = {}
+        self._pending: list[tuple[Iterable[Output], Any, float]] = []
         self._last: SteeringPrediction | None = None  # while it is valid
 
     def publish(self, outputs: Iterable[Output], value: Any, time: float) -> None:
-        frame, logged = self._frame(), _log_time(time)
-        for topic, msgtype, encode in outputs:
-            if topic not in self._connections:
-                added = self._writer.add_connection(topic, msgtype, typestore=STORE)
-                self._connections[topic] = added
-            self._writer.write(self._connections[topic], logged, encode(value, frame))
+        self._pending.append((outputs, value, time))
+        if len(self._pending) >= BLOCK:
+            self.flush()
 
     def add(self, prediction: SteeringPrediction) -> None:
         self.publish(messages.OF_PREDICTION, prediction, prediction.time)
@@ -56,9 +56,24 @@ class OutputsBag:
     def withhold(self, time: float) -> None:
         self.publish([messages.VALID], False, time)
         if self._last:
-            for topic, data in messages.withdrawals(time, self._frame(), self._last.intent).items():
-                self._writer.write(self._connections[topic], _log_time(time), data)
+            withdrawn = messages.withdrawals(time, self._frame(), self._last.intent)
+            for output in messages.OF_PREDICTION:
+                if data := withdrawn.get(output.topic):
+                    self.publish([output._replace(encode=lambda data, _: data)], data, time)
         self._last = None
+
+    def flush(self) -> None:
+        frame, connections, write = self._frame(), self._connections, self._writer.write
+        for outputs, value, time in self._pending:
+            seconds, nanoseconds = stamp_fields(max(time, 0.0))
+            logged = seconds * 10**9 + nanoseconds
+            for topic, msgtype, encode in outputs:
+                if topic not in connections:
+                    connections[topic] = self._writer.add_connection(
+                        topic, msgtype, typestore=STORE
+                    )
+                write(connections[topic], logged, encode(value, frame))
+        self._pending.clear()
 
 
 @contextmanager
@@ -69,11 +84,9 @@ def writing_outputs(folder: Path, frame: Callable[[], str]) -> Iterator[OutputsB
     writer.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
     writer.set_custom_data(_MARK, "1")
     with writer:
-        yield OutputsBag(writer, frame)
+        outputs = OutputsBag(writer, frame)
+        yield outputs
+        outputs.flush()
     (bag / FILE).rename(folder / FILE)  # it holds the schemas and the metadata too
     (bag / "metadata.yaml").unlink()
     bag.rmdir()
-
-
-def _log_time(time: float) -> int:
-    return max(nanoseconds(time), 0)

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import tempfile
+from collections.abc import Iterator
 from contextlib import nullcontext
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +19,10 @@ from driver_tl_ros.parameters import Parameters
 from driver_tl_ros.recordings.reading import Recording
 from driver_tl_ros.report import files
 from driver_tl_ros.report.verdict import refusal
+from driver_tl_ros.samples import Sample
 from driver_tl_ros.steering.predictor import SteeringPredictor
 
+READ_AHEAD = 2000  # samples
 _SUMMARY_STARTS = (b'{\n  "verdict": {\n    "steering": ', b'{\n  "bag": ')  # now, and in 0.1.0
 # Every file that a replay of one recording, or of several, may put in its folder.
 OUTPUTS = {
@@ -44,7 +48,7 @@ def replay(bag: Path, out: Path | None, parameters: Parameters) -> dict[str, Any
             steering = SteeringPredictor(parameters, on_event=results.add_event, batched=True)
             steering.describe_inputs(recording.assignment.names, recording.converter.steering_unit)
             traffic = TrafficReplay(parameters, recording)
-            for _, sample in recording.samples():
+            for sample in _read_ahead(recording):
                 steering.update(sample, results.add)
                 for futures in traffic.update(sample):
                     results.add_futures(futures)
@@ -76,6 +80,13 @@ def replay(bag: Path, out: Path | None, parameters: Parameters) -> dict[str, Any
     if unsaved:
         raise UserError(f"{unsaved}; the results are in {out}" if out else unsaved)
     return summary
+
+
+def _read_ahead(recording: Recording) -> Iterator[Sample]:
+    """Reading and predicting in long turns is a tenth faster, as each stays in the cache."""
+    samples = recording.samples()
+    while block := [sample for _, sample in islice(samples, READ_AHEAD)]:
+        yield from block
 
 
 def _world_frame(recording: Recording) -> str:

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import subprocess
 import sys
 
@@ -60,7 +61,10 @@ def test_a_profile_is_listed_shown_used_as_a_source_and_forgotten(run, bags, tmp
     assert run("replay", bags / "good/a", "--out", "out", "--driver", "=Ann/[b]")[0] == 0
     assert "=Ann/[b]" in run("drivers", "list")[1]
     found = json.loads((tmp_path / "out/summary.json").read_text())["lane_changes_learnt"]
-    assert found and f"Lane changes learnt: {found}\n" in run("drivers", "show", "=Ann/[b]")[1]
+    shown = run("drivers", "show", "=Ann/[b]")[1]
+    assert found and f"Lane changes learnt: {found}\n" in shown
+    habits = json.loads((tmp_path / "out/summary.json").read_text())["habits"]["driver"]
+    assert re.search(rf"A lane change takes, s +{habits['duration']:.1f} +[\d.]+ \(", shown)
     assert (
         run("train-source", bags / "good/b<script>", "--driver", "=Ann/[b]", "--out", "model")[0]
         == 0

@@ -75,6 +75,7 @@ def test_a_log_survives_the_hand_over_from_a_node(run, bags, tmp_path, monkeypat
         loaded = SteeringLog.load(tmp_path / "log")
         assert (loaded.withheld, loaded.models) == (log.withheld, log.models)
         assert loaded.suspect.tolist() == log.suspect.tolist()
+        assert (loaded.habits, list(loaded.layers)) == (log.habits, list(log.layers))
         return loaded.withheld[0].reason
 
     monkeypatch.setattr(replaying, "refusal", through_a_file)

@@ -25,32 +25,35 @@ class BirdsEye {
     const meeting = new Map(conflicts.rows.map(([track, chance, time]) => [track, `${(100 * chance).toFixed(0)} % in ${time.toFixed(1)} s`]));
     const met = futures.rows.filter(([track]) => meeting.has(track));
     const outlined = (color) => ({ line: { color, width: 1 } });
+    const listed = (name) => ({ showlegend: this.drive.layers[name]?.starts.at(-1) > 0 });
     const vehicles = futures.rows.map((row) => futureLine(row).map(futures.move));
     const traces = [
-      area("Road ahead", upwards([ribbon(road.rows.map(road.move), () => LANE_WIDTH / 2)]), COLOURS.green, 0.16),
+      area("Road", upwards([lane(road.rows.map(road.move))]), COLOURS.green, 0.16, listed("road")),
       line("Driven", upwards([this.track(now, -PAST)]), COLOURS.grey, 1.5, { showlegend: false }),
-      area("Objects", upwards(objects.rows.map((row) => box(row).map(objects.move))), COLOURS.grey, 0.6, outlined(COLOURS.grey)),
-      area("90 % band", upwards([ribbon(ownPath, halfWidth)]), COLOURS.blue, 0.18, { showlegend: false }),
+      area("Objects", upwards(objects.rows.map((row) => box(row).map(objects.move))), COLOURS.grey, 0.6, { ...outlined(COLOURS.grey), ...listed("objects") }),
+      area("90 % band", upwards([ribbon(ownPath, halfWidth, () => ownPath[0])]), COLOURS.blue, 0.15, { showlegend: false }),
       line("Path", upwards([ownPath]), COLOURS.blue, 2.5),
-      line("Futures", upwards(vehicles), COLOURS.orange, 2.5),
+      line("Futures", upwards(vehicles), COLOURS.orange, 2.5, listed("futures")),
       line("Conflict", upwards(met.map((row) => futureLine(row).map(futures.move))), COLOURS.red, 3, {
+        ...listed("conflicts"),
         mode: "lines+text",
         text: met.flatMap((row) => [meeting.get(row[0]), ...futureLine(row).map(() => "")]),
-        textposition: "middle right",
-        textfont: { color: COLOURS.red },
+        textposition: "top center",
+        textfont: { color: COLOURS.red, shadow: "auto" },
       }),
-      line("What then happened", upwards([this.track(now, PATH), ...this.outcomes(futures, now)]), COLOURS.ink, 1.3, { dash: "3px,3px" }),
-      area("Car", upwards([box(CAR)]), COLOURS.blue, 1, outlined(COLOURS.ink)),
+      line("Outcome", upwards([this.track(now, PATH), ...this.outcomes(futures, now)]), COLOURS.ink, 1.3, { dash: "3px,3px" }),
+      area("Car", upwards([box(CAR)]), COLOURS.blue, 1, { ...outlined(COLOURS.ink), showlegend: false }),
     ];
     // In steps, so that the scale stays still while the speed varies a little.
     const ahead = 20 * Math.ceil(Math.max(this.drive.speed[now] * 1.2, 40) / 20);
     return Plotly.react(
       this.element,
-      traces.map((trace) => ({ ...trace, hoverinfo: "skip" })),
+      // A trace with no point would leave the legend, and the plot would jump.
+      traces.map((trace) => ({ ...trace, x: [...trace.x, null], y: [...trace.y, null], hoverinfo: "skip" })),
       layout({
         xaxis: axis("Metres to the right", { range: [-ahead / 3, ahead / 3], scaleanchor: "y" }),
         yaxis: axis("Metres ahead", { range: [-0.4 * ahead, ahead] }),
-        margin: { l: 48, r: 4, t: 64, b: 40 },
+        margin: { l: 48, r: 4, t: 52, b: 40 },
         legend: { ...layout().legend, x: -0.1, font: { size: 11 }, traceorder: "normal" },
         plot_bgcolor: "#f7f9fb",
         dragmode: "pan",
@@ -96,7 +99,7 @@ class BirdsEye {
 }
 
 function upwards(lines) {
-  return joined(lines.filter((each) => each.length).map((each) => each.map(([x, y]) => [-y, x])));
+  return joined(lines.map((each) => each.map(([x, y]) => [-y, x])));
 }
 
 function box([x, y, yaw, length, width]) {
@@ -107,12 +110,15 @@ function box([x, y, yaw, length, width]) {
   ]);
 }
 
-/** The outline of a line that is `halfWidth(index)` wide to either side. */
-function ribbon(points, halfWidth) {
+function lane(points) {
+  return ribbon(points, () => LANE_WIDTH / 2, (n) => points[n - 1] ?? points[n]);
+}
+
+/** The outline of a line, `halfWidth(index)` to either side of the direction from `behind(index)`. */
+function ribbon(points, halfWidth, behind) {
   const side = (sign) =>
     points.map(([x, y], n) => {
-      const [before, after] = [points[n - 1] ?? points[n], points[n + 1] ?? points[n]];
-      const heading = Math.atan2(after[1] - before[1], after[0] - before[0]);
+      const heading = Math.atan2(y - behind(n)[1], x - behind(n)[0]);
       return [x - sign * halfWidth(n) * Math.sin(heading), y + sign * halfWidth(n) * Math.cos(heading)];
     });
   return [...side(1), ...side(-1).reverse()];

@@ -6,7 +6,7 @@ function plotGain(element, gains) {
   );
   // The first few errors are too few to set the scale.
   const range = scale([[0], ...gains.map(({ change }) => change.slice(change.length / 10))], 0);
-  const yaxis = axis("Error so far against the twin's, %", { range, zeroline: true, zerolinecolor: COLOURS.grey });
+  const yaxis = axis("Error so far vs the twin, %", { range, zeroline: true, zerolinecolor: COLOURS.grey });
   return Plotly.newPlot(element, traces, layout({ xaxis: axis("Seconds into the drive"), yaxis, hovermode: "x" }), CONFIG);
 }
 
@@ -22,7 +22,7 @@ function plotScenarios(element, { scores, changes }) {
       line("its constant velocity", points(["constant_velocity"]), colour, 1, { ...marked, dash: "dot" }),
     ];
   });
-  const axes = { xaxis: axis("Seconds into the drive (dashed: a change of scenario)"), yaxis: axis("ADE on held-out vehicles, m", { rangemode: "tozero" }) };
+  const axes = { xaxis: axis("Seconds into the drive (dashed: a change of scenario)"), yaxis: axis("Held-out ADE, m", { rangemode: "tozero" }) };
   const shapes = changes.map((time) => verticalLine(time, COLOURS.grey, "dash"));
   return Plotly.newPlot(element, traces, layout({ ...axes, shapes }), CONFIG);
 }

@@ -84,7 +84,12 @@ def _dots(facts: dict[str, Any], habit: str) -> list[dict[str, Any]]:
     values = [value for _, value, _ in dots]
     low, high = min(values, default=0), max(values, default=0)
     return [
-        {"name": name, "value": value, "own": own, "at": 100 * (value - low) / (high - low or 1)}
+        {
+            "name": name,
+            "value": value,
+            "own": own,
+            "at": 100 * (value - low) / (high - low) if high > low else 50,
+        }
         for name, value, own in dots
     ]
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,8 +12,10 @@ import numpy as np
 import pandas as pd
 
 from driver_tl_ros.errors import UserError
+from driver_tl_ros.report.files import STEERING, SUMMARY
 from driver_tl_ros.report.scoring.bootstrap import paired_difference
 from driver_tl_ros.report.tables import Cell, Table
+from driver_tl_ros.samples import Array
 from driver_tl_ros.steering.iwgpr.band import Z
 
 SAME_SHAPE = 0.99  # correlation of two replays' measured steering, if they are of one drive
@@ -26,33 +29,39 @@ class Replayed(NamedTuple):
     scored: pd.DataFrame  # indexed by _MOMENT, in order of time; angles in degrees
 
 
-def read_replay(name: str, steering: Path, summary: Path) -> Replayed:
+def read_replay(folder: Path) -> Replayed:
     try:
-        facts = json.loads(summary.read_bytes())
-        rows = pd.read_csv(steering, usecols=_NUMBERS, dtype=float)
+        facts = json.loads((folder / SUMMARY).read_bytes())
+        rows = pd.read_csv(folder / STEERING, usecols=_NUMBERS, dtype=float)
         facts = {key: facts[key] for key in ("bag", "simulated", "verdict", "parameters")}
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise UserError(
-            f"{steering.parent} is not the output folder of one replay by this release, with its "
-            f"{steering.name} and {summary.name} as they were written: {error}"
+            f"{folder} is not the output folder of one replay by this release, with {STEERING} "
+            f"and {SUMMARY} as they were written: {error}"
         ) from error
     rows["tick"] = (rows.pop("time") * 1000).round()
     rows["repeat"] = rows.groupby(_MOMENT[:2]).cumcount()  # a clock may jump back
-    return Replayed(name, facts, np.degrees(rows.set_index(_MOMENT).dropna()))
+    scored = np.degrees(rows.set_index(_MOMENT).dropna())
+    if scored.empty:
+        raise UserError(f"{folder} holds no steering prediction that has an outcome")
+    return Replayed(str(folder), facts, scored)
 
 
 def comparison_table(replays: Sequence[Replayed]) -> Table:
-    """Each replay against the first, on the moments that both scored."""
+    """Each replay against the first: on the moments that both scored, if they are of one drive."""
     first, *others = replays
     rows: list[list[Cell]] = []
     for other in others:
-        both = first.scored.join(other.scored, how="inner", lsuffix="_first")
-        paired = _same_drive(both)
-        for horizon, own in (both if paired else other.scored).groupby("horizon"):
-            base = own.filter(like="_first").rename(columns=lambda name: name[: -len("_first")])
-            base = base if paired else first.scored.query("horizon == @horizon")
-            finding = _finding(own, base) if paired else ["", "another drive: not paired"]
-            rows.append([other.name, f"{horizon} s", len(own), *_scores(own, base), *finding])
+        own = other.scored[other.scored.index.isin(first.scored.index)]
+        base = first.scored.loc[own.index]
+        if not (paired := _same_drive(own, base)):
+            own, base = other.scored, first.scored
+        bases = dict(list(base.groupby("horizon")))
+        for horizon, part in own.groupby("horizon"):
+            if (rival := bases.get(horizon)) is not None:
+                finding = _finding(part, rival) if paired else ["", "another drive: not paired"]
+                scores = chain(*zip(_scores(part), _scores(rival), strict=True))
+                rows.append([other.name, f"{horizon} s", len(part), *scores, *finding])
     columns = ["Replay", "Horizon", "Predictions", "RMS error", "First's", "MSE / hold", "First's"]
     columns += ["Band covers", "First's", "Difference (95 % interval)", "Finding"]
     note = (
@@ -78,27 +87,20 @@ def settings_table(replays: Sequence[Replayed]) -> Table:
     return Table("settings", "What differs", ["", *(each.name for each in replays)], rows)
 
 
-def _same_drive(both: pd.DataFrame) -> bool:
+def _same_drive(own: pd.DataFrame, base: pd.DataFrame) -> bool:
     """Stamps alone do not tell, since logs and simulator runs all start at zero."""
-    one, other = both["measured"].to_numpy(), both["measured_first"].to_numpy()
+    one, other = own["measured"].to_numpy(), base["measured"].to_numpy()
     return bool(len(one) and one @ other >= SAME_SHAPE * np.sqrt((one @ one) * (other @ other)))
 
 
-def _error(rows: pd.DataFrame, column: str = "steering") -> Any:
-    return (rows[column] - rows["measured"]).to_numpy()
+def _error(rows: pd.DataFrame, column: str = "steering") -> Array:
+    return np.asarray(rows[column] - rows["measured"])
 
 
-def _scores(*sides: pd.DataFrame) -> list[Cell]:
-    """Each score of each side in turn."""
-
-    def of(rows: pd.DataFrame) -> list[Cell]:
-        if rows.empty:
-            return [""] * 3
-        mse, hold = (float(np.mean(_error(rows, name) ** 2)) for name in ("steering", "hold"))
-        covered = np.mean(np.abs(_error(rows)) <= Z * rows["std"])
-        return [mse**0.5, mse / hold if hold else "n/a", f"{covered:.0%}"]
-
-    return [cell for cells in zip(*map(of, sides), strict=True) for cell in cells]
+def _scores(rows: pd.DataFrame) -> list[Cell]:
+    mse, hold = (float(np.mean(_error(rows, name) ** 2)) for name in ("steering", "hold"))
+    covered = np.mean(np.abs(_error(rows)) <= Z * rows["std"])
+    return [mse**0.5, mse / hold if hold else "n/a", f"{covered:.0%}"]
 
 
 def _finding(own: pd.DataFrame, base: pd.DataFrame) -> list[Cell]:

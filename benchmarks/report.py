@@ -1,0 +1,74 @@
+"""The size of an hour's report, and the time that Chromium takes to open it.
+
+Run `python -m benchmarks.report`. The hour is made of random numbers, which compress worse than a
+drive's, and every layer of the bird's-eye view is full.
+"""
+
+from __future__ import annotations
+
+import shutil
+import tempfile
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.laps import endless
+from driver_tl_ros.parameters import Parameters
+from driver_tl_ros.report import files
+from driver_tl_ros.report.frames import MAX_ROWS, Frames
+from driver_tl_ros.report.recorder import Recorder
+from driver_tl_ros.report.tables import Table
+from driver_tl_ros.samples import PERIOD, RATE
+from driver_tl_ros.steering.predictor import SteeringPredictor
+
+TICKS = 3600 * RATE
+OFFLINE = ["--disable-quic", "--disable-background-networking", "--disable-component-update"]
+# The standard deviation of each column.
+SPREADS = {
+    "objects": (60, 15, 1.5, 2, 0.3),
+    "road": (50, 5),
+    "path": (30, 2, 0.5),
+    "futures": (100, 60, 15, *(10, 1) * 4),
+}
+
+
+def write_crowded_hour(out: Path) -> None:
+    recorder, predictor, rng = Recorder(), SteeringPredictor(), np.random.default_rng(0)
+    for sample in islice(endless(), 200):
+        predictor.update(sample, recorder.add)
+    log = recorder.finish(predictor.status())
+    arrays = {name: each for name, each in vars(log).items() if isinstance(each, np.ndarray)}
+    long = {name: each[np.zeros(TICKS, int)] for name, each in arrays.items()}
+    long["key"], long["time"] = np.arange(TICKS), np.arange(TICKS) * PERIOD
+    for name in ("angle", "speed", "pose", "intent", "mean", "std", "source"):
+        long[name] = np.abs(rng.normal(0, 0.1, long[name].shape))
+    keys = long["key"][::4]
+    counts = np.full(len(keys), MAX_ROWS // len(keys))
+    layers = {
+        name: Frames(4, keys, counts, rng.normal(0, spread, (counts.sum(), len(spread))))
+        for name, spread in SPREADS.items()
+    }
+    log = replace(log, **long, layers=layers)  # type: ignore[arg-type]
+    files.write_summarised(out, log, files.summarise(log, None, Parameters(), "hour", True))
+
+
+def main() -> None:
+    from playwright.sync_api import sync_playwright
+
+    with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
+        write_crowded_hour(Path(folder))
+        report, times = Path(folder, files.REPORT), []
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=OFFLINE)
+        for _ in range(3):
+            page = browser.new_page()
+            page.goto(report.as_uri())
+            times.append(float(page.locator("body[data-drawn]").get_attribute("data-drawn") or ""))
+            page.close()
+        row = [report.stat().st_size / 1e6, float(np.median(times)) / 1000]
+    Table("report", "An hour's report", ["Megabytes", "Seconds until drawn"], [row]).show()
+
+
+if __name__ == "__main__":
+    main()
