@@ -8,6 +8,7 @@ import typer
 from driver_tl_ros import __version__
 from driver_tl_ros.cli import (
     compare,
+    convert,
     drivers,
     experiment,
     inspect,
@@ -34,6 +35,7 @@ for command in (
     replay.replay,
     compare.compare,
     inspect.inspect,
+    convert.convert,
     train_source.train_source,
     roads.learn_roads,
     tracks.learn_tracks,

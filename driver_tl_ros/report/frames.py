@@ -12,7 +12,7 @@ import numpy as np
 from driver_tl_ros.adas.conflicts import Conflicts
 from driver_tl_ros.adas.messages import shown_road
 from driver_tl_ros.learning.archive import Format
-from driver_tl_ros.samples import RATE, Array
+from driver_tl_ros.samples import RATE, Array, Objects
 from driver_tl_ros.signals.alignment.poses import rotation
 from driver_tl_ros.steering.results import SteeringPrediction
 from driver_tl_ros.trajectory.futures import Futures
@@ -73,7 +73,7 @@ class FrameRecorder:
         self._frames: dict[int, tuple[int, Array]] = {}  # by key // stride
         self._count = 0
 
-    def add(self, result: SteeringPrediction | Futures | Conflicts) -> None:
+    def add(self, result: SteeringPrediction | Objects | Futures | Conflicts) -> None:
         key = self._key(result.time)
         if key // self._stride in self._frames:
             return
@@ -95,11 +95,9 @@ class FrameRecorder:
 
 
 def object_recorder() -> FrameRecorder:
-    """Rows are x, y, yaw, length and width. Add only predictions that have objects."""
+    """Rows are x, y, yaw, length and width. Add objects that are in the car's frame."""
 
-    def rows(prediction: SteeringPrediction) -> Array:
-        objects = prediction.state.objects
-        assert objects is not None
+    def rows(objects: Objects) -> Array:
         sizes = np.where(objects.sizes > 0, objects.sizes, CAR_SIZE)
         return np.column_stack([objects.positions, objects.yaws, sizes])
 

@@ -75,7 +75,7 @@ class Recorder:
             self._vectors += vector.tobytes()
         self._path.add(prediction)
         if state.objects is not None:
-            self._objects.add(prediction)
+            self._objects.add(state.objects)
         if prediction.road:
             self._road.add(prediction)
 

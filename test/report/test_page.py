@@ -47,7 +47,7 @@ def test_the_worst_moment_is_the_csv_s_and_a_click_goes_to_it(opened, out):
     page.click("#horizons button[value='0.5']")
     page.locator(".worst:visible tr[data-time]").first.click()
     assert np.mean(shown_range(page)) == pytest.approx(worst.time - start, abs=0.01)
-    assert page.input_value("#now").startswith(f"{worst.time - start:.1f} s")
+    assert page.inner_text("#now").startswith(f"{worst.time - start:.1f} s")
     for name, value in (
         ("Predicted 0.5 s before", np.degrees(worst.steering)),
         ("Measured", np.degrees(worst.measured)),

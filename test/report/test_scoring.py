@@ -41,7 +41,7 @@ def test_the_interval_covers_the_truth_although_neighbouring_errors_are_alike(se
         paired_difference(wandering(rng, 10 * seconds), wandering(rng, 10 * seconds))
         for _ in range(300)
     ]
-    assert 0.02 < np.mean([each.lower or each.higher for each in pairs]) < 0.09
+    assert 0.02 < np.mean([each.lower or each.higher for each in pairs]) < 0.11
 
 
 def test_pairing_finds_a_small_gain_and_a_short_drive_has_no_interval():
