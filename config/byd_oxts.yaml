@@ -4,8 +4,10 @@
   ros__parameters:
     steering:
       topic: /from_can_bus  # can_msgs/Frame, as ros2_socketcan publishes it
-      # Your car's DBC, beside this file or by its full path. None is shipped. These names are
-      # those of opendbc's BYD Atto 3 file, which has not been tried on a recording.
+      # Your car's DBC, beside this file or by its full path. None is shipped, and opendbc has none
+      # for a BYD, so it must come from the maker or from your own decoding. The names below are an
+      # untried example for an Atto 3. With any other DBC, delete the `signals` line and the
+      # indicator's group: `inspect` then finds the angle from the data.
       dbc: byd_atto3.dbc
       signals: [STEER_MODULE_2.STEER_ANGLE_2]  # id 0x11F, in degrees
       ratio: 15.0  # `inspect` estimates yours

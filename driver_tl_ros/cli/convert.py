@@ -45,7 +45,7 @@ def convert(
         raise UserError("--offset takes one number for each file after the first")
     parameters, recordings = load(params_file, overrides), []
     for path in files:
-        inspection = Inspection(open_log(path), parameters, partial=True)
+        inspection = Inspection(open_log(path, parameters), parameters, partial=True)
         inspection.run()
         for line in inspection.notes:
             typer.echo(f"{path.name}: {line}")

@@ -41,7 +41,7 @@ def inspect(
     parameters = load(params_file, overrides)
     if out and not out.is_dir():
         check_file(out, beginning_with("parameter file from inspect", "/**:"), [recording])
-    inspection = Inspection(open_log(recording), parameters)
+    inspection = Inspection(open_log(recording, parameters), parameters)
     try:
         inspection.run()
     finally:  # the topics are what a user needs most when no role could be filled

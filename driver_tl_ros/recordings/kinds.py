@@ -5,6 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from driver_tl_ros.errors import UserError
+from driver_tl_ros.parameters.inputs import Inputs
 from driver_tl_ros.recordings.bags.bag import FILE_NAME, MAGICS, Bag
 from driver_tl_ros.recordings.can_logs.log import CanLog, MdfCanLog
 from driver_tl_ros.recordings.tables.columns import ColumnFile
@@ -26,8 +27,8 @@ KINDS = (
 )
 
 
-def open_log(path: Path | str) -> Log:
-    """The path `demo` is the built-in drive."""
+def open_log(path: Path | str, inputs: Inputs) -> Log:
+    """`demo` is the built-in drive. Of MDF with frames and channels, a DBC chooses the frames."""
     file = Path(path).expanduser()
     if str(path) != "demo" and not file.exists():
         raise UserError(f"there is no recording at {file}")
@@ -51,7 +52,8 @@ def open_log(path: Path | str) -> Log:
         return CanLog(file, reader)
     if suffix in MDF:
         channels = MdfChannels(file)
-        return MdfCanLog(file) if channels.has_frames and not channels.columns else channels
+        frames = channels.has_frames and (inputs.steering.dbc or not channels.columns)
+        return MdfCanLog(file) if frames else channels
     # pandas takes a third of a second to import, which only these should pay.
     if suffix in PARQUET:
         from driver_tl_ros.recordings.tables.parquet import ParquetTable

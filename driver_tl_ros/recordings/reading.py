@@ -43,7 +43,7 @@ class Recording:
         roles: Collection[str] = ROLES,
         partial: bool = False,
     ) -> None:
-        self.log = log = open_log(path) if isinstance(path, Path | str) else path
+        self.log = log = open_log(path, inputs) if isinstance(path, Path | str) else path
         self.path, self.simulated = log.path, False
         self._reader: BagReader | CanReader | ColumnReader
         if isinstance(log, Bag):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 from driver_tl_ros.parameters import Parameters
@@ -39,7 +40,9 @@ def trial(log: Log, parameters: Parameters) -> Trial:
     recording = Recording(log, parameters, REQUIRED)
     unit = recording.converter.steering_unit
     check, aligner, tally = SignalCheck(parameters, unit), Aligner(), Tally()
+    turns = False
     for state in (state for _, sample in recording.samples() for state in aligner.add(sample)):
+        turns = turns or not math.isnan(state.yaw_rate)
         tally.add(check.update(state))
         if tally.rejected == ENOUGH and check.verdict.rejected and tally.remedy():
             break
@@ -49,5 +52,4 @@ def trial(log: Log, parameters: Parameters) -> Trial:
     verdict = tally.remedy()
     correction = made or (verdict and Fault(verdict.reason, verdict.blame, verdict.remedy))
     notes = [*converter.findings(), *filter(None, converter.problems().split(" | "))]
-    turns = "yaw_rate" not in recording.assignment.left_out
     return Trial(tally, correction, check.evidence, check.response, unit, notes, turns)

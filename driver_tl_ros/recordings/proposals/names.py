@@ -24,7 +24,8 @@ _COMMAND = _pattern(
     r"cmd|command|req|(?<!to)(?<!t)rq|target|desir|demand|setp|soll|wunsch|ctrl|control|lka|lta\b|ipas|_anf"
 )
 _NO_MEASUREMENT = _pattern(
-    r"valid|qual|_qf|qbit|stat(us|e)?\d*$|_sign$|_vz|offs|bias|count|cnt|checks|crc|_cs$|reserv|limit|max|min$"
+    r"valid|qual|_qf|qbit|stat(us|e)?\d*$|_sign$|_vz"
+    r"|offs|bias|count|cnt|checks|crc|_cs$|reserv|limit|max|min$"
     r"|std|cov|accura|error|trlr|trailer|time|stamp"
 )
 _OTHER = {
@@ -40,7 +41,9 @@ _OTHER = {
 }
 _QUANTITIES = {"steering": ANGLE, "speed": SPEED, "yaw_rate": TURN_RATE}
 _NO_UNIT = _pattern(r"|-|1|none|unitless|n/?a")
-INDIRECT_SPEED = _pattern(r"whe?e?l|rad_|radgeschw|_?(fl|fr|rl|rr)$|front|rear|dash|clu|disp|kombi|rough|gps")
+INDIRECT_SPEED = _pattern(
+    r"whe?e?l|rad_|radgeschw|_?(fl|fr|rl|rr)$|front|rear|dash|clu|disp|kombi|rough|gps"
+)
 
 
 def short(name: str) -> str:

@@ -46,7 +46,7 @@ class ColumnFile:
         return None
 
     def losses(self) -> list[str]:
-        """One line on each kind of cell that could not be read so far."""
+        """One line on each column that was not read as it stands, so far."""
         return list(self._losses.values())
 
     def find(self, name: str) -> list[Column]:

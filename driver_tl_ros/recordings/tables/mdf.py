@@ -93,7 +93,7 @@ def side_by_side(streams: list[Iterator[Readings]]) -> Iterator[list[Readings]]:
 def _chunks(mdf: Any, group: int, index: int) -> Iterator[Readings]:
     start = mdf.header.start_time.timestamp()
     for part in records(mdf, group):
-        # Values that the file names, such as "invalid", are text; a switch's states are too.
+        # A switch's states may have names, but its numbers are what the settings refer to.
         signal = mdf.get(group=group, index=index, raw=True, **part)
         values = signal.physical(ignore_value2text_conversions=True).samples
         numeric = values.dtype.kind in "fiub" and values.ndim == 1

@@ -56,7 +56,8 @@ class RowTable(ColumnFile):
             times = times[timed]
             if np.isnan(last):
                 self._check_order(times, time)
-                unit = unit or _time_unit(times)
+                if not unit and (unit := _time_unit(times)) != "s":
+                    self._losses["unit"] = f"{time.name} is taken to be in {unit} (table.time_unit)"
             times, last = times * TIME[unit][0], times[-1]
             block = {name: self._numbers(cells[name])[timed] for name in names}
             empty = {name for name in empty if np.isnan(block[name]).all()}

@@ -76,12 +76,12 @@ class Aligner:
         return advice and f"nothing is learnt, because {advice}"
 
     def add(self, sample: Sample) -> Sequence[State]:
-        if isinstance(sample, Automation):
-            self._automation.add(sample)
-            return ()
         timeline = self._timelines.get(type(sample))
         if timeline is None:
-            raise TypeError(f"not a sample: {sample!r:.80}")
+            if not isinstance(sample, Automation):
+                raise TypeError(f"not a sample: {sample!r:.80}")
+            self._automation.add(sample)
+            return ()
         if not _is_finite(sample):
             return ()
         if timeline.add(sample) and timeline in (self._steering, self._navigation):
@@ -174,9 +174,11 @@ class Aligner:
 
 def _is_finite(sample: Sample) -> bool:
     """A position or a yaw rate may be NaN, which means unknown."""
-    if isinstance(sample, Steering):
-        return math.isfinite(sample.time + sample.angle)
-    if isinstance(sample, Navigation):
-        known = math.isfinite(sample.time + sample.yaw + sample.speed)
-        return known and not any(map(math.isinf, (sample.x, sample.y, sample.yaw_rate)))
-    return math.isfinite(sample.time)
+    if type(sample) is Steering:
+        return math.isfinite(sample[0] + sample[1])
+    if type(sample) is not Navigation:
+        return math.isfinite(sample.time)
+    time, x, y, yaw, speed, yaw_rate, _, _ = sample
+    if math.isfinite(time + x + y + yaw + speed + yaw_rate):
+        return True
+    return math.isfinite(time + yaw + speed) and not any(map(math.isinf, (x, y, yaw_rate)))

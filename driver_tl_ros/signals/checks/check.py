@@ -108,7 +108,7 @@ class SignalCheck:
         elif state.time - moved < NOTICE:
             comparison.learn()
         self.response = self.response.towards(comparison.filter.response)
-        return Verdict(Belief.CONFIRMED, AGREES, believed_until=self._until)
+        return Verdict(Belief.CONFIRMED, AGREES, "", (), self._until)
 
     def _track_fault(self, state: State, last: State) -> Fault | None:
         track = self._track

@@ -88,18 +88,19 @@ class Comparison:
         errors = math.hypot(self.side_force, self.gyro_error, offset_error, SPREADS * self._spread)
         self._tolerance = PLAY + errors
 
-        causes = list(angles) if lag is None else list(angles)[max(lag - 1, 0) : lag + 4]
+        causes = angles if lag is None else list(angles)[max(lag - 1, 0) : lag + 4]
+        least, most = min(causes), max(causes)
         angle = angles[2 if lag is None else lag + 1]
         self.residual = angle - self.implied
         factor = NONLINEARITY + 2 * response.uncertainty if confirmed else TOLERANCE
         low, high = (turn / factor, turn * factor) if turn > 0 else (turn * factor, turn / factor)
-        beyond = max(min(causes) - response.offset - high, low - max(causes) + response.offset)
+        beyond = max(least - response.offset - high, low - most + response.offset)
         self.misfit = beyond / self._tolerance
         # A sharper test, by what this car has shown so far. It never rejects by itself.
         usual = PLAY + SPREADS * self._spread + (0.05 + response.uncertainty) * abs(turn)
         strained = confirmed and abs(self.residual) > usual + abs(angle - angles[(lag or 0) + 2])
         self.calm = 0 if strained or self.misfit > 0.5 else self.calm + 1
-        noise = math.hypot(self.side_force, self.gyro_error, 0.1 * turn, max(causes) - min(causes))
+        noise = math.hypot(self.side_force, self.gyro_error, 0.1 * turn, most - least)
         if abs(turn) < OFF_CENTRE:
             self._centre += 0.05 * (angle - turn - self._centre)
             self._scatter += 0.05 * (abs(angle - turn - self._centre) - self._scatter)

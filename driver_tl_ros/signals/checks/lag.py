@@ -20,6 +20,7 @@ MIN_MOVEMENT = 0.008  # rad, root mean square of the implied angle's changes
 MIN_SUPPORT = 12  # ticks that carry the movement
 GOOD_FIT, CLEAR_FIT = 0.85, 0.93  # correlations
 MARGIN = 3.0  # times less misfit than at any lag from none to LATEST
+_ONES = np.ones(WINDOW)
 
 
 class LagWatch:
@@ -79,5 +80,5 @@ class LagWatch:
 def _earlier(cause: Array, effect: Array) -> Array:
     """The correlation of the latest effect with the cause MAX_SHIFT ticks before it, down to 0."""
     recent = effect[-WINDOW:]
-    energies = np.correlate(cause * cause, np.ones(WINDOW)) * (recent @ recent)
+    energies = np.correlate(cause * cause, _ONES) * (recent @ recent)
     return np.correlate(cause, recent) / np.sqrt(energies + 1e-30)

@@ -41,8 +41,13 @@ class SteeringResponse(NamedTuple):
 
     def towards(self, other: SteeringResponse) -> SteeringResponse:
         """One tick's step on the way to `other`."""
-        values = [a + SMOOTHING * (b - a) for a, b in zip(self, other, strict=True)]
-        return SteeringResponse(*values)
+        gain, understeer, offset, uncertainty = self
+        return SteeringResponse(
+            gain + SMOOTHING * (other.gain - gain),
+            understeer + SMOOTHING * (other.understeer - understeer),
+            offset + SMOOTHING * (other.offset - offset),
+            uncertainty + SMOOTHING * (other.uncertainty - uncertainty),
+        )
 
 
 class ResponseFilter:

@@ -79,9 +79,9 @@ class Changes:
         self._levels.append(levels)
         if len(self._levels) <= SPAN:
             return None
-        steered, by_gyro, by_heading = (
+        steered, by_gyro, by_heading = [
             (now - before) * speed for now, before in zip(levels, self._levels[0], strict=True)
-        )
+        ]
         return Change(steered, self._sounder(by_gyro, by_heading), speed)
 
     def _sounder(self, by_gyro: float, by_heading: float) -> float:

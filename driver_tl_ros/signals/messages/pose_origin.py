@@ -6,6 +6,7 @@ is then -1, which in ROS says that there is no covariance.
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -17,14 +18,14 @@ MARK = (-1.0, -84.0)  # the second is arbitrary, and tells these from others' un
 
 def origin_as_covariance(pose: Navigation) -> Array:
     values = np.zeros(36)
-    if pose.fix or pose.reckoned:
+    if pose.fix or pose.reckoned or math.isnan(pose.yaw_rate):
         values[:8] = *MARK, pose.reckoned, bool(pose.fix), *(pose.fix or (0.0,) * 4)
     return values
 
 
-def origin_in(covariance: Any) -> tuple[EarthFix | None, bool]:
-    """The `fix` and `reckoned` of a Navigation."""
+def origin_in(covariance: Any) -> tuple[EarthFix | None, bool] | None:
+    """The `fix` and `reckoned` of a Navigation; None for a message without the mark."""
     if covariance[1] != MARK[1] or covariance[0] != MARK[0]:
-        return None, False
+        return None
     reckoned, fixed, *fix = map(float, covariance[2:8])
     return EarthFix(*fix) if fixed else None, bool(reckoned)

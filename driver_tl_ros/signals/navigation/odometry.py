@@ -43,8 +43,9 @@ class OdometrySource:
         time, motion = self._clock(message, receive_time), self.motion
         pose, twist = message.pose.pose, message.twist.twist
         x, y = pose.position.x, pose.position.y
-        fix, reckoned = origin_in(message.twist.covariance)
-        unknown = (fix or reckoned) and math.isnan(x + twist.angular.z)  # and written as such
+        origin = origin_in(message.twist.covariance)
+        fix, reckoned = origin or (None, False)
+        unknown = origin and math.isnan(x + twist.angular.z)  # and written as such
         self.world_frame, self.body_frame = message.header.frame_id, message.child_frame_id
         if self._converted or unknown:
             yaw = 2 * math.atan2(pose.orientation.z, pose.orientation.w)
