@@ -59,15 +59,18 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         write_crowded_hour(Path(folder))
-        report, times = Path(folder, files.REPORT), []
+        report = Path(folder, files.REPORT)
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=OFFLINE)
-        for _ in range(3):
-            page = browser.new_page()
-            page.goto(report.as_uri())
-            times.append(float(page.locator("body[data-drawn]").get_attribute("data-drawn") or ""))
-            page.close()
-        row = [report.stat().st_size / 1e6, float(np.median(times)) / 1000]
-    Table("report", "An hour's report", ["Megabytes", "Seconds until drawn"], [row]).show()
+        page = browser.new_page()
+        devtools = page.context.new_cdp_session(page)
+        devtools.send("Performance.enable")
+        page.goto(report.as_uri())
+        drawn = float(page.locator("body[data-drawn]").get_attribute("data-drawn") or "")
+        metrics = devtools.send("Performance.getMetrics")["metrics"]
+        busy = next(each["value"] for each in metrics if each["name"] == "ProcessTime")
+        row = [report.stat().st_size / 1e6, drawn / 1000, busy]
+    columns = ["Megabytes", "Until all is drawn, s", "The page's CPU time, s"]
+    Table("report", "An hour's report", columns, [row]).show()
 
 
 if __name__ == "__main__":

@@ -2,12 +2,13 @@
 
 const CAR = [0, 0, 0, 4.6, 1.9]; // x, y, yaw, length and width
 const LANE_WIDTH = 3.5; // m, only for drawing
+const WIDENING = 4; // of the sideways scale, to tell lanes apart at speed
 const [PAST, PATH, FUTURE] = [30, 30, 40]; // ticks
 const STALE = 6; // ticks beyond a stride, after which a layer's frame is not drawn
 
 class BirdsEye {
   constructor(element, drive) {
-    Object.assign(this, { element, drive });
+    Object.assign(this, { element, drive, widened: false });
   }
 
   /** The tick that is drawn for `tick`: the first of its stride, for which every layer has a frame. */
@@ -30,36 +31,37 @@ class BirdsEye {
     const traces = [
       area("Road", upwards([lane(road.rows.map(road.move))]), COLOURS.green, 0.16, listed("road")),
       line("Driven", upwards([this.track(now, -PAST)]), COLOURS.grey, 1.5, { showlegend: false }),
-      area("Objects", upwards(objects.rows.map((row) => box(row).map(objects.move))), COLOURS.grey, 0.6, { ...outlined(COLOURS.grey), ...listed("objects") }),
       area("90 % band", upwards([ribbon(ownPath, halfWidth, () => ownPath[0])]), COLOURS.blue, 0.15, { showlegend: false }),
-      line("Path", upwards([ownPath]), COLOURS.blue, 2.5),
-      line("Futures", upwards(vehicles), COLOURS.orange, 2.5, listed("futures")),
+      line("Futures", upwards(vehicles), COLOURS.orange, 2, listed("futures")),
       line("Conflict", upwards(met.map((row) => futureLine(row).map(futures.move))), COLOURS.red, 3, {
         ...listed("conflicts"),
         mode: "lines+text",
-        text: met.flatMap((row) => [meeting.get(row[0]), ...futureLine(row).map(() => "")]),
+        text: met.flatMap((row) => [...futureLine(row).map((_, n) => (n === 2 ? meeting.get(row[0]) : "")), ""]),
         textposition: "top center",
         textfont: { color: COLOURS.red, shadow: "auto" },
       }),
+      line("Path", upwards([ownPath]), COLOURS.blue, 3),
       line("Outcome", upwards([this.track(now, PATH), ...this.outcomes(futures, now)]), COLOURS.ink, 1.3, { dash: "3px,3px" }),
+      area("Objects", upwards(objects.rows.map((row) => box(row).map(objects.move))), COLOURS.grey, 0.9, { ...outlined(COLOURS.ink), ...listed("objects") }),
       area("Car", upwards([box(CAR)]), COLOURS.blue, 1, { ...outlined(COLOURS.ink), showlegend: false }),
     ];
     // In steps, so that the scale stays still while the speed varies a little.
-    const ahead = 20 * Math.ceil(Math.max(this.drive.speed[now] * 1.2, 40) / 20);
+    const ahead = 20 * Math.ceil(Math.max(this.drive.speed[now] * 0.95, 30) / 20) - 2;
+    const scaleratio = this.widened ? WIDENING : 1;
+    const side = ahead / 3 / scaleratio;
     return Plotly.react(
       this.element,
       // A trace with no point would leave the legend, and the plot would jump.
       traces.map((trace) => ({ ...trace, x: [...trace.x, null], y: [...trace.y, null], hoverinfo: "skip" })),
       layout({
-        xaxis: axis("Metres to the right", { range: [-ahead / 3, ahead / 3], scaleanchor: "y" }),
+        xaxis: axis("Metres to the right", { range: [-side, side], scaleanchor: "y", scaleratio }),
         yaxis: axis("Metres ahead", { range: [-0.4 * ahead, ahead] }),
         margin: { l: 48, r: 4, t: 52, b: 40 },
         legend: { ...layout().legend, x: -0.1, font: { size: 11 }, traceorder: "normal" },
         plot_bgcolor: "#f7f9fb",
-        dragmode: "pan",
-        uirevision: "kept",
+        uirevision: scaleratio, // the reader's own zoom is kept
       }),
-      CONFIG,
+      { ...CONFIG, doubleClick: "reset" },
     );
   }
 

@@ -25,6 +25,7 @@ async function explore(drive) {
   function showMoment() {
     const tick = slider.valueAsNumber;
     const readings = [`${drive.time[tick].toFixed(1)} s`, `${drive.speed[tick].toFixed(0)} km/h`, `${drive.angle[tick].toFixed(1)}°`];
+    readings.push(`intent ${(100 * drive.left[tick]).toFixed(0)} % left, ${(100 * drive.right[tick]).toFixed(0)} % right`);
     element("now").value = readings.join(" · ");
     return birdsEye.show(tick);
   }
@@ -75,6 +76,11 @@ async function explore(drive) {
   }
   slider.oninput = () => seek(slider.valueAsNumber);
   play.onclick = () => setPlaying(!playing);
+  element("widen").onclick = ({ target }) => {
+    birdsEye.widened = !birdsEye.widened;
+    target.setAttribute("aria-pressed", birdsEye.widened);
+    showMoment();
+  };
   element("whole").onclick = () => zoom(timeline.whole);
   timeline.element.on("plotly_doubleclick", () => zoom(timeline.whole));
   timeline.element.on("plotly_click", ({ xvals, points }) => seek(drive.tickAt(xvals?.[0] ?? points[0].x)));

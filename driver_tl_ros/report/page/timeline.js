@@ -22,7 +22,7 @@ class Timeline {
     const inDegrees = { hovertemplate: "%{y:.2f}°" };
     const second = { yaxis: "y2", showlegend: false };
     const third = { yaxis: "y3", showlegend: false };
-    const intent = { yaxis: "y5", showlegend: false, hovertemplate: "%{y:.0%}" };
+    const intent = { yaxis: "y5", showlegend: false, hoverinfo: "skip" };
     this.traces = [
       ...this.spans(),
       area("90 % band", outline(horizon.lower, horizon.upper), COLOURS.blue, 0.18),
