@@ -19,6 +19,16 @@ MIN_CORRELATION = 0.6
 DISTINCT = 3.0  # s from the best offset, beyond which another is a rival
 MARGIN = 1.5  # times the best offset's misfit, that every rival must have
 RESPONSE = 0.1  # s by which a car's yaw rate follows its wheel
+# What is compared, and the seconds to add; the most exact first. On the RAV4 drive, the two speeds
+# lie 0.12 s apart, and the yaw rates 0.03 s.
+PAIRS = (
+    ("steering", "steering", 0.0),
+    ("yaw rate", "yaw rate", 0.0),
+    ("steering", "yaw rate", -RESPONSE),
+    ("yaw rate", "steering", RESPONSE),
+    ("speed", "speed", 0.0),
+)
+SAME_MATCH = 1.0  # s
 DRIFT_FROM = 600.0  # s of overlap; in less, a clock that is 100 ppm off gains under 0.06 s
 MAX_DRIFT = 1e-3
 
@@ -67,19 +77,17 @@ class Motions:
 
 def match(own: Motions, reference: Motions) -> ClockMatch | None:
     """What brings `own` onto the reference's clock; None unless one offset clearly fits best."""
-    alike = [(name, name, 0.0) for name in own.traces]
-    unlike = [("steering", "yaw rate", -RESPONSE), ("yaw rate", "steering", RESPONSE)]
-    for pairs in (alike, unlike):
-        found = [
-            (result._replace(offset=result.offset + lag, signal=first), first, second)
-            for first, second, lag in pairs
-            if first in own.traces and second in reference.traces
-            if (result := _best_offset(own.traces[first], reference.traces[second]))
-        ]
-        if found:
-            best, first, second = max(found, key=lambda each: each[0].correlation)
-            return _with_drift(best, own.traces[first], reference.traces[second])
-    return None
+    found = [
+        (result._replace(offset=result.offset + lag, signal=first), first, second)
+        for first, second, lag in PAIRS
+        if first in own.traces and second in reference.traces
+        if (result := _best_offset(own.traces[first], reference.traces[second]))
+    ]
+    if not found:
+        return None
+    surest = max((each[0] for each in found), key=lambda each: each.correlation)
+    best, first, second = next(f for f in found if abs(f[0].offset - surest.offset) < SAME_MATCH)
+    return _with_drift(best, own.traces[first], reference.traces[second])
 
 
 def _trace(row: array[float]) -> Trace | None:

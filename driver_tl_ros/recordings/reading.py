@@ -57,6 +57,12 @@ class Recording:
         if "steering" in assignment.missing and self._is_traffic_only(inputs):
             why = assignment.missing.pop("steering")
             assignment.left_out["steering"] = f"{why}. Only trajectories are predicted"
+        named = "automation" in roles and inputs.automation.named
+        if named and "automation" not in assignment.chosen and not isinstance(log, Bag):
+            assignment.missing["automation"] = (
+                "it has no automation signal, though the settings name one: set automation.field "
+                f"or .signals, or automation.topic:={NO_TOPIC} if only the driver steers"
+            )
         if assignment.missing and not (partial and assignment.chosen):
             message = next(iter(assignment.missing.values()))
             raise UserError("; ".join([f"{self.path}: {message}", *log.losses()]))

@@ -98,6 +98,31 @@ def test_what_cannot_be_read_says_why(name, content, words):
         read(saved(content, name))
 
 
+def test_an_automation_signal_is_read_and_a_missing_one_is_not_passed_over():
+    path = saved("time,steering,speed,engaged\n1,0,9,FALSE\n1.1,0,9,TRUE\n")
+    samples = read_samples(path, load_parameters(None, "automation.field:=engaged"))
+    assert [each.active for each in samples if hasattr(each, "active")] == [False, True]
+    with pytest.raises(UserError, match="no automation signal"):
+        read(path, "automation.topic:=/enabled")
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("Elapsed [s]", "carState.steeringAngleDeg", "carState.vEgo"),
+        ("%time", "field.steering_wheel_angle", "field.twist.linear.x"),
+        ("Zeit", "Lenkwinkel [°]", "Geschwindigkeit"),
+    ],
+)
+def test_inspect_finds_columns_and_degrees_where_there_is_no_yaw_rate(table, names, capsys):
+    columns = table["time"], np.degrees(table["steering"]), table["speed"]
+    pd.DataFrame(dict(zip(names, columns, strict=True))).to_csv("log.csv", index=False)
+    samples = list(read_samples("log.csv", inspected(Path("log.csv"))))
+    assert samples[-2].angle == pytest.approx(table["steering"].iloc[-1])
+    assert samples[-1].speed == pytest.approx(table["speed"].iloc[-1])
+    assert names[1] in capsys.readouterr().out.partition("Samples")[0]
+
+
 def test_parquet_and_mdf_give_what_the_csv_gives(table, monkeypatch):
     pytest.importorskip("pyarrow"), pytest.importorskip("asammdf")
     monkeypatch.setattr(mdf, "ROWS", 50)
@@ -163,18 +188,6 @@ def test_inspect_finds_the_columns_of_an_oxts_export(table):
     assert angles == pytest.approx(list(table["steering"]), abs=1e-3)
     motion = np.array([each[4:6] for each in samples if isinstance(each, Navigation)])
     assert motion == pytest.approx(table[["speed", "yaw_rate"]].to_numpy(), abs=1e-3)
-
-
-def test_inspect_finds_degrees_where_there_is_no_yaw_rate(table):
-    columns = {
-        "t": table["time"],
-        "wheel_angle": np.degrees(table["steering"]),
-        "v": table["speed"],
-    }
-    pd.DataFrame(columns).to_csv("log.csv")
-    found = inspected(Path("log.csv"))
-    assert (found.steering.field, found.steering.unit) == ("wheel_angle", "deg")
-    assert (found.speed.field, found.speed.unit) == ("v", "m/s")
 
 
 def test_a_folder_stands_for_its_logs_but_not_for_a_replays_results():

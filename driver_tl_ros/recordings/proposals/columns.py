@@ -75,7 +75,8 @@ def from_columns(table: ColumnFile, inputs: Inputs) -> Iterator[Proposal]:
         if settings.topic.lower() == "none":
             continue
         proposed = {} if settings.field else {f"{role}.field": name}
-        if settings.unit == "auto" and not stated_unit(role, series.unit) and may_be(role, name, series.unit):
+        unstated = not stated_unit(role, series.unit) and may_be(role, name, series.unit)
+        if settings.unit == "auto" and unstated:
             proposed[f"{role}.unit"] = unit
         yield Proposal(proposed, reason)
         mirrored = true_rate is not None and correlation(series.values, true_rate) < -0.5

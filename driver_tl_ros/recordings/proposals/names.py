@@ -14,9 +14,9 @@ NAMED = {
         r"(steer|stw|str|sas).*(ang|pos)|ste(whl|pin).*_an_|lenk(rad)?winkel|_lrw$|wheel.?angle"
         r"|^(steer|steering|steering.?wheel|swa)$"
     ),
-    "speed": _pattern(r"speed|spd|vel|geschw|^v$|^v_?(x|ego|veh\w*)$|_v_"),
+    "speed": _pattern(r"speed|spd|vel|geschw|linear.x|^v$|^v_?(x|ego|veh\w*)$|_v_"),
     "yaw_rate": _pattern(
-        r"yaw.?(r|w|vel)|yaw.*_w_|gier|(gyro|ang\w*.?(vel|rate)|omega|^w)\w*.?(z|down|up)$|^omega$"
+        r"yaw.?(r|w|vel)|yaw.*_w_|gier|(gyro|ang\w*.?(vel|rate)|angular|omega|^w)\w*.?(z|down|up)$|^omega$"
     ),
 }
 # What a controller asks for, by the name of the signal or of its message.
@@ -47,8 +47,8 @@ INDIRECT_SPEED = _pattern(
 
 
 def short(name: str) -> str:
-    """A CAN signal's name without its message, or a column's without its unit."""
-    return re.sub(r"^[A-Z]\w*\.(?=\w+$)|\s*[\[(].*", "", name)
+    """Without a unit, and without the message or whatever else stands before the last dot."""
+    return re.sub(r"^.*\.(?=\w\w+$)", "", re.sub(r"\s*[\[(].*", "", name))
 
 
 def is_named(role: str, name: str) -> bool:

@@ -107,8 +107,8 @@ class ColumnReader:
                 self._change(role, sign_signal="")
         if not found and role in ("steering", "speed"):
             self.assignment.missing["navigation" if role == "speed" else role] = (
-                f"it has no column named {role}: set {role}.field, or let `driver-tl inspect` "
-                "find the columns and their units"
+                f"it has no column named {role}: set {role}.field. `driver-tl inspect` looks for "
+                "it under other names, and `driver-tl convert` joins the files of one drive"
             )
 
     def _unit(self, role: str, found: Column) -> str:

@@ -36,6 +36,8 @@ class RowTable(ColumnFile):
         found = self.find(settings.time_field) if settings.time_field else []
         for pattern in () if settings.time_field else TIME_NAMES:
             found = found or [each for each in self.columns if re.fullmatch(pattern, each.stem)]
+        if not (found or settings.time_field):
+            found = [each for each in self.columns if unit_name(each.unit, TIME)]
         if len(found) != 1:
             listed = ", ".join(each.name for each in (found or self.columns)[:30])
             raise UserError(f"{self.path}: set table.time_field to the column of time: {listed}")
