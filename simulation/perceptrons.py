@@ -20,19 +20,20 @@ from driver_tl_ros.steering.lane_changes.perceptron import FORMAT
 from simulation.detector import BLUR
 from simulation.lane_readings import COUNT, TIME, ReadDrive, drives
 
-DRIVES = 3000  # of 4 minutes
-EPOCHS, BATCH, LEARNING_RATE = 8, 512, 4e-3
-UNITS = (64, 32)
+# The sizes and the jitter were chosen on UAH-DriveSet's D1-D3.
+INTENT_DRIVES, OFF_ROAD_DRIVES = 7000, 3500  # of 4 minutes
+EPOCHS, BATCH, LEARNING_RATE = 6, 512, 4e-3
+UNITS = (128, 48)
 Examples = tuple[Array, Array, Array]  # inputs, targets for the left, and weights
 
 
-def train_intent(path: Path, count: int = DRIVES) -> None:
+def train_intent(path: Path, count: int = INTENT_DRIVES) -> None:
     rng = np.random.default_rng(4)
     made = track(islice(drives(rng, 0.45), count), "Intent", count)
-    _train(path, [each for drive in made for each in _intent(drive, rng)], intent.MIRROR, 0.3)
+    _train(path, [each for drive in made for each in _intent(drive, rng)], intent.MIRROR, 0.26)
 
 
-def train_off_road(path: Path, count: int = DRIVES) -> None:
+def train_off_road(path: Path, count: int = OFF_ROAD_DRIVES) -> None:
     rng = np.random.default_rng(5)
     made = track(islice(drives(rng, 1.0), count), "Detection with the road", count)
     _train(path, [each for drive in made for each in _off_road(drive, rng)], off_road.MIRROR, 0.1)

@@ -43,6 +43,9 @@ EXPERIMENTS = {
     "lane-changes": Experiment(
         "steering.lane_changes", "run", 1, "the detector; DATA is UAH-DriveSet", ("lane_changes_*",)
     ),
+    "adas": Experiment(
+        "steering.adas", "run", 1, "path and intent; DATA is UAH-DriveSet, R3 or bags", ("adas_*",)
+    ),
     "dgsm": Experiment(
         "trajectory.paper", "run", 1, "D-GSM's Table 2; DATA is INTERACTION", ("table2_*",)
     ),

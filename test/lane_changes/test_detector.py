@@ -16,6 +16,7 @@ from driver_tl_ros.recordings.reading import Recording
 from driver_tl_ros.samples import PERIOD, LaneChange, State
 from driver_tl_ros.steering.lane_changes.detector import LaneChangeDetector
 from driver_tl_ros.steering.lane_changes.overtaking import OvertakingHabit
+from driver_tl_ros.steering.lane_changes.readings import RoadReading
 
 DATA = Path(driver_tl_ros.__file__).parent / "data"
 TIME = np.arange(600) * PERIOD
@@ -220,3 +221,27 @@ def test_the_overtaking_side_is_learnt(overtaking_side):
     assert habit.weigh(overtaking_side, 25.0, 28.0, odds=-1.0) > 0.5
     assert habit.weigh(-overtaking_side, 25.0, 28.0, odds=-1.0) < -0.5
     assert habit.weigh(overtaking_side, 10.0, 13.0, odds=-1.0) == 0
+
+
+def reports(states, bends):
+    """When each change is reported, and its direction, on a road that is known to take `bends`."""
+    detector = LaneChangeDetector()
+    roads = [RoadReading(bend, bend, 1.0, 0.3) for bend in bends]
+    found = [(s.time, detector.update(s, road)) for s, road in zip(states, roads, strict=True)]
+    return [(time, change.direction) for time, change in found if change]
+
+
+def test_a_known_road_tells_a_change_from_a_jog_of_the_road_and_sooner():
+    jog = np.gradient(np.gradient(shift(35), PERIOD), PERIOD)
+    states = drive(shift(35))
+    assert directions(states) == [1]
+    assert not reports(states, jog)
+    ((time, direction),) = reports(states, 0 * jog)
+    assert direction == 1 and time < 35 + 6
+
+
+def test_a_heading_that_is_pulled_to_the_satellites_course_changes_nothing():
+    states = drive(shift(30))
+    assert detect([s._replace(yaw=s.yaw + 0.02 * math.sin(s.time)) for s in states]) == detect(
+        states
+    )

@@ -5,8 +5,8 @@ pytest.importorskip("torch", reason="training needs torch")
 
 import torch
 
-from driver_tl_ros.steering.lane_changes import network
-from simulation import detector
+from driver_tl_ros.steering.lane_changes import network, perceptron
+from simulation import detector, perceptrons
 from simulation.weaving import weave
 
 
@@ -30,3 +30,13 @@ def test_training_is_seeded_and_writes_what_the_detector_reads(tmp_path):
     assert paths[0].read_bytes() == paths[1].read_bytes()
     shapes = network.FORMAT.read(paths[0], lambda _, arrays: [a.shape for a in arrays.values()])
     assert shapes == [array.shape for array in network.built_in().values()]
+
+
+@pytest.mark.parametrize("name", ["intent", "off_road"])
+def test_the_small_networks_are_seeded_and_have_the_built_in_shapes(tmp_path, name):
+    paths = [tmp_path / "first.npz", tmp_path / "again.npz"]
+    for path in paths:
+        getattr(perceptrons, f"train_{name}")(path, 3)
+    assert paths[0].read_bytes() == paths[1].read_bytes()
+    ours, shipped = (np.load(each) for each in (paths[0], perceptron.DATA / f"{name}.npz"))
+    assert all(ours[key].shape == shipped[key].shape for key in shipped if key != "header.json")

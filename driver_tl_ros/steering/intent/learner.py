@@ -45,7 +45,7 @@ class IntentLearner:
             stored = self._store.file.load() if self._store else None
         except UserError as error:  # a later release's file, which stays as it is
             self._store, self.notes = None, [f"the intent is not stored: {error}"]
-        self._start(stored or NO_EXAMPLES)
+        self.start(stored or NO_EXAMPLES)
 
     def collect(self, time: float, features: Array, chances: list[float]) -> None:
         """A moment at which the driver steers, and a lane change could be detected."""
@@ -76,7 +76,7 @@ class IntentLearner:
         self._wait()
         if self._store:
             self._store.file.retire()
-        self._start(NO_EXAMPLES)
+        self.start(NO_EXAMPLES)
 
     def close(self, believed_until: float = -math.inf) -> str:
         """Save. Returns why that failed, if it did."""
@@ -87,7 +87,8 @@ class IntentLearner:
             self._save()
         return self.problem
 
-    def _start(self, examples: IntentExamples) -> None:
+    def start(self, examples: IntentExamples) -> None:
+        """Afresh, from these examples, which count as stored."""
         self.examples = self._saved = examples
         self.model, self.problem = fit(examples), ""
         self._pending: deque[_IntentMoment] = deque(maxlen=MAX_PENDING)

@@ -51,7 +51,7 @@ def fit(examples: IntentExamples) -> IntentModel:
     terms = np.concatenate(np.concatenate([hidden * shares, overall, features @ _HABITS], -1))
     start = (hidden @ network.last + network.last_bias).ravel()
     weights = np.tile(examples.weights / OVERLAP, 2).astype(np.float32)
-    change = _logistic(terms, start, examples.crossed.T.ravel(), weights)
+    change = logistic(terms, start, examples.crossed.T.ravel(), weights)
     return IntentModel(
         network.last + (shares * change[:units])[:, None],
         _HABITS @ change[units + 1 :, None],
@@ -59,7 +59,7 @@ def fit(examples: IntentExamples) -> IntentModel:
     )
 
 
-def _logistic(terms: Array, start: Array, targets: Array, weights: Array) -> Array:
+def logistic(terms: Array, start: Array, targets: Array, weights: Array) -> Array:
     """The likeliest coefficients that are added to the log-odds `start`, under a unit prior."""
 
     def cost(change: Array) -> float:
