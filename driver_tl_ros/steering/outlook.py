@@ -70,7 +70,7 @@ class Outlook:
         reading = read_lane(state, on_road, response, change.direction if change else 0)
         watched = not (math.isnan(state.yaw_rate) and math.isnan(reading.offset))
         learnable = own and watched and state.speed >= MIN_SPEED
-        numbers = self._trends.update(state, response) + reading
+        numbers = self._trends.update(state, on_road, response) + reading
         self._due.append(_Unpredicted(numbers, learnable, self.detected, self._last))
         if not state.continuous:
             self.intent.drop_after(self._time)

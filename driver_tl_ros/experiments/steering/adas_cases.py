@@ -37,7 +37,8 @@ def load(data: list[Path], parameters: Parameters) -> list[AdasCase]:
     bags: list[Path] = []
     for path in data:
         if any(path.glob("**/RAW_ACCELEROMETERS.txt")):
-            cases += _uah(path)
+            cases += _uah(path, "MOTORWAY")
+            cases += _uah(path, "SECONDARY") if any(path.glob("**/*SECONDARY*")) else ()
         elif any(path.glob("**/expert/scenario_*")):
             cases += _r3(path)
         else:
@@ -46,25 +47,27 @@ def load(data: list[Path], parameters: Parameters) -> list[AdasCase]:
     return cases
 
 
-def _uah(folder: Path) -> Iterator[AdasCase]:
+def _uah(folder: Path, kind: str) -> Iterator[AdasCase]:
     """Poses are dead-reckoned from the gyro. GPS poses are rough, but place the road."""
-    trips = uah.load(folder, lane_offset=True)
-    located = [drive.states() for drive in uah.load(folder, lane_offset=True, gps=True)]
+    trips = uah.load(folder, True, kind)
+    located = [drive.states() for drive in uah.load(folder, True, kind, gps=True)]
     passes = [learn(states) for states in located]
     for driver, group in groupby(range(len(trips)), lambda n: trips[n].driver):
         own = list(group)
-        name = f"UAH, {'development' if driver in uah.DEVELOPMENT else 'held out'}"
+        name = f"UAH {kind.lower()}, {'development' if driver in uah.DEVELOPMENT else 'held out'}"
         plain = AdasCase("", [(trips[n].states(), trips[n].manoeuvres) for n in own])
         others = Roads.joined([each for n, each in enumerate(passes) if n not in own])
         road = replace(
             plain, located=[located[n] for n in own], roads=others, sources=[RoadSource.MEMORY]
         )
+        yield replace(plain, group=f"{name}, neither", camera=False)
+        yield replace(road, group=f"{name}, road", camera=False)
+        if kind == "SECONDARY":  # it has hardly any lane changes
+            continue
         yield replace(plain, group=f"{name}, camera")
         yield replace(plain, group=f"{name}, camera, no learning", learning="none")
         yield replace(plain, group=f"{name}, camera, earlier trips learnt", learning="all trips")
         yield replace(road, group=f"{name}, camera and road")
-        yield replace(plain, group=f"{name}, neither", camera=False)
-        yield replace(road, group=f"{name}, road", camera=False)
         by_gps = [(located[n], trips[n].manoeuvres) for n in own]
         yield replace(
             road, group=f"{name}, road, GPS poses", camera=False, drives=by_gps, located=()

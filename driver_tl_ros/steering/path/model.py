@@ -28,6 +28,8 @@ TURN_TERMS = {
     "lasting slip": (0.4, 0.3),
     "recent drift": (0.2, 0.3),  # the heading turns faster than the yaw rate says
     "lasting drift": (0.4, 0.3),
+    "off road": (-0.15, 0.15),  # the driver comes back to the road's own turn
+    "bend ahead": (0.12, 0.15),
 }
 SPEED_TERMS = {"acceleration": (0.9, 0.3), "overrun": (0.5, 0.3)}
 GUST_TIME, ACCELERATION_TIME = 0.4, 3.0  # s in which each dies away
@@ -36,6 +38,8 @@ BAND_LIMITS = (0.3, 30.0)  # times the uncertainty at the start
 FORGETTING = 1 / 1200  # for each path that is checked, about one a second
 MIN_SPEED = 2.0  # m/s; a slower car's path teaches nothing
 
+_SPEED_TRENDS = slice(-len(SPEED_TERMS), None)
+_TURN_TRENDS = slice(MotionTrends._fields.index("gust"), _SPEED_TRENDS.start)
 _MIDDLES = TIMES - PERIOD / 2
 _AT_ONCE = np.eye(STEPS)[0] / PERIOD
 # The angle's change since YAW_LAG ago, at the middle of each step less that lag, from its changes
@@ -50,7 +54,7 @@ _SUM = np.triu(np.ones((STEPS, STEPS))) * PERIOD  # integrates to the end of eac
 _HALF_SUM = _SUM - np.eye(STEPS) * PERIOD / 2  # and to its middle
 # Over time, for the terms that are one number a tick: from `gust` on, and both of speed.
 _TURN_SHAPES = np.array(
-    [1 - np.exp(-_MIDDLES / GUST_TIME), _MIDDLES / 3, _AT_ONCE, _AT_ONCE, *np.ones((2, STEPS))]
+    [1 - np.exp(-_MIDDLES / GUST_TIME), _MIDDLES / 3, _AT_ONCE, _AT_ONCE, *np.ones((4, STEPS))]
 )
 _SPEED_SHAPES = np.array(
     [ACCELERATION_TIME * (1 - np.exp(-_MIDDLES / ACCELERATION_TIME)), np.ones(STEPS)]
@@ -95,7 +99,7 @@ class PathModel:
         """For n ticks: rows of MotionTrends, and the predicted steering's (n, horizons)."""
         now = MotionTrends(*trends.T[:, :, None])
         turn, speeding = self._turn.weights, self._speed.weights
-        gained = trends[:, -2:] * speeding @ _SPEED_SHAPES
+        gained = trends[:, _SPEED_TRENDS] * speeding @ _SPEED_SHAPES
         # Braking ends in a stop, not in reversing. A standing car can only move off forwards.
         forwards = np.where(now.speed < -0.1, -1.0, 1.0)
         speeds = forwards * np.maximum(forwards * (now.speed + gained), 0.0)
@@ -104,7 +108,7 @@ class PathModel:
         steering = now.speed * changes
         faster = (speeds - now.speed) * (now.curvature + changes)
         rates = now.yaw_rate + turn[0] * steering + turn[1] * faster
-        rates += trends[:, -8:-2] * turn[2:] @ _TURN_SHAPES
+        rates += trends[:, _TURN_TRENDS] * turn[2:] @ _TURN_SHAPES
         rates *= speeds != 0
 
         courses = now.yaw + rates @ _HALF_SUM
@@ -156,8 +160,8 @@ class PathModel:
         beyond = abs(errors) > Z * path.std
         self._band = (self._band * np.exp(BAND_GAIN * (beyond - 0.1))).clip(*BAND_LIMITS)
 
-        rates = np.concatenate([made.turn_terms, made.trends[-8:-2, None] * _TURN_SHAPES])
+        rates = np.concatenate([made.turn_terms, made.trends[_TURN_TRENDS, None] * _TURN_SHAPES])
         across = rates @ (_HALF_SUM @ (path.speeds * np.cos(path.yaws - path.yaws[-1]))) * PERIOD
-        along = made.trends[-2:] * _SPEED_SHAPES.sum(1) * PERIOD
+        along = made.trends[_SPEED_TRENDS] * _SPEED_SHAPES.sum(1) * PERIOD
         self._speed.learn(along, made.speed_weights, errors[-1, 0], path.std[-1, 0])
         self._turn.learn(across, made.turn_weights, errors[-1, 1], path.std[-1, 1])

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from driver_tl_ros.samples import PERIOD, State
 from driver_tl_ros.signals.checks.response import SteeringResponse
+from driver_tl_ros.steering.lane_changes.readings import RoadReading
 
 YAW_LAG = PERIOD  # s by which the yaw rate follows the wheel
 # Averaging times in s, as gains per tick; tuned with the path model's weights.
@@ -36,6 +37,8 @@ class MotionTrends(NamedTuple):
     lasting_slip: Any
     recent_drift: Any  # rad/s
     lasting_drift: Any
+    off_road: Any  # rad/s by which the car turns more than the road
+    bend_ahead: Any  # rad/s by which the road will turn more than here
     acceleration: Any  # m/s²
     overrun: Any  # m/s by which the track is faster than the speed says
 
@@ -48,7 +51,7 @@ class TrendFilter:
         self._bias = self._acceleration = self._overrun = 0.0
         self._recent_slip = self._lasting_slip = self._recent_drift = self._lasting_drift = 0.0
 
-    def update(self, state: State, response: SteeringResponse) -> MotionTrends:
+    def update(self, state: State, road: RoadReading, response: SteeringResponse) -> MotionTrends:
         last, speed, rate = self._last or state, state.speed, state.yaw_rate
         per_curvature = response.per_curvature(speed)
         curvature = (last.angle - response.offset) / per_curvature
@@ -61,11 +64,14 @@ class TrendFilter:
         if self._last and math.isfinite(state.x + state.y + last.x + last.y):
             self._follow_track(last, state, rate)
         self._last = state
+        per_speed = road.confidence and road.confidence / speed
+        off_road = per_speed * (speed * rate - road.here)
         x, y, yaw = (state.x, state.y, state.yaw) if in_world else (0.0, 0.0, 0.0)
         return MotionTrends(
             *(state.time, x, y, in_world, yaw, speed, rate),
             *(state.angle, last.angle, curvature, per_curvature, unexplained - self._bias, rate),
             *(self._recent_slip, self._lasting_slip, self._recent_drift, self._lasting_drift),
+            *(off_road, per_speed * (road.ahead - road.here)),
             *(self._acceleration, self._overrun),
         )
 
