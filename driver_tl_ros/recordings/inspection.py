@@ -30,7 +30,6 @@ from driver_tl_ros.signals.roles import (
 
 ATTEMPTS = 10  # each may find one more setting
 MIN_ROAD_SAMPLES = 10
-MAX_SIGN_SIGNALS = 8  # that are tried
 MAX_WITHHELD = 0.05  # share of the ticks, above which nothing is estimated
 MAX_UNCERTAINTY = 0.25  # relative
 RATIOS = (5.0, 40.0)  # an estimate outside is not a steering ratio
@@ -92,10 +91,7 @@ class Inspection:
     def _choose_sign_signal(self, error: UnsignedAngleError) -> None:
         """The one with which steering follows the car's turning, either way round."""
         setting = "steering.sign_signal"
-        trials = {
-            name: trial(self.log, self._with({setting: name}))
-            for name in error.candidates[:MAX_SIGN_SIGNALS]
-        }
+        trials = {name: trial(self.log, self._with({setting: name})) for name in error.candidates}
         best = max(trials, key=lambda name: trials[name].following, default="")
         if not best or not trials[best].following:
             raise error

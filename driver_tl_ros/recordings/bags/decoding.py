@@ -12,6 +12,7 @@ from rosbags.interfaces import Nodetype
 from rosbags.typesys import Stores, get_types_from_idl, get_types_from_msg, get_typestore
 
 from driver_tl_ros.errors import UserError
+from driver_tl_ros.recordings.bags.bag import ZSTD_MAGIC
 from driver_tl_ros.recordings.bags.path_decoding import packed_path
 from driver_tl_ros.recordings.bags.quick_decoding import quick_joint_state, quick_odometry
 from driver_tl_ros.recordings.bags.storage import Topic
@@ -59,7 +60,9 @@ def decoder(name: str, topic: Topic, folder: str = "") -> Decoder:
 
 
 def unpack(data: bytes) -> bytes:
-    """A message of a bag that was compressed message by message."""
+    """A bag may be compressed message by message."""
+    if data[:4] != ZSTD_MAGIC:
+        return data
     return zstandard.ZstdDecompressor().decompressobj().decompress(data)
 
 

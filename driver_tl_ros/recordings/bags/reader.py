@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.parameters.inputs import Inputs
-from driver_tl_ros.recordings.bags.bag import ZSTD_MAGIC, Bag
+from driver_tl_ros.recordings.bags.bag import Bag
 from driver_tl_ros.recordings.bags.decoding import decoder, unpack
 from driver_tl_ros.samples import Sample
 from driver_tl_ros.signals.conversion import Converter
@@ -53,8 +53,7 @@ class BagReader:
             wanted, decode, handler = routes[name]
             received = nanoseconds / 1e9
             try:
-                if data[:4] == ZSTD_MAGIC:
-                    data = unpack(data)
+                data = unpack(data)
                 if wanted and not wanted(data):
                     continue
                 if len(data) > MAX_MESSAGE_BYTES:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from itertools import islice
 
 from driver_tl_ros.errors import UserError
-from driver_tl_ros.recordings.bags.bag import ZSTD_MAGIC, Bag
+from driver_tl_ros.recordings.bags.bag import Bag
 from driver_tl_ros.recordings.bags.decoding import decoder, unpack
 from driver_tl_ros.signals.frames.tree import TransformTree
 from driver_tl_ros.signals.messages.catalog import TF, TF_STATIC, TF_TYPES
@@ -43,6 +43,6 @@ class BagTransforms(TransformTree):
             return
         for _, nanoseconds, data in islice(bag.messages([name]), topic.count):
             with suppress(Exception):  # decoders meet damaged bytes with errors of every kind
-                message = decode(unpack(data) if data[:4] == ZSTD_MAGIC else data)
+                message = decode(unpack(data))
                 self.add(message, static=name == TF_STATIC)
             yield nanoseconds / 1e9

@@ -9,7 +9,7 @@ import numpy as np
 
 from driver_tl_ros.parameters.inputs import Inputs
 from driver_tl_ros.recordings.proposals.motion import MOVING, find_speed, find_turning, in_si
-from driver_tl_ros.recordings.proposals.names import is_named, may_be, stated_unit
+from driver_tl_ros.recordings.proposals.names import ROLES, is_named, may_be, stated_unit
 from driver_tl_ros.recordings.proposals.series import (
     MIN_TICKS,
     TICKS,
@@ -23,8 +23,8 @@ from driver_tl_ros.recordings.proposals.series import (
 from driver_tl_ros.recordings.tables.columns import Column, ColumnFile, Readings
 from driver_tl_ros.samples import RATE, Array
 from driver_tl_ros.signals.navigation.locator import yaw_of
+from driver_tl_ros.signals.roles import NO_TOPIC
 
-ROLES = ("steering", "speed", "yaw_rate")
 _PREFIX = r"(\w*(gps|gnss|ins|pos|position|pose|fix|utm|ego)_?)?"
 # The names of two columns, by the `navigation.position` that they stand for.
 POSITIONS = {
@@ -72,7 +72,7 @@ def from_columns(table: ColumnFile, inputs: Inputs) -> Iterator[Proposal]:
         found |= find_turning(candidates, speeds, true_rate)
     for role, (series, unit, reason) in (found | ({"speed": speed} if speed else {})).items():
         settings, name = getattr(inputs, role), series.names[0]
-        if settings.topic.lower() == "none":
+        if settings.topic.lower() == NO_TOPIC:
             continue
         proposed = {} if settings.field else {f"{role}.field": name}
         unstated = not stated_unit(role, series.unit) and may_be(role, name, series.unit)

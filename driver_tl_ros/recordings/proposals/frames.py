@@ -11,11 +11,11 @@ import numpy as np
 
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.parameters.inputs import Inputs
-from driver_tl_ros.recordings.bags.bag import ZSTD_MAGIC, Bag
+from driver_tl_ros.recordings.bags.bag import Bag
 from driver_tl_ros.recordings.bags.decoding import decoder, unpack
 from driver_tl_ros.recordings.can_logs.log import CanFrame, CanLog, bus_name
 from driver_tl_ros.recordings.proposals.motion import find_speed, find_turning, in_si
-from driver_tl_ros.recordings.proposals.names import may_be, stated_unit
+from driver_tl_ros.recordings.proposals.names import ROLES, may_be, stated_unit
 from driver_tl_ros.recordings.proposals.series import TICKS, Proposal, Series, on_grid
 from driver_tl_ros.recordings.reading import Recording
 from driver_tl_ros.samples import RATE, Array, Navigation
@@ -28,10 +28,9 @@ from driver_tl_ros.signals.messages.dbc import (
     named_codes,
     sign_signals,
 )
+from driver_tl_ros.signals.roles import NO_TOPIC
 
-ROLES = ("steering", "speed", "yaw_rate")
 MIN_BITS = 7  # of a measurement
-MAX_SIGN_SIGNALS = 8  # that are tried
 
 
 class FrameSurvey:
@@ -61,7 +60,7 @@ class FrameSurvey:
         if role == "speed":
             yield series
         elif has_one_sign(signal):
-            for name in sign_signals(message)[:MAX_SIGN_SIGNALS]:
+            for name in sign_signals(message):
                 bit = self.values(bus, message, message.get_signal_by_name(name.partition(".")[2]))
                 if _is_sign(values, bit):
                     yield series._replace(values=values * (1 - 2 * bit), sign_signal=name)
@@ -83,7 +82,7 @@ def from_frames(log: Bag | CanLog, inputs: Inputs) -> list[Proposal]:
     unset = [
         role
         for role in roles
-        if not getattr(inputs, role).signals and getattr(inputs, role).topic.lower() != "none"
+        if not getattr(inputs, role).signals and getattr(inputs, role).topic.lower() != NO_TOPIC
     ]
     if not {"steering", "speed"} & set(unset):
         return []
@@ -159,6 +158,6 @@ def _bag_frames(bag: Bag, ids: Collection[int]) -> Iterator[CanFrame]:
     for name, nanoseconds, data in bag.messages(routes):
         wanted, decode = routes[name]
         with suppress(Exception):  # decoders meet damaged bytes with errors of every kind
-            data = unpack(data) if data[:4] == ZSTD_MAGIC else data
+            data = unpack(data)
             if nanoseconds / 1e9 >= bag.start and wanted(data) and not (m := decode(data)).is_error:
                 yield CanFrame(nanoseconds / 1e9, name, m.id & ID_MASK, m.is_extended, m.data)

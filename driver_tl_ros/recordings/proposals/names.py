@@ -9,6 +9,7 @@ from driver_tl_ros.signals.messages.units import ANGLE, SPEED, TURN_RATE, unit_n
 
 _pattern = partial(re.compile, flags=re.IGNORECASE)
 
+ROLES = ("steering", "speed", "yaw_rate")
 NAMED = {
     "steering": _pattern(
         r"(steer|stw|str|sas).*(ang|pos)|ste(whl|pin).*_an_|lenk(rad)?winkel|_lrw$|wheel.?angle"
@@ -30,12 +31,12 @@ _NO_MEASUREMENT = _pattern(
 )
 _OTHER = {
     "steering": _pattern(
-        r"rate|speed|spd|vel|geschw|grd|grad|torq|trq|tq|moment|yaw|gier|head|course|roll|pitch|slip"
+        r"rate(?!d)|speed|spd|vel|geschw|grd|gradi|torq|trq|tq|moment|yaw|gier|head|course|roll|pitch|slip"
         r"|acc|curv|lat|lon|trk|track|obj|lane|rear|fraction|temp"
     ),
     "speed": _pattern(
         r"steer|stw|sas|lenk|lwi|ang|yaw|gier|eng|mot|rpm|fan|wip|set|cruise|crz|acc|rel|lead|obj|trk"
-        r"|track|lat|vert|north|east|down|up$|[^a-z][yz]$|wind|level"
+        r"|track|lat|vert|north|east|down|up$|[^a-z][yz]$|wind(?!ig)|level"
     ),
     "yaw_rate": _pattern(r"steer|stw|str|sas|lenk|lwi|acc|roll|pitch|forward|lateral|[^a-z][xy]$"),
 }

@@ -19,6 +19,7 @@ from driver_tl_ros.errors import UserError
 MAX_DBC_BYTES = 20 << 20
 MAX_STANDARD_ID = 0x7FF
 ID_MASK = 0x1FFFFFFF  # the bits above are flags, in a DBC as in SocketCAN
+MAX_SIGN_SIGNALS = 8  # of a message, that are worth trying
 EXTENDED = 0x80000000
 
 _MESSAGE = re.compile(r"BO_\s+(\d{1,10})\s+(\w+)\s*:\s*(\d+)")
@@ -137,4 +138,5 @@ def has_one_sign(signal: Any) -> bool:
 def sign_signals(message: Any) -> list[str]:
     """The message's single bits, those with a name like a sign's first."""
     bits = [signal.name for signal in message.signals if signal.length == 1]
-    return [f"{message.name}.{bit}" for bit in sorted(bits, key=lambda bit: not _SIGN.search(bit))]
+    bits.sort(key=lambda bit: not _SIGN.search(bit))
+    return [f"{message.name}.{bit}" for bit in bits[:MAX_SIGN_SIGNALS]]
