@@ -14,6 +14,8 @@ from driver_tl_ros.signals.checks.verdict import Belief
 
 LISTED_SPANS = 5  # in words; the summary's `withheld` has them all
 ABSENT = "absent"  # the verdict on the steering of a recording that has only traffic
+WON, LOST = "beat the trivial predictions", "lost to a trivial prediction"
+UNCLEAR = "was not clearly better than the best trivial prediction"
 METHODS = {"default": "IWGPR (default method)", "paper": "IWGPR (as published)"}
 
 
@@ -27,14 +29,7 @@ def headline(summary: dict[str, Any]) -> Headline:
     if not summary["states"]:
         return Headline("The recording has no steering, so only trajectories were predicted.", True)
     facts, source, parameters = summary["verdict"], summary["source"], summary["parameters"]
-    if facts["withheld_ticks"]:
-        inputs = (
-            f"The inputs were faulty for {facts['withheld_ticks'] * PERIOD:.1f} s, and otherwise"
-        )
-    else:
-        inputs = (
-            "The inputs were in doubt, and" if facts["warnings"] else "The inputs were sound, and"
-        )
+    method = METHODS[parameters["learning.method"]]
     driver = f"driver {summary['driver']}" if summary["driver"] else "an unnamed driver"
     model = (
         f"source {Path(parameters['source']).name}" if parameters["source"] else "built-in source"
@@ -42,7 +37,7 @@ def headline(summary: dict[str, Any]) -> Headline:
     count, kind = len(source["drivers"]), "simulated" if source["simulated"] else "recorded"
     outcome, won = _against_trivial(summary["scores"])
     text = (
-        f"{inputs} {METHODS[parameters['learning.method']]}, predicting {driver} from the {model} "
+        f"The inputs were {_soundness(facts)} {method}, predicting {driver} from the {model} "
         f"({count} {kind} driver{'s' * (count > 1)}), {outcome}."
     )
     return Headline(text, won and not facts["warnings"])
@@ -83,25 +78,31 @@ def verdict_lines(facts: dict[str, Any]) -> list[str]:
     return [*(warnings or [fine]), *(f"Corrected: {text}" for text in facts["corrections"])]
 
 
+def _soundness(facts: dict[str, Any]) -> str:
+    if facts["withheld_ticks"] and facts["steering"] == Belief.CONFIRMED.value:
+        return f"faulty for {facts['withheld_ticks'] * PERIOD:.1f} s; on the rest,"
+    if facts["warnings"]:
+        return "in doubt, and"
+    return "sound once corrected, and" if facts["corrections"] else "sound, and"
+
+
 def _against_trivial(scores: list[Score]) -> tuple[str, bool]:
     """In words, and whether it won at every horizon. A win is beyond the 95 % interval."""
-    won, lost = "beat the trivial predictions", "lost to a trivial prediction"
-    horizons: dict[str, list[str]] = {}
+    horizons: dict[str, list[str]] = {WON: [], UNCLEAR: [], LOST: []}
     for entry in scores:
-        differences = [difference(entry, rival) for rival in TRIVIAL]
-        if differences[0].low is None:
-            outcome = "had too short a drive to be judged against the trivial predictions"
-        elif all(each.lower for each in differences):
-            outcome = won
-        elif any(each.higher for each in differences):
-            outcome = lost
-        else:
-            outcome = "was not clearly better than the best trivial prediction"
-        horizons.setdefault(outcome, []).append(f"{entry['horizon']:g}")
-    if len(horizons) == 1:
-        return f"{outcome} at every horizon", outcome == won
-    parts = [f"{outcome} at {_listed(each)} s" for outcome, each in horizons.items()]
-    return _listed(parts, ", but ") or "had no outcome to be judged by", False
+        paired = [difference(entry, rival) for rival in TRIVIAL]
+        won, lost = all(each.lower for each in paired), any(each.higher for each in paired)
+        if paired[0].low is not None:
+            horizons[WON if won else LOST if lost else UNCLEAR].append(f"{entry['horizon']:g}")
+    for outcome, each in horizons.items():
+        if each and len(each) == len(scores):
+            return (
+                f"{outcome} at {'any' if outcome == UNCLEAR else 'every'} horizon",
+                outcome == WON,
+            )
+    parts = [f"{outcome} at {_listed(each)} s" for outcome, each in horizons.items() if each]
+    joined = _listed(parts, ", but " if horizons[WON] else ", and ")
+    return joined or "had too short a drive to be judged against the trivial predictions", False
 
 
 def _listed(items: list[str], last: str = " and ") -> str:

@@ -5,6 +5,7 @@ The thresholds are set by hand, not tuned.
 
 from __future__ import annotations
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -82,7 +83,7 @@ def _bend_lead(rows: Rows) -> float | None:
     confidence = rows.x[:, [COLUMN["road_confidence_now"], COLUMN["road_confidence_ahead"]]]
     rows = rows[confidence.min(axis=1) > MIN_CONFIDENCE]
     steered = rows.x[:, ANGLE] + rows.y[:, HORIZONS.index(0.5)] - rows.x[:, angle_column(0.5)]
-    asked = rows.x[:, ROAD] @ (_road_at(LEADS + 0.5) - _road_at(LEADS - 0.5))
+    asked = rows.x[:, ROAD] @ _road_changes()
     bends = np.abs(asked).max(axis=1) > MIN_BEND_CHANGE
     if bends.sum() < MIN_BEND_ROWS:
         return None
@@ -92,7 +93,9 @@ def _bend_lead(rows: Rows) -> float | None:
     return float(LEADS[correlation.argmax()]) if correlation.max() > MIN_CORRELATION else None
 
 
-def _road_at(times: Array) -> Array:
-    """(road features, times): the weights that interpolate them."""
-    known = road_features.TIMES
-    return np.array([np.interp(times, known, unit) for unit in np.eye(len(known))])
+@cache
+def _road_changes() -> Array:
+    """(road features, LEADS): the weights that give their change over the second round a lead."""
+    times, edges = road_features.TIMES, [LEADS - 0.5, LEADS + 0.5]
+    before, after = np.stack([np.interp(edges, times, unit) for unit in np.eye(len(times))], 1)
+    return np.asarray(after - before)

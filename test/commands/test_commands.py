@@ -9,6 +9,7 @@ import sys
 import numpy as np
 import pytest
 from drives import START, demo, published
+from mcap.reader import make_reader
 
 from driver_tl_ros.recordings.bags.standard import write_bag
 from driver_tl_ros.recordings.finding import bags_in
@@ -147,6 +148,10 @@ def test_replay_follows_the_traffic_too(run, tmp_path):
     moving = summary["trajectory"]["drive"]["moving"]
     assert moving["published"]["ade"] < 0.7 * moving["constant_velocity"]["ade"]
     assert (tmp_path / "out/futures.csv").read_text().startswith("time,id,horizon,x,y")
+    with (tmp_path / "out/outputs.mcap").open("rb") as file:
+        bag = make_reader(file).get_summary()
+    counts = {bag.channels[n].topic: c for n, c in bag.statistics.channel_message_counts.items()}
+    assert 1250 < counts["/driver_tl/conflicts"] <= counts["/driver_tl/trajectories"] <= 1300
     assert "Moving vehicles" in (tmp_path / "out/report.html").read_text()
 
 

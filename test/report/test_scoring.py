@@ -58,7 +58,7 @@ def test_pairing_finds_a_small_gain_and_a_short_drive_has_no_interval():
         ((0.5, 2.0), "predictions at 0.1 s, but lost to a trivial prediction at 3 s.", False),
         (
             (1.0, 1.0),
-            "not clearly better than the best trivial prediction at every horizon.",
+            "not clearly better than the best trivial prediction at any horizon.",
             False,
         ),
     ],

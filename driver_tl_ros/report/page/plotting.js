@@ -25,6 +25,7 @@ function layout(more) {
   return {
     font: { family: "system-ui, sans-serif", size: 12, color: COLOURS.ink },
     margin: { l: 56, r: 8, t: 30, b: 40 },
+    hoverlabel: { namelength: -1 },
     legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom" },
     ...more,
   };
