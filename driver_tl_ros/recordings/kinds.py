@@ -7,7 +7,7 @@ from pathlib import Path
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.parameters.inputs import Inputs
 from driver_tl_ros.recordings.bags.bag import FILE_NAME, MAGICS, Bag
-from driver_tl_ros.recordings.can_logs.log import CanLog, MdfCanLog
+from driver_tl_ros.recordings.can_logs.log import BLF, CANDUMP, CanLog, MdfCanLog
 from driver_tl_ros.recordings.tables.columns import ColumnFile
 from driver_tl_ros.recordings.tables.mdf import MdfChannels
 
@@ -15,10 +15,10 @@ Log = Bag | CanLog | ColumnFile
 
 TEXT_TABLES, PARQUET, MDF = (".csv", ".tsv", ".txt"), (".parquet", ".pq"), (".mf4", ".mdf")
 CAN_READERS = {
-    ".log": "CanutilsLogReader",
-    ".candump": "CanutilsLogReader",
+    ".log": CANDUMP,
+    ".candump": CANDUMP,
     ".asc": "ASCReader",
-    ".blf": "BLFReader",
+    ".blf": BLF,
     ".trc": "TRCReader",
 }
 KINDS = (

@@ -18,6 +18,7 @@ from driver_tl_ros.recordings.tables.columns import Readings
 from driver_tl_ros.recordings.tables.mdf import FRAMES, opened_mdf, records, side_by_side
 from driver_tl_ros.signals.messages.dbc import ID_MASK
 
+CANDUMP, BLF = "CanutilsLogReader", "BLFReader"
 HEAD_FRAMES = 5000  # that show which buses there are: some seconds of a busy car
 MAX_DAMAGE = 100  # lines in a row that are no frames, before a text log is given up
 
@@ -35,12 +36,15 @@ class CanFrame(NamedTuple):
     is_rtr: bool = False
 
 
+_PLAIN = tuple(CanFrame._field_defaults.values())
+
+
 class CanLog:
     """`reader` names python-can's class. A bus is called as the log calls it, or `can1` for 1."""
 
     def __init__(self, path: Path, reader: str) -> None:
         self.path, self._reader = path, reader
-        self._loss = ""
+        self._packed, self._loss = path.suffix.lower() == ".gz", ""
         self.head = Counter((each.bus, each.id) for each in islice(self.frames(), HEAD_FRAMES))
         if not self.head:
             raise UserError("; ".join([f"{path} holds no CAN frames", *self.losses()]))
@@ -59,59 +63,39 @@ class CanLog:
 
     def frames(self, ids: Collection[int] | None = None) -> Iterator[CanFrame]:
         """The data frames with these ids, or all."""
-        import can
-
-        logging.getLogger("can").setLevel(logging.ERROR)
-        binary, new, damage = self._reader == "BLFReader", tuple.__new__, 0
-        packed = self.path.suffix.lower() == ".gz"
-        opener: Any = gzip.open if packed else open
-        mode = (
-            {"mode": "rb"}
-            if binary
-            else {"mode": "rt", "encoding": "utf-8-sig", "errors": "replace"}
-        )
-        with opener(self.path, **mode) as file:
+        new, damage, binary = tuple.__new__, 0, self._reader == BLF
+        opener: Any = gzip.open if self._packed else open
+        text = {} if binary else {"encoding": "utf-8-sig", "errors": "replace"}
+        with opener(self.path, "rb" if binary else "rt", **text) as file:
             while damage < MAX_DAMAGE:
                 damage += 1
                 try:
-                    reader = getattr(can, self._reader)(file, relative_timestamp=False)
-                    if binary and not packed and reader.file_size > self.path.stat().st_size:
-                        self._loss = "is cut short, and the rest is lost"
-                    if ids is not None and self._reader == "CanutilsLogReader":
-                        reader.file = _candump_lines(file, ids)
-                    for m in reader:
-                        damage = 0
-                        if ids is not None and m.arbitration_id not in ids:
-                            continue
-                        if not (m.is_error_frame or m.is_remote_frame):
-                            yield new(
-                                CanFrame,
-                                (
-                                    m.timestamp,
-                                    m.channel,
-                                    m.arbitration_id,
-                                    m.is_extended_id,
-                                    m.data,
-                                    None,
-                                    False,
-                                    False,
-                                ),
-                            )
+                    for m in self._messages(file, ids):
+                        damage, number = 0, m.arbitration_id
+                        wanted = ids is None or number in ids
+                        if wanted and not (m.is_error_frame or m.is_remote_frame):
+                            frame = m.timestamp, m.channel, number, m.is_extended_id, m.data
+                            yield new(CanFrame, frame + _PLAIN)
                     return
                 except Exception as error:  # the readers meet damage with errors of every kind
+                    cause = str(error)[:80] or type(error).__name__
                     # Only candump's lines stand alone; the others need the file's header.
-                    resumes = self._reader == "CanutilsLogReader" and not isinstance(
-                        error, EOFError
-                    )
-                    lost = (
-                        "lines that are no frames, and are skipped"
-                        if resumes
-                        else "damage, and all after it is lost"
-                    )
-                    self._loss = f"has {lost} ({str(error)[:80] or type(error).__name__})"
-                    if not resumes:
+                    if self._reader != CANDUMP or isinstance(error, EOFError):
+                        self._loss = f"has damage, and all after it is lost ({cause})"
                         return
+                    self._loss = f"has lines that are no frames, and are skipped ({cause})"
             self._loss = f"has {MAX_DAMAGE} lines in a row that are no frames, and ends there"
+
+    def _messages(self, file: Any, ids: Collection[int] | None) -> Any:
+        import can
+
+        logging.getLogger("can").setLevel(logging.ERROR)
+        reader = getattr(can, self._reader)(file, relative_timestamp=False)
+        if self._reader == BLF and not self._packed and reader.file_size > self.path.stat().st_size:
+            self._loss = "is cut short, and the rest is lost"
+        if self._reader == CANDUMP and ids is not None:
+            reader.file = _candump_lines(file, ids)
+        return reader
 
 
 class MdfCanLog(CanLog):
