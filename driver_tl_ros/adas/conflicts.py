@@ -24,14 +24,17 @@ SIZES = {
     ObjectClass.CLUTTER: (0.6, 0.6),
 }
 MOVING = 1.0  # m/s; a slower road user's heading is unknown, and is taken to be the car's
-FAR = 3.0  # standard deviations beyond which no draw reaches
+NEGLIGIBLE = 0.002  # probability of a mode
 DRAWS = 144
 KEPT_PATHS, KEPT_SCENES = 30 * RATE, 10 * RATE  # since in a replay either node may run ahead
 
 _TICK = PERIOD - 1e-4  # stamps are rounded
 _HALVES = np.array([SIZES.get(each, CAR) for each in ObjectClass]) / 2
-# A Fibonacci lattice, as two independent standard normal variables.
-_FIRST, _SECOND = ndtri((np.arange(DRAWS) * [[1], [89]] % DRAWS + 0.5) / DRAWS).astype(np.float32)
+_REACH = np.hypot(*_HALVES.T) + np.hypot(*CAR) / 2
+# Ones, and a Fibonacci lattice as two independent standard normal variables.
+_NORMALS = ndtri((np.arange(DRAWS) * [[1], [89]] % DRAWS + 0.5) / DRAWS)
+_LATTICE = np.vstack([np.ones(DRAWS), _NORMALS]).astype(np.float32)
+_FAR, _NEVER = _NORMALS.max(), np.int8(100)
 
 
 class Conflicts(NamedTuple):
@@ -47,64 +50,65 @@ class Conflicts(NamedTuple):
 
 def conflicts(path: CarPath, futures: Futures) -> Conflicts:
     """The path must be for about the time of the futures; ConflictMonitor pairs them."""
-    ahead = futures.times[: len(path.times)]
+    count, steps = len(futures.ids), len(path.times)
     # The path is carried on, by less than a tick, to the futures' own times.
     heading = np.exp(1j * path.yaws)
     car = _complex(path.positions) + heading * path.speeds * (futures.time - path.time)
-    places = _complex(futures.positions[:, :, : len(ahead)])
-    apart = (places - car) * heading.conj()
+    places, spread = _complex(futures.positions), futures.covariances[:, :, :steps]
+    apart = places[..., :steps] - car
 
-    spread = futures.covariances[:, :, : len(ahead)]
-    xx, xy, yy = spread[..., 0, 0], spread[..., 0, 1], spread[..., 1, 1]
-    turned = ((xx - yy) / 2 + 1j * xy) * heading.conj() ** 2
-    along = np.sqrt(np.maximum((xx + yy) / 2 + turned.real, 0) + path.std[:, 0] ** 2)
-    across = np.sqrt(np.maximum((xx + yy) / 2 - turned.real, 0) + path.std[:, 1] ** 2)
-
-    halves = _HALVES[futures.classes]
-    reach = (np.hypot(*halves.T) + CAR[0] / 2)[:, None, None]
-    near = (abs(apart.real) < reach + FAR * along) & (abs(apart.imag) < reach + FAR * across)
-    user, mode = chosen = np.nonzero(near.any(-1) & (futures.probabilities > 0))
-    limits = _limits(places[chosen], heading, halves[user])
-    first = _first_contact(apart[chosen], along[chosen], across[chosen], turned[chosen], *limits)
-
-    weights, count = futures.probabilities[user, mode] / DRAWS, len(futures.ids)
-    probabilities = np.bincount(user, weights * (first >= 0).sum(1), count)
-    total = np.bincount(user, weights * np.append(ahead, 0.0)[first].sum(1), count)
-    times = total / np.where(probabilities > 0, probabilities, np.nan)
-    positions = np.column_stack([np.interp(times, ahead, each) for each in (car.real, car.imag)])
+    # Most road users are nowhere near, so only the rest is looked at closely, step by step.
+    variance = spread[..., 0, 0] + spread[..., 1, 1] + (path.std**2).max(1)
+    near = abs(apart) < _REACH[futures.classes][:, None, None] + _FAR * np.sqrt(variance)
+    user, mode, step = at = np.nonzero(near & (futures.probabilities > NEGLIGIBLE)[..., None])
+    probabilities, times = np.zeros(count), np.full(count, np.nan)
+    if len(user):
+        turn = heading.conj()[step]
+        onwards = (places[user, mode, step + 1] - places[at]) * turn
+        limits = _limits(onwards, _HALVES[futures.classes[user]])
+        touching = _touching(apart[at] * turn, spread[at], turn, path.std[step], *limits)
+        starts = np.flatnonzero(np.diff(user * places.shape[1] + mode, prepend=-1))
+        first = np.minimum.reduceat(
+            np.where(touching, step.astype(np.int8)[:, None], _NEVER), starts
+        )
+        met, user = first < _NEVER, user[starts]
+        weights = futures.probabilities[user, mode[starts]] / DRAWS
+        probabilities = np.bincount(user, weights * met.sum(1), count)
+        total = np.bincount(user, weights * ((first + 1) * met).sum(1) * PERIOD, count)
+        times = total / np.where(probabilities > 0, probabilities, np.nan)
+    positions = np.array([np.interp(times, path.times, each) for each in (car.real, car.imag)]).T
     return Conflicts(
-        futures.time, futures.ids, futures.tracks, probabilities.clip(0, 1), times, positions
+        futures.time, futures.ids, futures.tracks, np.minimum(probabilities, 1), times, positions
     )
 
 
 def _complex(pairs: Array) -> Array:
-    return np.asarray(pairs[..., 0] + 1j * pairs[..., 1])
+    return np.ascontiguousarray(pairs, float).view(complex)[..., 0]
 
 
-def _limits(places: Array, heading: Array, halves: Array) -> tuple[Array, Array]:
+def _limits(onwards: Array, halves: Array) -> tuple[Array, Array]:
     """How near two centres are, along and across the car, when the outlines touch."""
-    step = np.gradient(places, axis=1) * heading.conj()
-    step[abs(step) < MOVING * PERIOD] = 1
-    cos, sin = abs(step.real / abs(step)), abs(step.imag / abs(step))
-    length, width = halves.T[:, :, None]
+    onwards[abs(onwards) < MOVING * PERIOD] = 1
+    onwards /= abs(onwards)
+    cos, sin, (length, width) = abs(onwards.real), abs(onwards.imag), halves.T
     return CAR[0] / 2 + length * cos + width * sin, CAR[1] / 2 + length * sin + width * cos
 
 
-def _first_contact(
-    apart: Array, along: Array, across: Array, turned: Array, length: Array, width: Array
+def _touching(
+    apart: Array, spread: Array, turn: Array, car_std: Array, length: Array, width: Array
 ) -> Array:
-    """(modes, DRAWS) the step of each draw's first overlap, or -1.
+    """(n, DRAWS) whether the outlines overlap, in each draw from the distribution of `apart`.
 
     A draw keeps its place in the distribution over time: who is ahead of the mean stays ahead.
     """
+    xx, xy, _, yy = spread.reshape(-1, 4).T
+    turned, mean = ((xx - yy) / 2 + 1j * xy) * turn**2, (xx + yy) / 2
+    along = np.sqrt(abs(mean + turned.real) + car_std[:, 0] ** 2)
     shared = turned.imag / along
-    own = np.sqrt(np.maximum(across**2 - shared**2, 0))
-    x, y, along, shared, own, length, width = np.array(
-        [apart.real, apart.imag, along, shared, own, length, width], np.float32
-    )[:, :, None]
-    first, second = _FIRST[:, None], _SECOND[:, None]
-    touching = (abs(x + along * first) < length) & (abs(y + shared * first + own * second) < width)
-    return np.where(touching.any(-1), touching.argmax(-1), -1)
+    own = np.sqrt(abs(mean - turned.real + car_std[:, 1] ** 2 - shared**2))
+    ahead = np.array([apart.real, along] / length, np.float32).T @ _LATTICE[:2]
+    aside = np.array([apart.imag, shared, own] / width, np.float32).T @ _LATTICE
+    return np.asarray(np.maximum(abs(ahead), abs(aside)) < 1)
 
 
 class ConflictMonitor:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -127,7 +128,7 @@ def _intents(groups: dict[str, list[_Result]], baselines: dict[str, list[IntentT
         f1 = 2 * hits / sum(len(each.detected) + len(each.intent.labels) for each in results)
         delays = [delay for each in results for delay in each.delays] or [math.nan]
         skill = intent_scores.brier_skill(traces)
-        rows.append([name, *intent_scores.at_the_limit(traces), skill, bins, f1, np.mean(delays)])
+        rows.append([name, *intent_scores.at_the_limit(traces), skill, bins, f1, fmean(delays)])
     for name, traces in baselines.items():
         rows.append([name, *intent_scores.at_the_limit(traces), "", "", "", ""])
     columns = ["Case", "Threshold", "Early", "False alarms an hour", "Brier skill"]
