@@ -173,5 +173,7 @@ def test_real_drives_out_of_the_box(run, real_data, tmp_path, name, ticks, limit
     assert len(published(tmp_path / "out", 0.1)) >= 0.95 * ticks
     summary = json.loads((tmp_path / "out/summary.json").read_text())
     assert np.less([score["mse_over_hold"] for score in summary["scores"][:3]], limits).all()
-    assert all(0.85 < score["band_coverage"] < 0.95 for score in summary["scores"])
+    coverage = [score["band_coverage"] for score in summary["scores"]]
+    assert coverage[:3] == pytest.approx([0.9] * 3, abs=0.05)
+    assert coverage[3:] == pytest.approx([0.9] * 2, abs=0.08)  # a minute has 20 to 30 such outcomes
     assert summary["lane_changes"] <= 2
