@@ -35,7 +35,7 @@ class Trajectory:
         0.5, "Weight of KL(current ‖ past); the other direction gets the rest.", limits=(0.0, 1.0)
     )
     site_steps: int = setting(
-        3000, "Most training steps for a scenario in `learn-tracks`.", limits=(1, 1_000_000)
+        4000, "Most training steps for a scenario in `learn-tracks`.", limits=(1, 1_000_000)
     )
     update_steps: int = setting(
         100, "Most training steps for one update in the car.", limits=(1, 10_000)

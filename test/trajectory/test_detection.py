@@ -55,3 +55,19 @@ def test_fifty_scenarios_leave_a_bounded_number_of_signatures():
         found.append(detector.update(1.0, second // 5 * 4 + np.arange(4), counts))
     assert found.count("new") == 50
     assert list(detector.signatures) == list(range(35, 51))
+
+
+def test_a_moving_car_tells_a_town_from_a_country_road_and_a_motorway():
+    """The last two differ only in which way the next lane's traffic goes."""
+
+    def ego(time):
+        return complex(12 * time + 11 * np.logaddexp(0, time - 25))
+
+    def objects(time):
+        gap = 60 - 46 * time % 120 if time < 65 else 10
+        return {int(46 * time // 120) if time < 65 else "beside": ego(time) + gap + 3.5j}
+
+    events = findings(traffic.from_a_car(110, objects, ego))
+    named = [event.text.rpartition(": ")[2] for event in events if event.kind == "new"]
+    assert named == ["town", "country road", "motorway"]
+    assert [event.kind for event in events].count("change") == 2

@@ -17,7 +17,7 @@ from driver_tl_ros.trajectory.model.stgcnn import SocialStgcnn
 
 SITES = SEQUENCE[:4]
 COMPARED = {"Vanilla": "fine-tune", "GSM": "gsm", "D-GSM": "d-gsm"}
-STEP_COST = 3  # of this model over the default one, roughly
+STEP_COST = 6  # of this model over the default one, roughly
 
 
 class PaperRuns(Runs):

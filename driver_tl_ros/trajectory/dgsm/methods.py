@@ -32,17 +32,17 @@ class Schedule:
     """One training run. The defaults were tuned on INTERACTION's training recordings."""
 
     steps: int
-    rate: float = 3e-3
+    rate: float = 4e-3
     batch: int = 192  # windows of the current scenario in a step
     rehearsed: float = 0.04  # of each past scenario's allocation, in a step
     constrained: float = 0.15  # of each allocation, behind its gradient; the paper takes all
     refresh: int = 16  # steps for which those gradients are reused; the paper takes 1
-    decay: float = 0.01
+    decay: float = 0.0
 
 
 def site_schedule(windows: int, parameters: Trajectory) -> Schedule:
     """For whole recordings. Few windows get few steps, or they would be learnt by heart."""
-    schedule = Schedule(min(parameters.site_steps, 20 + windows // 16))
+    schedule = Schedule(min(parameters.site_steps, 20 + windows // 12))
     return _for_method(schedule, parameters)
 
 

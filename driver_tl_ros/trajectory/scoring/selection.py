@@ -22,6 +22,7 @@ WEIGHTS_PRIOR, WEIGHTS_MARGIN = 5.0, 0.02  # likewise, for the starting weights
 OUTLIER = 10.0  # m of ADE; beyond it lies a swapped track, which says nothing about either
 WIDENING_RATES = 0.2, 0.06  # of the log spread for a tick of misses: at first, and in the end
 SETTLING = 50  # scored ticks in which the rate halves
+FIRST_WIDENING = 0.3  # real drivers surprise more than simulated ones
 WIDENINGS = -0.8, 2.0
 STROLLING = 0.25  # m/s; a slower pedestrian or cyclist is standing
 
@@ -53,7 +54,7 @@ class Selector:
         self._windows = np.zeros(len(Group))
         self._ticks = np.zeros(len(Group))
         # Added to the log spread, so that the regions hold what they claim. By group and model.
-        self._widening = np.zeros((len(Group), 2))
+        self._widening = np.full((len(Group), 2), FIRST_WIDENING)
 
     def errors(self, group: Group) -> tuple[float, float]:
         """Recent ADE of the network and of the kinematic model; NaN before the first label."""
