@@ -16,7 +16,7 @@ from driver_tl_ros.adas.messages import Output
 from driver_tl_ros.adas.templates import stamp_fields
 from driver_tl_ros.recordings.bags.encoding import OBJECT_HEIGHT
 from driver_tl_ros.samples import PERIOD, Array, ObjectClass
-from driver_tl_ros.trajectory.cloud_points import _identity
+from driver_tl_ros.trajectory.cloud_points import identity
 from driver_tl_ros.trajectory.futures import Futures
 
 PACKAGE = "autoware_perception_msgs"
@@ -90,7 +90,7 @@ def _object(futures: Futures, index: int) -> Any:
         ),
         paths,
     )
-    uuid = _identity(futures.ids[index])[1]
+    uuid = identity(futures.ids[index])[1]
     uuid = uuid if any(uuid) else int(futures.tracks[index]).to_bytes(16, "big")
     size = _Vector(*SIZES.get(kind, CAR), OBJECT_HEIGHT)
     return _new(

@@ -9,7 +9,7 @@ from driver_tl_ros.adas.conflicts import Conflicts
 from driver_tl_ros.adas.messages import Output
 from driver_tl_ros.adas.templates import CLOUD, cloud
 from driver_tl_ros.recordings.bags.encoding import BODY_FRAME
-from driver_tl_ros.trajectory.cloud_points import POINT, _identity, cloud_points, view_points
+from driver_tl_ros.trajectory.cloud_points import POINT, cloud_points, identity, view_points
 
 CONFLICT_POINT = np.dtype(
     [(name, POINT[name]) for name in ("x", "y", "z", "track", "probability", "time", "id", "uuid")]
@@ -21,7 +21,7 @@ def _conflicts(conflicts: Conflicts, frame: str) -> bytes:
     points["x"], points["y"] = conflicts.positions.T
     points["track"], points["time"] = conflicts.tracks, conflicts.times
     points["probability"] = conflicts.probabilities
-    identities = [_identity(key) for key in conflicts.ids]
+    identities = [identity(key) for key in conflicts.ids]
     points["id"] = [number for number, _ in identities]
     points["uuid"] = np.frombuffer(b"".join(uuid for _, uuid in identities), "u1").reshape(-1, 16)
     return cloud(points, conflicts.time, frame, dense=False)

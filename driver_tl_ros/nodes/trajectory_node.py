@@ -7,14 +7,13 @@ from argparse import Namespace
 from collections.abc import Sequence
 from itertools import takewhile
 
-from sensor_msgs.msg import PointCloud2
-
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.learning.process_worker import ProcessWorker
-from driver_tl_ros.nodes.base import ERROR, OK, WARN, BaseNode, Health, send
-from driver_tl_ros.nodes.cloud import to_cloud, to_view_cloud
+from driver_tl_ros.nodes.base import ERROR, OK, WARN, BaseNode, Health
 from driver_tl_ros.nodes.feed import Feed
 from driver_tl_ros.nodes.learning import LearningNode
+from driver_tl_ros.nodes.traffic_outputs import TrafficOutputs
+from driver_tl_ros.report.frames import futures_recorder
 from driver_tl_ros.report.traffic import traffic_facts
 from driver_tl_ros.samples import Sample
 from driver_tl_ros.system import topics
@@ -38,8 +37,8 @@ class TrajectoryNode(LearningNode):
             raise
         self._published = False
         self._logged_event: TrafficEvent | None = None
-        self._publisher = self.create_publisher(PointCloud2, topics.TRAJECTORIES, 10)
-        self._view = self.create_publisher(PointCloud2, f"{topics.TRAJECTORIES}/view", 10)
+        self._outputs = TrafficOutputs(self)
+        self._recorded = futures_recorder() if options.record else None
         self._feed = Feed(self, ("navigation", "objects", "road"), self._add)
         self.ready()
 
@@ -87,7 +86,8 @@ class TrajectoryNode(LearningNode):
             self._predictor.close()
         except UserError as error:
             self.get_logger().error(str(error))
-        if self.options.record:
+        if self._recorded:
+            self._recorded.finish().save(self.options.session / topics.FUTURES_LOG)
             facts = traffic_facts(self._predictor.status())
             (self.options.session / topics.TRAFFIC_LOG).write_text(json.dumps(facts))
 
@@ -109,9 +109,9 @@ class TrajectoryNode(LearningNode):
         self._predictor.catch_up(self._publish)
 
     def _publish(self, futures: Futures) -> None:
-        send(self._publisher, to_cloud(futures, self._feed.world_frame))
-        if self._view.get_subscription_count():
-            send(self._view, to_view_cloud(futures))
+        self._outputs.publish(futures, self._feed.world_frame)
+        if self._recorded:
+            self._recorded.add(futures)
         self._published = self.quiet = True
 
 

@@ -39,7 +39,7 @@ def cloud_points(futures: Futures) -> Array:
     points["probability"], points["time"] = futures.probabilities[:, _MODE], futures.times[_STEP]
     for name, row, column in (("cov_xx", 0, 0), ("cov_xy", 0, 1), ("cov_yy", 1, 1)):
         points[name] = spread[..., row, column]
-    identities = [_identity(key) for key in futures.ids]
+    identities = [identity(key) for key in futures.ids]
     points["id"] = np.array([number for number, _ in identities], np.uint32)[:, None]
     uuids = np.frombuffer(b"".join(uuid for _, uuid in identities), np.uint8)
     points["uuid"], points["class"] = uuids.reshape(-1, 1, 16), futures.classes[:, None]
@@ -58,7 +58,7 @@ def view_points(futures: Futures) -> Array:
 
 
 @lru_cache(4096)
-def _identity(key: Hashable | None) -> tuple[int, bytes]:
+def identity(key: Hashable | None) -> tuple[int, bytes]:
     """The perception's id as a number, which a name like `cars/7` ends in, or as a UUID."""
     text = str(key)
     if re.fullmatch("[0-9a-f]{32}", digits := text.replace("-", "").lower()):
