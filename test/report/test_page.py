@@ -139,13 +139,15 @@ def test_the_view_from_above_puts_traffic_where_it_was_and_text_stays_text(opene
 
 
 @pytest.mark.filterwarnings("ignore:.*unconfirmed")
-def test_a_drive_with_no_position_has_its_report(opened, tmp_path):
+def test_a_drive_with_no_position_and_a_gap_has_its_report(opened, tmp_path):
     wheel = np.array([each for each in demo(0, 20) if isinstance(each, Steering)])
+    wheel = wheel[np.abs(wheel[:, 0] - START - 16) > 1]
     table = np.column_stack([wheel, np.full(len(wheel), 14.0)])
     np.savetxt(tmp_path / "log.csv", table, "%.6f", ",", header="time,steering,speed", comments="")
     summary = replay(tmp_path / "log.csv", tmp_path / "out")
     assert "No yaw rate" in summary["by_manoeuvre"] and "Straight" not in summary["by_manoeuvre"]
     page = opened(tmp_path / "out")
+    assert re.search(r"1[45]\.\d to 1[67]\.\d s\s+steering or nav", page.inner_text(".withheld"))
     page.fill("#slider", "100")
     assert trace(page, "birds-eye", "Path")[-1] == pytest.approx([0, 42], abs=4)
 

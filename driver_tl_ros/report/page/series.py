@@ -25,6 +25,7 @@ LAYER_STEPS = {
     "futures": (1, *[2 * METRES] * 10),
 }
 GAIN_POINTS = 200
+GAP = "steering or navigation did not arrive"
 
 
 def plot_data(
@@ -78,13 +79,18 @@ def local_pose(log: SteeringLog) -> tuple[Array, Array, Array]:
 
 
 def withheld_spans(log: SteeringLog) -> list[dict[str, Any]]:
-    """In seconds into the drive."""
+    """Those of the signal check, and the gaps in the inputs, in seconds into the drive."""
     ends, spans = np.append(-PERIOD, log.elapsed), []
     for span, before in zip(log.withheld, log.withheld_after, strict=True):
         start = float(ends[before]) + PERIOD
         end = float(ends[before + 1]) if before < len(log.time) else start + span.ticks * PERIOD
-        spans.append({"start": round(start, 1), "end": round(end, 1), "reason": span.reason})
-    return spans
+        spans.append((start, end, span.reason))
+    pauses = np.flatnonzero(np.diff(ends) > 1.5 * PERIOD).tolist()
+    for before in set(pauses) - set(log.withheld_after):
+        spans.append((float(ends[before]) + PERIOD, float(ends[before + 1]), GAP))
+    return [
+        {"start": round(a, 1), "end": round(b, 1), "reason": why} for a, b, why in sorted(spans)
+    ]
 
 
 def _layer(name: str, frames: Frames, keys: Array) -> dict[str, Rounded]:
