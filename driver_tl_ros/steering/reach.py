@@ -12,7 +12,9 @@ from driver_tl_ros.steering.data.horizons import HORIZONS
 
 MAX_RATE = math.radians(800)  # rad/s: a driver's emergency swerve
 MAX_CURVATURE = 1 / 4.5  # 1/m: a small car at full lock
-MAX_LATERAL = 8.0  # m/s^2: the grip of dry tyres
+MAX_LATERAL = (
+    30.0  # m/s^2 that the wheel asks for: in a swerve, several times the grip of the tyres
+)
 
 _MAX_STEPS = MAX_RATE * np.diff(HORIZONS, prepend=0)
 

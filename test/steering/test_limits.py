@@ -26,7 +26,7 @@ def test_no_change_takes_the_wheel_too_far_or_too_fast(seed, speed):
     angle = rng.uniform(-limit, limit, (20, 1))
     means = within_reach(angle, rng.standard_cauchy((20, STEPS)), np.full((20, 1), limit))
     assert np.abs(means).max() < LOCK and np.abs(rates(angle, means)).max() < FASTEST
-    assert np.abs(CAR.curvature(means, speed)).max() * speed**2 < 9.81
+    assert np.abs(CAR.curvature(means, speed)).max() * speed**2 < 31
 
 
 def test_an_ordinary_prediction_is_left_as_it_is():

@@ -118,7 +118,7 @@ def _row(name: str, scores: Sequence[DriveScore]) -> list[Cell]:
     return [
         name,
         len(scores),
-        *(" / ".join(f"{x:.2f}" for x in gmean(each)) for each in (default, ridge, source)),
+        *(" / ".join(f"{x:.3f}" for x in gmean(each)) for each in (default, ridge, source)),
         f"{default[ticks > LONG].max():.2f}" if (ticks > LONG).any() else "",
         " / ".join(f"{100 * x:.0f}" for x in np.average(coverage, axis=0, weights=ticks)),
         round(100 * np.average(own, weights=ticks)),

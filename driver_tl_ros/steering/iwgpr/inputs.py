@@ -16,7 +16,8 @@ QUIET = 0.002  # rad per tick, below which differences in activity mean little
 BUSY = 0.005  # rad per tick, above which errors grow with activity
 WIDTH = 1.5  # of the Gaussian kernel
 KERNEL_SIZE = 2.5  # its prior standard deviation, for a quiet wheel
-SITUATION_SIZE = 0.22  # by how much the situation may change a coefficient; a known road, by twice
+SITUATION_SIZE = 0.22  # by how much the situation may change a coefficient
+KNOWN_ROAD = 5.0  # and how many times more a known road may
 
 # From the logs of the three activities, speed and roughness: two trends, a level, and those two.
 _LOGGED = slice(ACTIVITY.start, ROUGHNESS + 1)
@@ -56,7 +57,9 @@ def design(x: Array) -> tuple[gp.KernelInputs, Array]:
     wheel, momentum = wheel_inputs.linear(x)
     summary = wheel[:, wheel_inputs.SUMMARY] * SITUATION_SIZE
     situations = np.tanh(logs @ _SITUATIONS - _TYPICAL_SITUATION)
-    situated = [summary * each for each in (*situations.T[:, :, None], 2 * road.confidence)]
+    situated = [
+        summary * each for each in (*situations.T[:, :, None], KNOWN_ROAD * road.confidence)
+    ]
     linear = np.concatenate([wheel, *situated, vehicle.linear, road.linear], axis=1)
     return gp.KernelInputs(points, amplitude, linear), momentum + road.mean
 
