@@ -22,8 +22,8 @@ STORED_ROWS = 24_000  # of all drivers together, so that the car's memory does n
 MAX_DRIVERS = 2000
 MIN_ROWS = 30
 # These were tuned on the development drivers of docs/steering.md.
-MANOEUVRE_SHARE = 0.2  # of the rows, where there are more of both kinds than fit
-RARITY = 0.1  # 1 would keep as many rows of each kind of driving, and 0 its own share
+MANOEUVRE_SHARE = 0.15  # of the rows, where there are more of both kinds than fit
+RARITY = 0.3  # 1 would keep as many rows of each kind of driving, and 0 its own share
 DRIVER_RIDGE = 30.0  # holds each driver's own coefficients near everybody's
 MAX_SHARPNESS = 10.0  # a source driver who errs 10 % more on the target weighs 1/e at the least
 

@@ -22,7 +22,7 @@ FLATTENINGS = (0.0, 1.0)
 NOISES = np.array([0.7, 2.0, 6.0, 18.0, 54.0])  # σn
 # Cross-validation likes the fine detail of simulated steering, which does not carry over to people.
 # So for a simulated source, σn is set for each horizon.
-SIMULATED_NOISE = 6.0 * TICKS**0.6
+SIMULATED_NOISE = 9.0 * TICKS**0.6
 OUTLIER = 30.0  # weighted UNITs: a row that turns off further than this out of nowhere counts less
 SOURCE_VOTE = 150.0  # the weighted source counts as this many target rows in the selection
 SOURCE_VOTERS = 1500  # and so many of its rows are enough to cast that vote
