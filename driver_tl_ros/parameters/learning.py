@@ -9,5 +9,7 @@ from driver_tl_ros.parameters.schema import setting
 class Learning:
     enabled: bool = setting(True, "Learn the driver's steering. False starts paused.")
     method: str = setting(
-        "default", "`paper` runs IWGPR exactly as published.", choices=("default", "paper")
+        "default",
+        "`paper` runs IWGPR with the paper's inputs and kernel; the docs list what differs.",
+        choices=("default", "paper"),
     )
