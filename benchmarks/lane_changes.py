@@ -1,4 +1,4 @@
-"""The lane-change detector's cost, beside the aligner that feeds it.
+"""The cost of lane-change detection, path and intent, beside the aligner that feeds them.
 
 python -m benchmarks.lane_changes
 """
@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Sequence
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -14,8 +15,14 @@ import numpy as np
 from benchmarks.laps import demo_samples
 from driver_tl_ros.experiments.steering.drives import aligned
 from driver_tl_ros.report.tables import Cell, Table
+from driver_tl_ros.samples import RATE
 from driver_tl_ros.signals.alignment.aligner import Aligner
+from driver_tl_ros.steering.data.features import REFERENCE_CAR
+from driver_tl_ros.steering.data.horizons import HORIZONS
 from driver_tl_ros.steering.lane_changes.detector import LaneChangeDetector
+from driver_tl_ros.steering.outlook import Outlook
+from driver_tl_ros.steering.predictor import SteeringPredictor
+from driver_tl_ros.steering.results import SteeringPrediction
 
 REPEATS = 5
 
@@ -32,12 +39,36 @@ def microseconds(make: Callable[[], Callable[[Any], object]], items: Sequence[An
     return times.min(axis=0) * 1e6
 
 
+def outlook(batch: int) -> Callable[[], Callable[[SteeringPrediction], None]]:
+    """Detection, path and intent with their learning, predicted `batch` ticks at a time."""
+
+    def make() -> Callable[[SteeringPrediction], None]:
+        outlook, ticks, angles = Outlook(None), count(1), np.zeros((batch, len(HORIZONS)))
+
+        def call(each: SteeringPrediction) -> None:
+            outlook.observe(each.state, each.road, REFERENCE_CAR, own=True)
+            if (tick := next(ticks)) % batch == 0:
+                outlook.predict(angles, angles)
+            if tick % RATE == 0:
+                outlook.learn(each.time)
+
+        return call
+
+    return make
+
+
 def main() -> None:
     samples = demo_samples()
     states = aligned(samples)
+    predictor = SteeringPredictor(batched=True)
+    made = [each for state in states for each in predictor.advance(state)]
+    roadless = [each._replace(road=None) for each in made]
     costs = {
         "aligner": microseconds(lambda: Aligner().add, samples),
         "detector": microseconds(lambda: LaneChangeDetector().update, states),
+        "with path and intent, in a replay, no road": microseconds(outlook(RATE), roadless),
+        "with path and intent, in a replay": microseconds(outlook(RATE), made),
+        "with path and intent, live": microseconds(outlook(1), made),
     }
     rows: list[list[Cell]] = [[name, c.sum() / len(states), c.max()] for name, c in costs.items()]
     Table(
