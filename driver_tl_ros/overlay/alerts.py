@@ -26,7 +26,12 @@ def intent(left: float, right: float) -> list[Shape]:
             drawn += [
                 shapes.line("intent", number, _ARROW * (1, side), colour, 0.7, HEIGHT - 2),
                 _label(
-                    "intent", 2 + number, 0.0, 10.0 * side, f"{name} {100 * chance:.0f} %", VIOLET
+                    "intent",
+                    2 + number,
+                    0.0,
+                    18.0 * side,
+                    f"intent: {name} {100 * chance:.0f} %",
+                    VIOLET,
                 ),
             ]
     return drawn

@@ -30,7 +30,7 @@ def test_the_path_is_drawn_from_the_car_and_widens_with_its_uncertainty():
 
 def test_only_a_likely_intent_is_drawn_and_on_its_own_side():
     arrow, text = alerts.intent(0.02, 0.8)
-    assert (arrow.points[:, 1] < 0).all() and text.text == "right 80 %"
+    assert (arrow.points[:, 1] < 0).all() and text.text == "intent: right 80 %"
     assert not alerts.intent(np.nan, np.nan)
 
 

@@ -52,6 +52,8 @@ _TO_STEPS = np.array(
 )
 _SUM = np.triu(np.ones((STEPS, STEPS))) * PERIOD  # integrates to the end of each step
 _HALF_SUM = _SUM - np.eye(STEPS) * PERIOD / 2  # and to its middle
+_SMOOTHING = np.exp(-0.5 * ((TIMES[:, None] - TIMES) / 0.4) ** 2)  # keeps the band's edge smooth
+_SMOOTHING /= _SMOOTHING.sum(1, keepdims=True)
 # Over time, for the terms that are one number a tick: from `gust` on, and both of speed.
 _TURN_SHAPES = np.array(
     [1 - np.exp(-_MIDDLES / GUST_TIME), _MIDDLES / 3, _AT_ONCE, _AT_ONCE, *np.ones((4, STEPS))]
@@ -157,7 +159,7 @@ class PathModel:
         path = made.path
         missed = ((truth - path.positions) @ (1, 1j)) * np.exp(-1j * path.yaws)
         errors = missed.view(float).reshape(STEPS, 2)
-        beyond = abs(errors) > Z * path.std
+        beyond = _SMOOTHING @ (abs(errors) > Z * path.std)
         self._band = (self._band * np.exp(BAND_GAIN * (beyond - 0.1))).clip(*BAND_LIMITS)
 
         rates = np.concatenate([made.turn_terms, made.trends[_TURN_TRENDS, None] * _TURN_SHAPES])
