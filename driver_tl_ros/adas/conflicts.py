@@ -61,7 +61,8 @@ def conflicts(path: CarPath, futures: Futures) -> Conflicts:
     variance = spread[..., 0, 0] + spread[..., 1, 1] + (path.std**2).max(1)
     near = abs(apart) < _REACH[futures.classes][:, None, None] + _FAR * np.sqrt(variance)
     user, mode, step = at = np.nonzero(near & (futures.probabilities > NEGLIGIBLE)[..., None])
-    probabilities, times = np.zeros(count), np.full(count, np.nan)
+    probabilities: Array = np.zeros(count)
+    times: Array = np.full(count, np.nan)
     if len(user):
         turn = heading.conj()[step]
         onwards = (places[user, mode, step + 1] - places[at]) * turn
