@@ -149,3 +149,11 @@ def test_a_drivers_own_profile_beats_a_strangers_and_serves_another_car():
     in_a_van = next_day("ann", PAUSED, "steering.ratio:=24", ratio=24)
     means = [np.array([each.mean for each in made]) for made in (own, in_a_van)]
     assert means[1] * 15 / 24 == pytest.approx(means[0], abs=2e-3)
+
+
+def test_old_rows_fade(target_rows):
+    source, rows = source_file.load().model, target_rows[:50]
+    once = RecursiveIWGPR.of(source, source).learnt(rows, RecursiveIWGPR.of(source, source))
+    twice = once.learnt(rows, once)
+    expected = once.statistics.gram * (1 + np.exp(-50 / recursive.MEMORY))
+    assert twice.statistics.gram == pytest.approx(expected, rel=1e-9, abs=1e-9)

@@ -124,10 +124,20 @@ def test_wrong_steering_is_never_learnt(factor):
     assert not len(core.buffer.rows) and len(core.predictions) < 350
 
 
+def test_advice_on_the_unit_follows_the_topic_in_use():
+    def remedy(unit):
+        core = Core()
+        core.predictor.describe_inputs({}, unit)
+        return core.feed(scaled(demo(0, 40), 1 / 57.3)).status.verdict.remedy
+
+    assert remedy("wheel_deg") == (("steering.unit", "rad"),) != remedy("wheel_rad")
+
+
 def test_batches_give_the_same_predictions(minute):
     core = Core(batched=True).feed(demo(0, 70))
     core.predictions += core.predictor.flush()
     assert core.means == pytest.approx(minute.means, abs=1e-10)
+    assert core.status.last_prediction is core.predictions[-1] and core.predictions[0].refits == 0
     assert [each.model for each in core.predictions] == [each.model for each in minute.predictions]
 
 
