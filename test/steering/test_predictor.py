@@ -6,7 +6,8 @@ from drives import START, demo, scaled
 from predicting import Core
 
 from driver_tl_ros.learning.workers import InlineWorker
-from driver_tl_ros.samples import Automation, Navigation, Steering
+from driver_tl_ros.samples import Automation, LaneChange, Navigation, Steering
+from driver_tl_ros.steering import learner
 from driver_tl_ros.steering.data.buffer import BUCKET_ROWS, MANOEUVRE_ROWS, Buffer
 from driver_tl_ros.steering.data.features import SPEED
 from driver_tl_ros.steering.data.rows import Rows
@@ -152,6 +153,20 @@ def test_a_failed_fit_keeps_the_model_and_is_tried_again(monkeypatch):
     )
     core.feed(demo(45, 60))
     assert core.status.last_refit and not core.status.learner.problems
+
+
+def test_a_lane_change_starts_a_refit_and_a_refused_one_is_counted(monkeypatch):
+    monkeypatch.setattr(learner, "GROWTH", (10**6, 10**6))  # so nothing else starts one
+    monkeypatch.setattr(transfer, "error_ratio", lambda *_: 2.0)
+    change = LaneChange(START + 30, START + 36, 1)
+    core = Core(detector=lambda state: change if abs(state.time - START - 40) < 0.01 else None)
+    assert core.feed(demo(0, 39)).status.last_refit is None
+    status = core.feed(demo(39, 50)).status
+    assert (status.learner.adopted, status.learner.rejected, status.lane_changes_learnt) == (
+        0,
+        1,
+        1,
+    )
 
 
 def test_a_slow_worker_gets_one_job_at_a_time():

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -39,10 +38,6 @@ NO_EXAMPLES = IntentExamples(
 )
 
 
-class _ForgottenDriverError(Exception):
-    """Abandons a save."""
-
-
 class IntentFile:
     """It lies in the profile's folder, so that forgetting the driver deletes it too."""
 
@@ -52,15 +47,7 @@ class IntentFile:
 
     def add(self, examples: IntentExamples) -> None:
         """To what is stored, which another process may have extended meanwhile."""
-
-        def merged(stored: IntentExamples | None) -> IntentExamples:
-            if self._profile.forgotten:  # again, now that the lock keeps `forget` out
-                raise _ForgottenDriverError
-            return (stored or NO_EXAMPLES).extended(examples)
-
-        if not self._profile.forgotten:
-            with suppress(_ForgottenDriverError):
-                self.file.update(merged)
+        self._profile.update(self.file, lambda stored: (stored or NO_EXAMPLES).extended(examples))
 
 
 def read(path: Path) -> IntentExamples:

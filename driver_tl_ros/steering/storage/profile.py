@@ -6,13 +6,17 @@ import hashlib
 import os
 import re
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar
 from urllib.parse import unquote
 
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.learning.state_file import StateFile, make_private_folders, state_folder
 from driver_tl_ros.steering.storage.driver_record import DriverRecord, read, write
+
+T = TypeVar("T")
 
 FILE = "steering.npz"
 UNNAMED = "default"  # who drives a real car when nobody is named
@@ -53,15 +57,19 @@ class Profile:
 
     def save(self, value: DriverRecord) -> None:
         """Add to what is stored, which another process may have extended meanwhile."""
+        self.update(self.file, lambda stored: (stored or DriverRecord()).extended(value, value.fit))
 
-        def merged(stored: DriverRecord | None) -> DriverRecord:
+    def update(self, file: StateFile[T], change: Callable[[T | None], T]) -> None:
+        """Change one of this driver's files, unless the driver has been forgotten."""
+
+        def checked(stored: T | None) -> T:
             if self.forgotten:  # again, now that the lock keeps `forget` out
                 raise _ForgottenError
-            return (stored or DriverRecord()).extended(value, value.fit)
+            return change(stored)
 
         if not self.forgotten:
             with suppress(_ForgottenError):
-                self.file.update(merged)
+                file.update(checked)
 
     def retire(self) -> None:
         self.file.retire()
