@@ -15,6 +15,7 @@ from driver_tl_ros.experiments.trajectory.data import INTERACTION, find_benchmar
 from driver_tl_ros.experiments.trajectory.families import ewc, generative
 from driver_tl_ros.experiments.trajectory.runs import FAMILIES, constant_velocity, score
 from driver_tl_ros.offline.fleet import Fleet
+from driver_tl_ros.offline.tracks.track_files import read_tracks
 from driver_tl_ros.parameters import Parameters
 from driver_tl_ros.parameters.trajectory import Trajectory
 from driver_tl_ros.trajectory.adaptation import model_file
@@ -61,6 +62,13 @@ def test_the_stream_counts_its_changes(data, tmp_path):
     assert table.rows[0][1:4] == [pytest.approx(35 / 60), 4, 0]
     _, steady, frozen, learnt = learning.rows[1]
     assert learnt == frozen < steady
+
+
+def test_the_stream_goes_on_while_a_site_is_empty(tmp_path):
+    frames = [frame for frame in traffic.frames(traffic.ring, 6) if not 1 < frame.time < 5]
+    table = read_tracks(traffic.write_csv(tmp_path / "gap.csv", frames))
+    times = [each.time for each in continual_changes.site_objects(table, 0.0, "a")]
+    assert times == pytest.approx(np.arange(60) / 10)
 
 
 def test_noise_is_on_the_observations_and_not_on_the_truth(data):

@@ -17,6 +17,7 @@ from driver_tl_ros.report.tables import Cell, Table
 from driver_tl_ros.samples import PERIOD, Navigation, Objects
 from driver_tl_ros.trajectory.futures import Futures
 from driver_tl_ros.trajectory.predictor import TrajectoryPredictor
+from driver_tl_ros.trajectory.sensing.frames import Frame
 from driver_tl_ros.trajectory.status import TrajectoryStatus
 from driver_tl_ros.trajectory.tracking.windows import FUTURE, PAST, as_pairs, as_points
 
@@ -81,8 +82,10 @@ def _two_rounds(tables: Mapping[str, list[TrackTable]], rng: np.random.Generator
 
 
 def site_objects(table: TrackTable, start: float, label: object) -> Iterator[Objects]:
-    """A recording as a fixed sensor would publish it."""
-    for frame in table.frames():
+    """A recording as a fixed sensor would publish it, which it also does while nobody is there."""
+    frames = {round(frame.time / PERIOD): frame for frame in table.frames()}
+    for tick in range(max(frames) + 1):
+        frame = frames.get(tick) or Frame(tick * PERIOD, [], np.zeros(0, complex))
         time, unknown = start + frame.time, np.full((len(frame.ids), 2), np.nan)
         ids = tuple((label, key) for key in frame.ids)
         yield Objects(time, True, ids, as_pairs(frame.points), unknown[:, 0], unknown)
