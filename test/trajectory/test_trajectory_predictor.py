@@ -75,6 +75,7 @@ def test_it_learns_saves_privately_and_knows_the_scenario_after_a_restart(path):
     drive(second, 36)
     assert second.status().stored_windows == status.stored_windows
     assert [e.kind for e in second.status().events if e.scenario] == ["known"]
+    assert any("scenario 1 is recognised" in each.text for each in second.status().events)
 
 
 def test_cutting_off_the_end_changes_no_earlier_prediction():
@@ -143,6 +144,7 @@ def test_constant_velocity_is_published_where_it_is_better(tmp_path):
     assert (futures[0].predictor, futures[-1].predictor) == ("d-gsm", "constant-velocity")
     assert futures[-1].probabilities[0].tolist() == [1, 0, 0, 0, 0, 0]
     assert status.constant_velocity_ade < 0.1 < status.model_ade
+    assert any("publishing constant-velocity" in each.text for each in status.events)
 
 
 def test_regions_widen_while_they_miss_and_narrow_again():
