@@ -17,11 +17,12 @@ from driver_tl_ros.steering.data.rows import Rows, evenly, folds_of, in_proporti
 from driver_tl_ros.steering.iwgpr import gp, inputs, iwms, ulsif
 
 # These were tuned on the development drives of docs/steering.md.
-RANK = 48
+RANK = 128
 FLATTENINGS = (0.0, 1.0)
 NOISES = np.array([0.7, 2.0, 6.0, 18.0, 54.0])  # σn
 # Cross-validation likes the fine detail of simulated steering, which does not carry over to people.
-# So for a simulated source, σn is set for each horizon.
+# So a simulated source has a lower rank, and its σn is set for each horizon.
+SIMULATED_RANK = 48
 SIMULATED_NOISE = 9.0 * TICKS**0.6
 OUTLIER = 30.0  # weighted UNITs: a row that turns off further than this out of nowhere counts less
 SOURCE_VOTE = 150.0  # the weighted source counts as this many target rows in the selection
@@ -114,7 +115,8 @@ def fit(
     folds = folds_of(rows.group, iwms.FOLDS)
     if centres is None:
         interest = precision * design.amplitude[:, 0] ** 0.5 + 1e-9
-        centres = design.points[np.unique(in_proportion(interest, RANK))]
+        chosen = in_proportion(interest, SIMULATED_RANK if simulated else RANK)
+        centres = design.points[np.unique(chosen)]
     training = iwms.Training(design, y, folds, ratios, precision, scoring)
     grid = iwms.Grid((inputs.WIDTH,), flattenings, NOISES.tolist())
     search = iwms.Search(training, grid, centres, inputs.MIRRORED, free_scale=True)
