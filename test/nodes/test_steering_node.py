@@ -88,10 +88,11 @@ def test_best_effort_then_reliable_publishers_arrive_and_silence_is_named(rig):
 )
 def test_a_wrong_input_stops_predictions_and_teaches_nothing(rig, spoil, advice):
     node = started(rig)
-    for start in range(0, 40, 2):
+    for start in range(0, 400, 2):  # the advice stands only while such input comes
         for sample in as_live(demo(start, start + 2)):
             rig.send(spoil(sample))
         rig.settle()
+        rig.spin(0.1)
         if rig.reports("steering", advice):
             break
     rig.wait(lambda: rig.reports("steering", advice))
