@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from driver_tl_ros.nodes.base import ERROR, OK, WARN, Health
+from driver_tl_ros.signals.roles import REQUIRED
 from driver_tl_ros.steering.results import REPORTED_STEPS, SteeringStatus
 
 MAX_IDLE = 2.0  # s of wall time without a prediction
@@ -60,7 +61,8 @@ def prediction(status: SteeringStatus, inputs: Sequence[Health], idle: float) ->
     if last is None and idle < MAX_IDLE:
         return Health("steering", OK, "waiting for steering and navigation", values)
     if idle > MAX_IDLE:
-        drops = "; ".join(each.message for each in inputs if each.level != OK)
+        needed = [each for each in inputs if each.name.removesuffix(" input") in REQUIRED]
+        drops = "; ".join(each.message for each in needed if each.level != OK)
         cause = drops or "the stamps of steering or navigation are stale, or too far apart"
         return Health("steering", ERROR, f"not predicting: {cause}", values)
     return Health("steering", OK, "predicting", values)

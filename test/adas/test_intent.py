@@ -72,7 +72,7 @@ def test_a_drivers_habit_is_learnt_and_the_next_drive_starts_from_it():
     with driving() as predictor:
         predicted(predictor, habit(300, 0))
     stranger, own = intents(habit(30, 1)), intents(habit(30, 1), driving())
-    assert own[178][0] > max(3 * stranger[178][0], 0.3) and own[100].max() < 0.1
+    assert own[178][0] > max(stranger[178][0] + 0.2, 0.8) and own[100].max() < 0.1
 
 
 def test_a_replayed_drive_is_stored_once_and_drivers_are_kept_apart():

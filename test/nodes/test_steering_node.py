@@ -12,11 +12,13 @@ pytest.importorskip("rclpy", reason="ROS 2 is absent")
 from live import adopted, drive_until, started
 from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
+from rclpy.serialization import serialize_message
+from sensor_msgs.msg import JointState
 from std_srvs.srv import SetBool, Trigger
 from trajectory_msgs.msg import JointTrajectory
 
 from benchmarks.rig import LEARNING, PATIENCE, WORKER, alive, as_live, named, seconds
-from driver_tl_ros.recordings.bags.standard import TOPICS
+from driver_tl_ros.recordings.bags.standard import TOPICS, encode
 from driver_tl_ros.samples import Navigation, Steering
 from driver_tl_ros.steering.storage import profile
 from driver_tl_ros.system import topics
@@ -86,7 +88,12 @@ def test_best_effort_then_reliable_publishers_arrive_and_silence_is_named(rig):
     ],
     ids=["mirrored", "clocks apart", "stamped zero"],
 )
-def test_a_wrong_input_stops_predictions_and_teaches_nothing(rig, spoil, advice):
+def test_a_wrong_input_stops_predictions_and_teaches_nothing(rig, spoil, advice, monkeypatch):
+    def unstamped(sample):  # the product's own encoder never writes a zero stamp
+        zero = JointState(name=[topics.JOINT], position=[sample[1]])
+        return encode(sample) if sample.time else serialize_message(zero)
+
+    monkeypatch.setattr("benchmarks.rig.encode", unstamped)
     node = started(rig)
     for start in range(0, 400, 2):  # the advice stands only while such input comes
         for sample in as_live(demo(start, start + 2)):

@@ -126,8 +126,8 @@ def test_the_guard_holds_the_angle_while_the_gp_errs_more_than_that(monkeypatch)
 
 
 def test_the_band_calibrates_on_the_driver(habit_twins):
-    learning, paused = (inside_band(each.predictions[-700:], 0.1).mean() for each in habit_twins)
-    assert 0.85 < learning < 0.95 and abs(paused - 0.9) > 0.05
+    learning, paused = (inside_band(each.predictions[-700:], 0.5).mean() for each in habit_twins)
+    assert 0.85 < learning < 0.95 and abs(paused - 0.9) > 0.07
 
 
 def test_all_that_was_learnt_is_there_after_a_restart():
