@@ -21,7 +21,7 @@ from driver_tl_ros.steering.data.rows import Rows
 from driver_tl_ros.steering.iwgpr import gp, inputs
 from driver_tl_ros.steering.iwgpr.transfer import Design
 
-# Both were tuned on the development drives of docs/steering.md.
+# Both were tuned on the development drives of docs/steering-results.md.
 SOURCE_ROWS = 1000.0  # the source weighs as much as this many of the driver's rows
 PENALTY = 20.0
 

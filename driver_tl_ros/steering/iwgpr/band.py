@@ -25,7 +25,7 @@ from driver_tl_ros.steering.data.rows import Rows
 COVERAGE = 0.9
 Z = 1.645  # standard deviations to either side
 
-# These were tuned on the development drives of docs/steering.md.
+# These were tuned on the development drives of docs/steering-results.md.
 TYPICAL, FLOOR, FAST = 0.005, 0.001, 0.015  # rad per tick
 _TUNED_TICKS = (1, 5, 10, 30)
 # For each sign: its coefficient at those ticks, and its step for each row that misses.

@@ -11,7 +11,7 @@ from driver_tl_ros.steering.iwgpr.wheel_inputs import UNIT, activity
 
 MIRRORED = wheel_inputs.SIGNED_COUNT + 1  # and the side of the reference vehicle
 
-# These were tuned on the development drives of docs/steering.md.
+# These were tuned on the development drives of docs/steering-results.md.
 QUIET = 0.002  # rad per tick, below which differences in activity mean little
 BUSY = 0.005  # rad per tick, above which errors grow with activity
 WIDTH = 1.5  # of the Gaussian kernel

@@ -19,7 +19,7 @@ from driver_tl_ros.steering.iwgpr import band, gp, transfer
 from driver_tl_ros.steering.iwgpr.forecast import ADAPTED, HOLD, SOURCE, Forecast
 from driver_tl_ros.steering.iwgpr.transfer import WeightedSource
 
-# These were tuned on the development drives of docs/steering.md.
+# These were tuned on the development drives of docs/steering-results.md.
 SOURCE_ROWS = 150.0  # the source weighs as much as this many of the driver's rows,
 RIDGE = 5.0  # and this holds the coefficients near the source's,
 TRUST = np.array([0.1, 0.5, 2.5, 12.0, 60.0])  # both times one of these

@@ -21,7 +21,7 @@ STYLE_ROWS = 1000  # of each driver at the least, to which their style is fitted
 STORED_ROWS = 24_000  # of all drivers together, so that the car's memory does not grow with them
 MAX_DRIVERS = 2000
 MIN_ROWS = 30
-# These were tuned on the development drivers of docs/steering.md.
+# These were tuned on the development drivers of docs/steering-results.md.
 MANOEUVRE_SHARE = 0.15  # of the rows, where there are more of both kinds than fit
 RARITY = 0.3  # 1 would keep as many rows of each kind of driving, and 0 its own share
 DRIVER_RIDGE = 30.0  # holds each driver's own coefficients near everybody's

@@ -16,7 +16,7 @@ from driver_tl_ros.steering.data.horizons import TICKS
 from driver_tl_ros.steering.data.rows import Rows, evenly, folds_of, in_proportion, joined
 from driver_tl_ros.steering.iwgpr import gp, inputs, iwms, ulsif
 
-# These were tuned on the development drives of docs/steering.md.
+# These were tuned on the development drives of docs/steering-results.md.
 RANK = 128
 FLATTENINGS = (0.0, 1.0)
 NOISES = np.array([0.7, 2.0, 6.0, 18.0, 54.0])  # σn

@@ -22,7 +22,7 @@ from driver_tl_ros.steering.data.horizons import TICKS, interpolation
 
 UNIT = 0.005  # rad: a lane-keeping correction. The regression works in this unit
 
-# These were tuned on the development drives of docs/steering.md.
+# These were tuned on the development drives of docs/steering-results.md.
 KNEE = 0.003  # rad per tick at which asinh bends
 STILL = 3e-4  # rad per tick: a wheel moving less than this is held, and is predicted to stay
 FASTEST = 0.6  # rad per tick, beyond which a faster wheel does not go any further
