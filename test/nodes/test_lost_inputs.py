@@ -36,6 +36,8 @@ def test_no_other_topic_takes_the_place_of_one_whose_publisher_died(rig, kind, r
     run = launched(rig)
     simulator = rig.publisher("/sim/state", msgtype)
     rig.drive(demo(0, 2))
+    rig.settle()
+    rig.statuses.clear()  # they may tell of the silence before the drive
     rig.wait(lambda: rig.reports(f"{role} input", "no message"))
     rig.withdraw(topic)
     respawn(rig, run)

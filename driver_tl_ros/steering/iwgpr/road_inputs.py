@@ -12,8 +12,8 @@ from driver_tl_ros.steering.data.horizons import HORIZONS, interpolation
 from driver_tl_ros.steering.data.road_features import NOW, TIMES
 from driver_tl_ros.steering.iwgpr.wheel_inputs import LEVEL_TICKS, UNIT
 
-# These were tuned on the development drives of docs/steering-results.md. Each pair is for a road that is
-# remembered or mapped, and for one that a camera or trails show.
+# These were tuned on the development drives of docs/steering-results.md. Each pair is for a road
+# that is remembered or mapped, and for one that a camera or trails show.
 FOLLOWED = (0.6, 0.12)  # the share of a change of the road that the wheel is expected to follow
 # The car is leaving the road if its wheel is off what that asks by so many radians, plus half.
 LEAVING = (1.25, 0.2)
