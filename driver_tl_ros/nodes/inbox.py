@@ -16,12 +16,23 @@ HAS_SEND_TIMES = hasattr(Subscription, "CallbackType")  # from Iron on
 Receive = Callable[[Any], None]
 
 
+class _CountingExecutor(SingleThreadedExecutor):
+    """`spin_once` does not say whether it found a callback to run."""
+
+    callbacks = 0
+
+    def wait_for_ready_callbacks(self, *arguments: Any, **options: Any) -> Any:
+        ready = super().wait_for_ready_callbacks(*arguments, **options)  # raises if there is none
+        self.callbacks += 1
+        return ready
+
+
 class Inbox:
     """The executor takes one message from each topic in turn, so in a backlog a slow topic would
     run ahead of a fast one. Sorting the batch keeps the streams level."""
 
     def __init__(self, node: Node) -> None:
-        self._executor = SingleThreadedExecutor(context=node.context)
+        self._executor = _CountingExecutor(context=node.context)
         self._executor.add_node(node)
         # This ends each wait. A timeout would do too, but costs a new timer for every message.
         node.create_timer(LONGEST_WAIT, lambda: None, clock=Clock(clock_type=ClockType.STEADY_TIME))
@@ -42,9 +53,10 @@ class Inbox:
             if not self._arrived:
                 return False
         empty = 1  # after a round of the topics, the executor returns empty-handed once anyway
-        while empty < 2 and (count := len(self._arrived)) < BURST:
+        last = self._executor.callbacks + BURST
+        while empty < 2 and (count := self._executor.callbacks) < last:
             self._executor.spin_once(0)
-            empty = empty + 1 if len(self._arrived) == count else 0
+            empty = empty + 1 if self._executor.callbacks == count else 0
         arrived, self._arrived = self._arrived, []
         if not HAS_SEND_TIMES:
             arrived = spread_evenly(arrived)
