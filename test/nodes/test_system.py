@@ -54,14 +54,12 @@ def test_the_demo_learns_and_agrees_with_offline_even_when_it_outruns_the_nodes(
     assert rig.output.rstrip().endswith(str(tmp_path / "out" / "report.html"))
     summary = json.loads((tmp_path / "out" / "summary.json").read_text())
     assert summary["refits_adopted"] + summary["refits_rejected"] >= 1
-    assert summary["lane_changes"] >= 15
     assert summary["scenario_changes"] == (3 if summary["trajectory"] else 0)
     assert not private_state.exists()
 
-    live, offline = (
-        published(tmp_path / "out", 0.5),
-        Core().feed(demo(0, np.inf, objects=True)).by_tick(),
-    )
+    core = Core().feed(demo(0, np.inf, objects=True))
+    live, offline = published(tmp_path / "out", 0.5), core.by_tick()
+    assert summary["lane_changes"] == len(core.lane_changes) > 10
     assert live.keys() == offline.keys()
     assert len(rig.heard[topics.NEXT]) >= 0.99 * len(live)
     differences = np.array([live[tick] - each.mean[4] for tick, each in offline.items()])
