@@ -54,6 +54,17 @@ def drive(road, speed=10.0, time=100.0, error=0j, wander=0.0, seed=0):
     ]
 
 
+def queueing(road, times, speeds, time=100.0, bias=0.0):
+    """At a speed that changes, with a gyro that reads `bias` too high."""
+    speed = np.interp(np.arange(0, times[-1], PERIOD), times, speeds)
+    distance = speed.cumsum() * PERIOD
+    rows = zip(speed, *(road.at(name, distance) for name in PlantedRoad._fields[1:]), strict=True)
+    return [
+        State(round(time + n * PERIOD, 1), 40.5 * k, p.real, p.imag, h, v, k * v + bias, (), n > 0)
+        for n, (v, k, h, p) in enumerate(rows)
+    ]
+
+
 def samples(states):
     for each in states:
         yield Steering(each.time, each.angle)

@@ -14,6 +14,9 @@ KILTED = 9  # rclpy's major version, from which the variable has its new name
 
 def use_profile() -> None:
     """Before ROS starts. A profile of the user's own stays in force."""
-    if not any(map(os.environ.get, PROFILE_VARIABLES)):
-        renamed = int(version("rclpy").partition(".")[0]) >= KILTED
+    renamed = int(version("rclpy").partition(".")[0]) >= KILTED
+    old, new = map(os.environ.get, PROFILE_VARIABLES)
+    if not (old or new):
         os.environ[PROFILE_VARIABLES[renamed]] = str(PROFILE)
+    elif renamed and old == new:  # a replay sets both, and the old name draws a warning
+        del os.environ[PROFILE_VARIABLES[0]]

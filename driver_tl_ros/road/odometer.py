@@ -10,6 +10,8 @@ from driver_tl_ros.road.frames import position
 from driver_tl_ros.samples import PERIOD, Array, State
 
 STANDING = 0.2  # m/s; below it, the yaw rate is only the gyro's bias
+STILL = 0.05  # m/s, and rad/s: below both, that bias is measured
+BIAS_TICKS = 100  # over which it is averaged
 MAX_SPEED = 120.0  # m/s; beyond it, the signal is at fault
 MAX_YAW_RATE = 3.0  # rad/s; likewise
 SMOOTHING = 0.7  # s over which the acceleration is taken
@@ -21,6 +23,7 @@ KEPT = 2048  # ticks, which is at least 500 m
 class Odometer:
     """Distance and heading are integrated from speed and yaw rate, so no GNSS error is in them.
 
+    The gyro's bias is measured at each stop and taken off: at a crawl, it would be a sharp bend.
     `start` is the distance at which the present unbroken, forward stretch began.
     """
 
@@ -31,6 +34,7 @@ class Odometer:
         self.time = -math.inf
         self.position = complex(math.nan)  # as in `frames`
         self._ticks = np.zeros((5, 2 * KEPT))  # distance, heading, x, y and time
+        self._bias, self._still_ticks = 0.0, 10  # as if these ticks had shown none
         self._count = 0
         self._interrupted = False
         self._kept = -math.inf  # the distance of the last tick but one
@@ -50,7 +54,11 @@ class Odometer:
 
     def advance(self, state: State) -> None:
         speed = state.speed if STANDING < state.speed < MAX_SPEED else 0.0
-        yaw_rate = state.yaw_rate if speed and abs(state.yaw_rate) < MAX_YAW_RATE else 0.0
+        if abs(state.speed) < STILL and abs(state.yaw_rate) < STILL:
+            self._still_ticks = min(self._still_ticks + 1, BIAS_TICKS)
+            self._bias += (state.yaw_rate - self._bias) / self._still_ticks
+        turning = speed and abs(state.yaw_rate) < MAX_YAW_RATE
+        yaw_rate = state.yaw_rate - self._bias if turning else 0.0
         if self.continues(state):
             self.distance += (self.speed + speed) * (PERIOD / 2)
             self.heading += (self.yaw_rate + yaw_rate) * (PERIOD / 2)

@@ -72,6 +72,28 @@ def test_the_steering_predictor_gives_the_commands_numbers_and_stores_nothing(dr
     assert not private_state.exists()
 
 
+@pytest.mark.parametrize("kind", [np.float64, np.float32])
+def test_samples_made_from_arrays_give_the_same_predictions(kind):
+    def converted(sample, finish):
+        floats = {name: x for name, x in sample._asdict().items() if isinstance(x, float)}
+        return sample._replace(
+            **{
+                name: finish((np.float64 if name == "time" else kind)(x))
+                for name, x in floats.items()
+            }
+        )
+
+    def predicted(finish):
+        steering, traffic = SteeringPredictor(), TrajectoryPredictor(paused=True)
+        samples = [converted(each, finish) for each in demo(0, 12, objects=True)]
+        angles = [made.mean for each in samples for made in steering.update(each)]
+        return angles, [made for each in samples for made in traffic.update(each)][-1].positions
+
+    (angles, futures), (plain_angles, plain_futures) = predicted(lambda x: x), predicted(float)
+    assert np.array_equal(angles, plain_angles) and len(angles) > 100
+    assert np.allclose(futures, plain_futures, atol=0.01)
+
+
 def test_replay_returns_the_commands_summary_and_writes_only_if_asked(drive, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert replay(str(drive / "bag")) == json.loads((drive / "out/summary.json").read_text())

@@ -116,8 +116,9 @@ def test_many_passes_over_a_road_alongside_do_not_make_it_the_car_s_own():
 
 def test_standing_changes_nothing():
     states = drive(ROAD)
-    halt = states[250]._replace(speed=0.0, yaw_rate=0.01)  # the gyro's bias
-    stopped = [*states[:251], *[halt] * 600, *states[251:]]
+    first, second = (states[n]._replace(speed=0.0, yaw_rate=0.0) for n in (1, 250))
+    stopped = [*[first] * 300, *states[1:251], *[second] * 600, *states[251:]]
+    stopped = [each._replace(yaw_rate=each.yaw_rate + 0.01) for each in stopped]  # a gyro's bias
     stopped = [each._replace(time=n / 10) for n, each in enumerate(stopped)]
     assert np.abs(errors(ROAD, tracked(states, learn(stopped)), 40, 600)).max() < 0.03
 

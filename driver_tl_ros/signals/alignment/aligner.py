@@ -6,6 +6,8 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from driver_tl_ros.parameters.streams import Signal
 from driver_tl_ros.samples import (
     PERIOD,
@@ -82,8 +84,9 @@ class Aligner:
                 raise TypeError(f"not a sample: {sample!r:.80}")
             self._automation.add(sample)
             return ()
-        if not _is_finite(sample):
+        if (usable := _usable(sample)) is None:
             return ()
+        sample = usable
         if timeline.add(sample) and timeline in (self._steering, self._navigation):
             self._due, self._last = -math.inf, None
             self._automation.forget()
@@ -172,13 +175,25 @@ class Aligner:
         return to_ego(objects, ego) if ego else None
 
 
-def _is_finite(sample: Sample) -> bool:
-    """A position or a yaw rate may be NaN, which means unknown."""
+def _usable(sample: Sample) -> Sample | None:
+    """With Python's own numbers; None unless they are finite.
+
+    A position or a yaw rate may be NaN, which means unknown.
+    """
     if type(sample) is Steering:
-        return math.isfinite(sample[0] + sample[1])
-    if type(sample) is not Navigation:
-        return math.isfinite(sample.time)
-    time, x, y, yaw, speed, yaw_rate, _, _ = sample
-    if math.isfinite(time + x + y + yaw + speed + yaw_rate):
-        return True
-    return math.isfinite(time + yaw + speed) and not any(map(math.isinf, (x, y, yaw_rate)))
+        total = sample[0] + sample[1]
+    elif type(sample) is Navigation:
+        time, x, y, yaw, speed, yaw_rate, _, _ = sample
+        total = time + x + y + yaw + speed + yaw_rate
+        if not (math.isfinite(total) or any(map(math.isinf, (x, y, yaw_rate)))):
+            return _plain(sample) if math.isfinite(time + yaw + speed) else None
+    else:
+        return _plain(sample) if math.isfinite(sample.time) else None
+    if not math.isfinite(total):
+        return None
+    return sample if type(total) is float else _plain(sample)
+
+
+def _plain(sample: Any) -> Any:
+    """Samples made from arrays hold NumPy's scalars, which compare and round otherwise."""
+    return sample._make([each.item() if isinstance(each, np.generic) else each for each in sample])

@@ -12,7 +12,7 @@ from driver_tl_ros.signals.checks.response import SteeringResponse
 EDGES = np.array([-3, -2, -1, -0.5, -0.2, 0.2, 0.5, 0.8, 1.2, 1.7, 2.25, 2.75, 3.3, 4.2])
 TIMES = (EDGES[1:] + EDGES[:-1]) / 2
 NOW = 4  # the stretch that the car is on
-MIN_SPEED = 2.0  # m/s; a standing car is taken to move off
+MIN_SPEED = 2.0  # m/s at which the road is read; a slower car meets that much less of it
 TREND_TIME = 2.0  # s for which the present acceleration is taken to last
 
 ROAD_UNITS = {
@@ -46,6 +46,8 @@ def road_features(
     angles = response.angle((turns[1:] - turns[:-1]) / lengths, speeds)
     confidence = np.interp(distances, road.distance, road.confidence, 0.0, 0.0)
     changes = (angles[1:] - angles[:-1]) * confidence[_FAR_EDGES]
+    if speed < MIN_SPEED:
+        changes *= min(max(speed + acceleration * TREND_TIME / 2, speed / 2, 0.0) / MIN_SPEED, 1.0)
     features = np.empty(len(ROAD_UNITS))
     features[: len(TIMES)] = angles[NOW] + changes @ _FROM_NOW
     features[len(TIMES) :] = confidence[NOW + 1], confidence[-3], road.source in _SENSED

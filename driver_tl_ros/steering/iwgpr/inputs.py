@@ -18,6 +18,7 @@ WIDTH = 1.5  # of the Gaussian kernel
 KERNEL_SIZE = 2.5  # its prior standard deviation, for a quiet wheel
 SITUATION_SIZE = 0.22  # by how much the situation may change a coefficient
 KNOWN_ROAD = 5.0  # and how many times more a known road may
+ROAD_SPREAD = 2.5  # times more that drivers differ in how they follow a road than in the rest
 
 # From the logs of the three activities, speed and roughness: two trends, a level, and those two.
 _LOGGED = slice(ACTIVITY.start, ROUGHNESS + 1)
@@ -62,6 +63,14 @@ def design(x: Array) -> tuple[gp.KernelInputs, Array]:
     ]
     linear = np.concatenate([wheel, *situated, vehicle.linear, road.linear], axis=1)
     return gp.KernelInputs(points, amplitude, linear), momentum + road.mean
+
+
+def driver_spread(size: int) -> Array:
+    """(size,) how much each of the GP's coefficients differs between drivers, relatively."""
+    # The last of `design`'s inputs: the wheel on a known road, the vehicle, the road, a sensed one.
+    summary, road = wheel_inputs.SUMMARY.stop - wheel_inputs.SUMMARY.start, road_inputs.ROAD_COUNT
+    last = np.repeat([ROAD_SPREAD, 1.0] * 2, [summary, road_inputs.VEHICLE_COUNT, road, road])
+    return np.concatenate([np.ones(size - len(last)), last])
 
 
 def _logs(x: Array) -> Array:

@@ -15,7 +15,7 @@ from driver_tl_ros.samples import Array
 from driver_tl_ros.steering.data.horizons import STEPS, TICKS
 from driver_tl_ros.steering.data.outcomes import THINNING
 from driver_tl_ros.steering.data.rows import Rows
-from driver_tl_ros.steering.iwgpr import band, gp, transfer
+from driver_tl_ros.steering.iwgpr import band, gp, inputs, transfer
 from driver_tl_ros.steering.iwgpr.forecast import ADAPTED, HOLD, SOURCE, Forecast
 from driver_tl_ros.steering.iwgpr.transfer import WeightedSource
 
@@ -25,11 +25,11 @@ RIDGE = 5.0  # and this holds the coefficients near the source's,
 TRUST = np.array([0.1, 0.5, 2.5, 12.0, 60.0])  # both times one of these
 # A further label shares more of its error with its neighbours, so the likeliest trust is higher.
 LIKELIEST_TRUST = 4.4 * TICKS**0.6
-TRUST_SPREAD = 0.8  # of its logarithm
+TRUST_SPREAD = 1.3  # of its logarithm
 MEMORY = 5000.0  # rows
-ERROR_MEMORY = 1000.0  # rows
+ERROR_MEMORY = 2000.0  # rows
 ROWS_PER_OUTCOME = 20.0
-MAX_OUTCOMES = 50.0
+MAX_OUTCOMES = 100.0
 # The guard holds the angle at a horizon where the GP has lately erred more than that. Each second
 # counts alike, so that one missed junction does not decide.
 GUARD_EXCESS = 0.35  # of the two squared errors: their difference over their sum
@@ -127,10 +127,9 @@ def _solve(source: WeightedSource, model: WeightedSource, known: DriverStatistic
         same = np.repeat(model.coefficients[None], len(TRUST) + 1, axis=0)
         return _Solution(same, np.full(STEPS, SOURCE if model is source else ADAPTED), 0)
     residual = known.moment - known.gram @ model.coefficients
-    means = [
-        gp.solve(gp.Sums(known.gram + trust * SOURCE_ROWS * model.gram, residual), trust * RIDGE)[0]
-        for trust in TRUST
-    ]
+    spread = inputs.driver_spread(len(model.gram))
+    prior = (SOURCE_ROWS * model.gram + RIDGE * np.eye(len(spread))) / np.outer(spread, spread)
+    means = [gp.solve(gp.Sums(known.gram + trust * prior, residual), 0.0)[0] for trust in TRUST]
     errors = known.errors + 1e-12
     outcomes = min(known.rows / ROWS_PER_OUTCOME, MAX_OUTCOMES)
     log_evidence = _LOG_PRIOR - outcomes * np.log(errors)

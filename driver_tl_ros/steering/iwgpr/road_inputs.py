@@ -30,6 +30,7 @@ _MEAN = (_ROAD[:, NOW:] - _ROAD[:, NOW, None]) @ interpolation(np.array(HORIZONS
 _MISFITS = _ROAD[:, : NOW + 1].copy()
 _MISFITS[: len(LAGS)] -= interpolation(-TIMES[: NOW + 1], np.array(LAGS) * PERIOD / SUBSTEPS) / UNIT
 _MISFITS = np.column_stack([_MISFITS[:, 0] / LEVEL_TICKS, np.diff(_MISFITS)])
+ROAD_COUNT, VEHICLE_COUNT = _CHANGES.shape[1] + _MISFITS.shape[1], 3  # of linear inputs
 
 
 class RoadInputs(NamedTuple):
