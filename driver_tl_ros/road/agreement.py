@@ -20,8 +20,32 @@ RECOVERY = 2.0  # s in which the confidence returns
 RECORD = 30.0  # s for which a source that was wrong stays suspect
 SUSPECT = 0.025  # rad/s: the root mean square miss over that time that halves its confidence
 MAX_MISS = 0.15  # rad/s; a larger one counts no more, so that one parting is soon forgiven
+# On gentle bends no miss is large, so the car must also be seen to take its share of the line's
+# turns. Tuned on UAH's drivers D1-D3, with their own roads and with wrong ones.
+BAND = (1.0, 30.0)  # s: changes of the yaw rate between these two are compared
+SHARE_MEMORY = 60.0  # s
+FAINT = 0.003  # rad/s: smaller turns of the line are no evidence
+TAKEN = (0.2, 0.6)  # the shares at which its confidence is gone, and whole
 
 _TIMES = TIMING * np.array([-1.5, -0.5, 0.0, 0.5, 1.5])
+
+
+class _ShareTaken:
+    """The regression of the car's yaw rate on the line's, over the last minute."""
+
+    def __init__(self) -> None:
+        self._fast = self._slow = 0j  # real: the line's yaw rate; imaginary: the car's
+        self._product = self._square = 0.0
+        self.share = 1.0
+
+    def update(self, line: float, own: float) -> None:
+        rates = complex(line, own)
+        self._fast += PERIOD / BAND[0] * (rates - self._fast)
+        self._slow += PERIOD / BAND[1] * (rates - self._slow)
+        change = self._fast - self._slow
+        self._product += PERIOD / SHARE_MEMORY * (change.real * change.imag - self._product)
+        self._square += PERIOD / SHARE_MEMORY * (change.real**2 - self._square)
+        self.share = (self._product + FAINT**2) / (self._square + FAINT**2)
 
 
 class Agreement:
@@ -33,7 +57,7 @@ class Agreement:
         self._time = -math.inf
         self._miss = 0.0  # rad/s
         self._missed = self._turned = 0.0  # mean squares of the miss and of the car's yaw rate
-        self._factor = 1.0
+        self._factor, self._taken = 1.0, _ShareTaken()
         self.estimate: RoadEstimate | None = None
         self.heading = 0.0  # the estimate's, at the car
 
@@ -53,10 +77,12 @@ class Agreement:
             self._miss += PERIOD / RECENT * (miss - self._miss)
             self._missed += PERIOD / RECORD * (min(self._miss**2, MAX_MISS**2) - self._missed)
             self._turned += PERIOD / RECORD * (odometer.yaw_rate**2 - self._turned)
+            self._taken.update((c - b) / TIMING, odometer.yaw_rate)
             tolerance = self._leniency * TOLERANCE + SHARE * abs(odometer.yaw_rate)
             self._factor = min(within(self._miss, tolerance), self._factor + PERIOD / RECOVERY)
         allowed = SUSPECT**2 + (self._leniency * SHARE) ** 2 * self._turned
-        return self._factor * within(self._missed, allowed)
+        taken = (self._leniency * self._taken.share - TAKEN[0]) / (TAKEN[1] - TAKEN[0])
+        return self._factor * min(max(taken, 0.0), 1.0) * within(self._missed, allowed)
 
 
 def _continued(last: RoadEstimate, new: RoadEstimate, odometer: Odometer) -> RoadEstimate:

@@ -91,6 +91,19 @@ def test_a_mirrored_path_or_camera_loses_its_confidence():
     assert max(confidence(ahead, 10) for ahead in tracked(states)[300:440]) < 0.3
 
 
+def test_the_path_of_another_gentle_road_loses_its_confidence():
+    ours, other = (road(*[(length, 6e-4), (length, -6e-4)] * 6) for length in (170, 290))
+
+    def late_confidence(given):
+        def path(time, distance):
+            return RoadLine(time, False, given.seen_from(distance, distance + np.arange(170.0)))
+
+        aheads = tracked(with_lines(drive(ours, 25), path))
+        return np.mean([confidence(ahead, 10) for ahead in aheads[400:700]])
+
+    assert late_confidence(other) < 0.2 and late_confidence(ours) > 0.9
+
+
 def test_a_noisy_camera_is_filtered_and_a_smooth_one_is_not_delayed():
     noise = iter(np.random.default_rng(0).normal(0, 5e-4, 1000))
     noisy = with_lines(drive(road((1000, 0)), 20), lambda time, _: camera(time, next(noise)))
