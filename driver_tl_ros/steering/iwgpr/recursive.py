@@ -28,7 +28,6 @@ LIKELIEST_TRUST = 4.4 * TICKS**0.6
 TRUST_SPREAD = 1.3  # of its logarithm
 MEMORY = 5000.0  # rows
 ERROR_MEMORY = 2000.0  # rows
-ROWS_PER_OUTCOME = 20.0
 MAX_OUTCOMES = 100.0
 # The guard holds the angle at a horizon where the GP has lately erred more than that. Each second
 # counts alike, so that one missed junction does not decide.
@@ -47,16 +46,16 @@ class DriverStatistics(NamedTuple):
     gram: Array  # (m, m)
     moment: Array  # (m, horizons)
     errors: Array  # (trusts, horizons) squared
+    error_squares: Array  # (horizons,) each batch's part of the last trust's, squared again
     excess: Array  # (horizons,) as GUARD_EXCESS
     band: Array  # its coefficients
     rows: float
 
 
 def no_statistics(size: int) -> DriverStatistics:
-    errors = np.zeros((len(TRUST), STEPS))
-    return DriverStatistics(
-        np.zeros((size, size)), np.zeros((size, STEPS)), errors, np.zeros(STEPS), band.PRIOR, 0
-    )
+    shapes = (size, size), (size, STEPS), (len(TRUST), STEPS), STEPS, STEPS
+    gram, moment, errors, error_squares, excess = map(np.zeros, shapes)
+    return DriverStatistics(gram, moment, errors, error_squares, excess, band.PRIOR, 0)
 
 
 class _Solution(NamedTuple):
@@ -102,10 +101,11 @@ class RecursiveIWGPR:
         excess = (errors[-2] - errors[-1]) / (errors[-2] + errors[-1] + NEGLIGIBLE**2 * len(rows))
         published = changes[-1] * (earlier.solution.model != HOLD)
         step = band.correction(earlier.statistics.band, rows, published, old.rows)
-        sums = design.sums(rows, self.coefficients)
+        sums, kept = design.sums(rows, self.coefficients), np.exp(-len(rows) / ERROR_MEMORY)
         statistics = DriverStatistics(
             *sums.plus(gp.Sums(old.gram, old.moment), np.exp(-len(rows) / MEMORY)),
-            errors[:-2] + np.exp(-len(rows) / ERROR_MEMORY) * old.errors,
+            errors[:-2] + kept * old.errors,
+            errors[-3] ** 2 + kept**2 * old.error_squares,
             old.excess + (excess - old.excess) * -np.expm1(-len(rows) / GUARD_ROWS),
             band.limited(old.band + step),
             old.rows + len(rows),
@@ -131,7 +131,8 @@ def _solve(source: WeightedSource, model: WeightedSource, known: DriverStatistic
     prior = (SOURCE_ROWS * model.gram + RIDGE * np.eye(len(spread))) / np.outer(spread, spread)
     means = [gp.solve(gp.Sums(known.gram + trust * prior, residual), 0.0)[0] for trust in TRUST]
     errors = known.errors + 1e-12
-    outcomes = min(known.rows / ROWS_PER_OUTCOME, MAX_OUTCOMES)
+    # The effective number of batches: errors that one junction dominates are little evidence.
+    outcomes = np.minimum(known.errors[-1] ** 2 / (known.error_squares + 1e-30), MAX_OUTCOMES)
     log_evidence = _LOG_PRIOR - outcomes * np.log(errors)
     evidence = np.exp(log_evidence - log_evidence.max(axis=0))
     average = ((evidence / evidence.sum(axis=0))[:, None] * means).sum(axis=0)

@@ -76,10 +76,10 @@ def _build(header: dict[str, Any], arrays: dict[str, Array]) -> DriverRecord:
 
 def _fit(header: dict[str, Any], arrays: dict[str, Array]) -> StoredFit:
     blank = no_statistics(len(arrays["fit/gram"]))
-    gram, moment, errors, excess, band, rows = (
+    statistics = DriverStatistics._make(
         checked(arrays[f"fit/{name}"], np.shape(like)) for name, like in blank._asdict().items()
     )
-    statistics = DriverStatistics(gram, moment, errors, excess, band, float(rows))
+    statistics = statistics._replace(rows=float(statistics.rows))
     source_gram = checked(arrays["fit/source_gram"], blank.gram.shape)
     for gram in (statistics.gram, source_gram):
         gp.solve(gp.Sums(gram, gram[:, :1]), 1e-3)  # raises unless it is a Gram matrix
