@@ -9,7 +9,8 @@ from rclpy.node import Node
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Bool, String
 
-WARN_ABOVE, CLEAR_BELOW = 0.5, 0.2  # probabilities of crossing a lane line within 3 s
+# Probabilities of crossing a lane line within 3 s. With a lane camera, warn above about 0.7.
+WARN_ABOVE, CLEAR_BELOW = 0.3, 0.15
 TIMEOUT = 0.3  # s without a word on /driver_tl/valid, after which the predictor counts as dead
 
 

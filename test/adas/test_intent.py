@@ -60,6 +60,16 @@ def test_each_kind_of_evidence_moves_the_probability():
     assert in_a_bend < 0.5 * chance(road_confidence=known)
 
 
+def test_without_a_camera_the_network_is_believed_less(monkeypatch):
+    def peaks():
+        drives = (changing(40, [(35, 1)], camera=camera) for camera in (True, False))
+        return [max(left for left, _ in intents(each).values()) for each in drives]
+
+    seeing, blind = peaks()
+    monkeypatch.setattr(model, "BY_MOTION", (1.0, 0.0))
+    assert peaks()[0] == pytest.approx(seeing, abs=1e-3) and peaks()[1] > 1.3 * blind
+
+
 def test_a_drivers_habit_is_learnt_and_the_next_drive_starts_from_it():
     """This driver turns the indicator off again at once, 3 s before each crossing."""
 

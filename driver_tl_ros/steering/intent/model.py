@@ -21,10 +21,14 @@ OVERALL_SPREAD, UNIT_SPREAD = 0.3, 0.4
 HABIT_SPREADS = {"side": 0.1, "indicator": 0.5, "beside": 0.2, "detected": 20.0}
 OVERLAP = 4.0  # neighbouring examples are nearly equal, so this many count as one
 NEWTON_STEPS = 8
+# By motion alone, real weaving is more like a lane change than simulated weaving is, and so are
+# the detector's labels. The log-odds then get this factor and offset, fitted on the same drivers.
+BY_MOTION = (0.75, -0.8)
 
 _HABITS = np.concatenate([np.eye(FEATURES)[COLUMNS[name]] * s for name, s in HABIT_SPREADS.items()])
 _HABITS = np.array([_HABITS.T, (_HABITS * MIRROR).T], np.float32)  # (2, FEATURES, habits)
 _SPEED = COLUMNS["speed"][0]  # its square root
+_HELPS = [*COLUMNS["seen"][:9], *COLUMNS["has_indicator"]]  # a camera within 2.5 s, or an indicator
 
 
 class IntentModel(NamedTuple):
@@ -37,7 +41,9 @@ class IntentModel(NamedTuple):
     def probabilities(self, features: Array) -> Array:
         """(n, 2), left then right."""
         odds = built_in(WEIGHTS).hidden(features) @ self.by_unit + features @ self.by_feature
-        chances = expit((odds + self.bias)[..., 0], dtype=float)
+        odds = (odds + self.bias)[..., 0]
+        unhelped = 1 - features[:, _HELPS].max(axis=1)
+        chances = expit(odds + unhelped * ((BY_MOTION[0] - 1) * odds + BY_MOTION[1]), dtype=float)
         chances *= (features[:, _SPEED] >= MIN_SPEED**0.5) / np.maximum(chances.sum(0), 1.0)
         return np.asarray(chances.T)
 
