@@ -12,6 +12,7 @@ import traceback
 from pathlib import Path
 
 from driver_tl_ros.errors import UserError
+from driver_tl_ros.learning.process_worker import end_with_parent
 from driver_tl_ros.nodes.transport import use_profile
 from driver_tl_ros.system.isolation import require_confinable
 from driver_tl_ros.threads import limit_threads
@@ -41,6 +42,8 @@ def main(arguments: list[str]) -> None:
     import rclpy
     from rclpy.signals import SignalHandlerOptions
 
+    if options.session or options.bag:  # `ros2 launch`, if terminated, leaves its nodes running
+        end_with_parent(signal.SIGTERM)
     use_profile()
     try:
         if options.played or options.bag:  # the default middleware is known only here

@@ -14,7 +14,7 @@ pytest.importorskip("rclpy", reason="ROS 2 is absent")
 from endings import assert_ctrl_c_is_quiet
 from sensor_msgs.msg import JointState
 
-from benchmarks.rig import PATIENCE, named
+from benchmarks.rig import PATIENCE, alive, named
 from driver_tl_ros.recordings.bags.standard import write_bag
 from driver_tl_ros.samples import Navigation, Steering
 from driver_tl_ros.system import topics
@@ -97,6 +97,15 @@ def test_ros2_launch_ends_with_its_bag_and_refuses_a_missing_one(installed, laun
     assert "Hold last value" in installed.output
     assert launch("bag:=absent").wait(PATIENCE) == 1
     assert "there is no recording at absent" in installed.output
+
+
+def test_no_node_outlives_a_terminated_launch(installed, launch):
+    run = launch("bag:=demo", "trajectory:=false")
+    installed.wait(lambda: installed.heard[topics.NEXT])
+    family = run.children(recursive=True)
+    run.terminate()
+    installed.wait(lambda: not any(map(alive, family)), patience=100)
+    assert len(installed.heard[topics.NEXT]) < 1000  # the drive was not played to its end
 
 
 PARENT = """<launch>
