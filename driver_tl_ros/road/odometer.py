@@ -6,6 +6,7 @@ import math
 
 import numpy as np
 
+from driver_tl_ros.road.ahead import within
 from driver_tl_ros.road.frames import position
 from driver_tl_ros.samples import PERIOD, Array, State
 
@@ -16,6 +17,9 @@ MAX_SPEED = 120.0  # m/s; beyond it, the signal is at fault
 MAX_YAW_RATE = 3.0  # rad/s; likewise
 SMOOTHING = 0.7  # s over which the acceleration is taken
 FORGETTING = 120.0  # s for which hard cornering is remembered
+# Set by hand, and checked on the Genesis drives and on UAH's drivers D1-D3.
+CORNERING = 4.5  # m/s^2 that a turn would need at the car's speed, at which it counts half
+BRAKING = 0.7  # m/s^2 by which the driver may brake harder than now
 MIN_STEP = 0.25  # m between kept ticks
 KEPT = 2048  # ticks, which is at least 500 m
 
@@ -82,6 +86,12 @@ class Odometer:
             place.imag,
             self.time,
         )
+
+    def can_take(self, curvatures: Array, distances: Array) -> Array:
+        """From 0 to 1, of turns so far away: not if the car is too fast, and not braking."""
+        slowing = 2 * (min(self.acceleration, 0.0) - BRAKING) * distances
+        needed = curvatures * np.maximum(self.speed**2 + slowing, 0.0)
+        return within(needed**2, max(CORNERING, 2 * self.cornering) ** 2)
 
     def headings(self, distances: Array) -> Array:
         return self._along(distances, 1)

@@ -16,6 +16,10 @@ MAX_EGO_AGE = 5.0  # s for which the odometer carries a path in the ego frame
 BESIDE = 8.0  # m from the path at which the confidence is halved: two lanes
 MAX_ANGLE = 1.0  # rad between the car and the part of the path that it may be on
 SMOOTHING = 0.2  # s either way, so that points rounded to centimetres make no curvature
+# A rough path, such as a recorded track, is smoothed twice as far until that removes no more of
+# its turning than this. Tuned on tracks of UAH's secondary road.
+ROUGH, ROUGH_SHARE = 0.004, 0.15  # rad/s, and this share of what is left
+DOUBLINGS = 3
 CLOSED = 10.0  # m between the ends of a path that is a lap, if it is 20 times as long
 NEAR = 50.0  # m either side of the last match that are searched first
 
@@ -37,9 +41,28 @@ class Polyline:
         self.starts, self.lengths = corners[:-1], np.abs(steps)
         self.directions = steps / np.maximum(self.lengths, 1e-9)
         self.along = np.append(0.0, self.lengths.cumsum())
-        turns = np.angle(steps[1:] * steps[:-1].conj())
-        # The heading's integral: its differences give the mean heading over any stretch.
-        self.integral = np.append([0.0, 0.0], (turns.cumsum() * self.lengths[1:]).cumsum())
+        self._corners = corners
+
+    def turns(self, places: Array, half: float) -> Array:
+        """From each place to the next, of the chord that reaches `half` to either side."""
+        before, after = np.interp([places - half, places + half], self.along, self._corners)
+        chords = after - before
+        return np.angle(chords[1:] * chords[:-1].conj())
+
+    def shape(self, places: Array, half: float, speed: float) -> tuple[Array, float]:
+        """The headings, and from 0 to 1 how far they are the road's and not the points' noise."""
+        allowed, turns = (
+            ROUGH * (places[-1] - places[0]) / max(speed, 1.0),
+            self.turns(places, half),
+        )
+        for doubling in range(DOUBLINGS + 1):
+            smoother = self.turns(places, half := 2 * half)
+            kept = np.abs(smoother).sum()
+            roughness = (np.abs(turns).sum() - kept) / (allowed + ROUGH_SHARE * kept)
+            if roughness < 1 or doubling == DOUBLINGS:
+                break
+            turns = smoother
+        return np.append(0.0, turns.cumsum()), within(max(float(roughness), 0.0), 2.0)
 
     def locate(self, position: complex, yaw: float, low: float, high: float) -> tuple[float, float]:
         """How far along and how far off the car is, on a part that runs its way in these bounds."""
@@ -106,8 +129,11 @@ class PathRoad:
         places = places[(places >= half) & (places <= path.along[-1] - half)]
         if len(places) < 2:
             return None
-        before, after = (
-            np.interp(places + way, path.along, path.integral) for way in (-half, half)
-        )
-        confidence = np.full(len(places), within(off, BESIDE))
-        return RoadEstimate(places - self._ahead_by, (after - before) / (2 * half), confidence)
+        heading, smoothness = path.shape(places, half, odometer.speed)
+        # A turn that the car is too fast for, such as a fold in the path, ends what is believed.
+        distances = places - along
+        taken = odometer.can_take(np.gradient(heading, places), np.abs(distances))
+        behind, ahead = np.split(taken, [distances.searchsorted(0.0)])
+        taken = np.append(np.minimum.accumulate(behind[::-1])[::-1], np.minimum.accumulate(ahead))
+        confidence = smoothness * within(off, BESIDE) * taken
+        return RoadEstimate(places - self._ahead_by, heading, confidence)

@@ -62,6 +62,19 @@ def test_the_path_of_another_road_does_little_harm(blind, seed):
         assert over_hold(misled[100:], horizon) < 1.1 * over_hold(blind[100:], horizon)
 
 
+@pytest.mark.parametrize("flaw", ["noise", "fold"])
+def test_a_rough_path_does_no_harm(blind, flaw):
+    line = centre_line(0)
+    points, ticks = line.points.copy(), np.arange(len(line.points))
+    if flaw == "noise":
+        points += np.random.default_rng(0).normal(0, 0.3, points.shape)
+    else:  # as a late fix leaves in a recorded track
+        points = points[np.where(ticks % 150 > 140, ticks - 12, ticks)]
+    guided = Core().feed([line._replace(points=points), *one_pass(1)]).predictions
+    assert over_hold(guided, 1.0) < 1.1 * over_hold(blind, 1.0)
+    assert over_hold(guided, 3.0) < 0.8 * over_hold(blind, 3.0)
+
+
 def after(earlier, states):
     """(ticks, horizons) the predicted change of angle, in degrees."""
     made = Core(roads=RoadTracker(learn(earlier))).feed(samples(states)).predictions

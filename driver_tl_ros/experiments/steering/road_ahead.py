@@ -9,6 +9,8 @@ from itertools import permutations
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.experiments.steering import delft, logs, r3, uah, whole_drives
 from driver_tl_ros.experiments.steering.drives import Drive, aligned
@@ -21,7 +23,7 @@ from driver_tl_ros.report.tables import Table
 from driver_tl_ros.road.ahead import RoadSource
 from driver_tl_ros.road.memory.roads import Roads
 from driver_tl_ros.road.tracker import learn
-from driver_tl_ros.samples import RATE, State
+from driver_tl_ros.samples import RATE, RoadLine, State
 
 MEMORY, CAMERA, TRAILS = [RoadSource.MEMORY], [RoadSource.CAMERA], [RoadSource.TRAILS]
 NEXT_DRIVE = 120 * RATE  # states that are scored after a profile is loaded
@@ -91,6 +93,7 @@ def _uah(folder: Path) -> Iterator[DriveCase]:
         known = DriveCase(f"{start}, other drivers' passes", trip.name, trip.states, roads, MEMORY)
         yield DriveCase(f"{start}, no road", trip.name, trip.states, None, ())
         yield known
+        yield replace(known, group=f"{start}, a wrong road", roads=_misplaced(trip.roads))
         yield replace(known, group=f"{known.group}, no importance weights", weighted=False)
         yield from _next_drive(start, trip, motorway)
     if any(folder.glob("**/*SECONDARY*")):
@@ -101,6 +104,21 @@ def _uah(folder: Path) -> Iterator[DriveCase]:
             if other := _same_way(trip, secondary):
                 group = "UAH secondary, one pass by another driver"
                 yield replace(case, group=group, roads=other.roads, sources=MEMORY)
+                yield _along(case, "UAH secondary, that pass as a path topic", other.states)
+                group = "UAH secondary, a wrong road"
+                yield replace(case, group=group, roads=_misplaced(trip.roads), sources=MEMORY)
+
+
+def _misplaced(roads: Roads) -> Roads:
+    """The same places, each with the bends of a third of the trip away."""
+    return Roads(roads.positions, np.roll(roads.turns, len(roads.turns) // 3, 0), roads.first)
+
+
+def _along(case: DriveCase, group: str, earlier: Sequence[State]) -> DriveCase:
+    """With another drive's track as the line that a map would give."""
+    line = RoadLine(case.states[0].time, True, np.array([(each.x, each.y) for each in earlier]))
+    states = [state._replace(road=line) for state in case.states]
+    return replace(case, group=group, states=states, roads=None, sources=[RoadSource.PATH])
 
 
 def _same_way(trip: _Trip, trips: Sequence[_Trip]) -> _Trip | None:
@@ -145,6 +163,7 @@ def _bags(bags: Sequence[Path], parameters: Parameters) -> Iterator[DriveCase]:
         tracker = case.tracker()
         if sum(tracker.update(state) is not None for state in case.states) > len(case.states) / 2:
             yield case
+            yield _along(case, "Bags, that pass as a path topic", states[other])
 
 
 _LAYOUTS = {

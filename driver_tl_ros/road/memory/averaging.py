@@ -18,8 +18,6 @@ LEAD = 12  # cells before two passes are seen to part, at which they began to
 ONE_PASS = 0.9  # that the car goes where one earlier pass went
 JUNCTION = 1 / 12  # 1/m: so tight a turn is probably a junction, where it may go another way
 JUNCTION_DOUBT = 0.3  # the share of confidence that it costs
-CORNERING = 4.5  # m/s^2 that a turn would need at the car's speed, at which it counts half
-BRAKING = 0.7  # m/s^2 by which the driver may brake harder than now
 INDICATED = 5.0  # times likelier, for a branch on the side of the indicator
 
 
@@ -77,10 +75,8 @@ def _together(headings: Array, others: Array) -> Array:
 
 
 def _taken(turns: Array, distances: Array, odometer: Odometer) -> Array:
-    """That the car takes the turns up to each cell: not if it is too fast, and not braking."""
+    """That the car takes the turns up to each cell."""
     curvature = np.abs(turns) / distances[1]
-    slowing = 2 * (min(odometer.acceleration, 0.0) - BRAKING) * distances[1:]
-    needed = curvature * np.maximum(odometer.speed**2 + slowing, 0.0)
-    taken = within(needed**2, max(CORNERING, 2 * odometer.cornering) ** 2)
+    taken = odometer.can_take(curvature, distances[1:])
     taken *= 1 - JUNCTION_DOUBT + JUNCTION_DOUBT * within(curvature, JUNCTION)
     return np.minimum.accumulate(taken, axis=1)
