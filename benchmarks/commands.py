@@ -66,7 +66,7 @@ def main() -> None:
     for minutes in MINUTES:
         with tempfile.TemporaryDirectory() as folder:
             os.chdir(folder)
-            os.environ["XDG_STATE_HOME"] = folder
+            os.environ["XDG_STATE_HOME"] = f"{folder}/state"
             write_inputs(minutes)
             for row in rows:
                 row.append(cost("-m", "driver_tl_ros", *row[0].split())[0])

@@ -157,7 +157,7 @@ def main() -> None:
     mse = np.degrees(np.degrees(((default.predict(test.x).mean - test.y)[:, STEP] ** 2).mean()))
     lines.append(
         [
-            "driver_tl_ros, default, 8000 + 250 rows",
+            f"driver_tl_ros, default, {len(model.rows)} + {TARGETS} rows",
             seconds,
             1e6 * one,
             mse,
