@@ -53,9 +53,9 @@ class DriverStatistics(NamedTuple):
 
 
 def no_statistics(size: int) -> DriverStatistics:
-    shapes = (size, size), (size, STEPS), (len(TRUST), STEPS), STEPS, STEPS
-    gram, moment, errors, error_squares, excess = map(np.zeros, shapes)
-    return DriverStatistics(gram, moment, errors, error_squares, excess, band.PRIOR, 0)
+    sums = np.zeros((size, size)), np.zeros((size, STEPS))
+    errors = np.zeros((len(TRUST), STEPS)), np.zeros(STEPS)
+    return DriverStatistics(*sums, *errors, np.zeros(STEPS), band.PRIOR, 0)
 
 
 class _Solution(NamedTuple):
