@@ -1,6 +1,7 @@
 """Whole runs: the player and all the nodes, as `driver-tl` starts them."""
 
 import json
+from itertools import count
 
 import numpy as np
 import pytest
@@ -105,24 +106,29 @@ def test_futures_and_markers_follow_the_objects(rig, private_state):
     rig.wait(lambda: arrays and "trajectories" in rig.statuses)
     rig.connect(Objects, readers=2)
     rig.connect(Steering, Navigation)
-    boxes = []
-    for tick in range(60):  # northbound at 20 m/s in UTM, behind A and beside B
-        now, ids = START + tick / 10, ("A", "B")[(tick >= 40) + (tick >= 50) :]
-        places = np.array([[30.0, 0.0], [5.0, 3.5]])[2 - len(ids) :]
+    ticks, boxes, times = iter(range(1500)), [], []
+
+    def drawn_after_a_tick(ids):
+        """Northbound at 20 m/s in UTM, behind A and beside B."""
+        tick = next(ticks)
+        now, places = START + tick / 10, np.array([[30.0, 0.0], [5.0, 3.5]])[2 - len(ids) :]
         rig.send(Steering(now, 0.0))
         rig.send(Navigation(now, 5e5, 5e6 + 2.0 * tick, np.pi / 2, 20.0, 0.0))
         rig.send(Objects(now, False, ids, places, np.zeros(len(ids)), np.full((len(ids), 2), 2.0)))
         rig.settle(pause=0.01)
-        if tick in (39, 49, 59):
-            drawn = len(arrays) + 2
-            rig.wait(lambda drawn=drawn: len(arrays) >= drawn)
-            added = [each for each in arrays[-1].markers if each.action == Marker.ADD]
-            boxes.append(
-                {round(each.pose.position.x): each.id for each in added if each.ns == "objects"}
-            )
+        return now, [each for each in arrays[-1].markers if each.action == Marker.ADD]
+
+    # The nodes find each other in their own time, so each scene goes on until it is drawn.
+    for ids, least in ((("A", "B"), 40), (("B",), 10), ((), 10)):
+        for done in count(1):
+            now, added = drawn_after_a_tick(ids)
             layers = {each.ns for each in added}
-            assert layers >= {"car", "wheel", "path", "status"}
-            assert ("futures" in layers) == bool(ids)
+            found = {round(each.pose.position.x): each.id for each in added if each.ns == "objects"}
+            drawn = layers >= {"car", "wheel", "path", "status"} and len(found) == len(ids)
+            if done >= least and drawn and ("futures" in layers) == bool(ids) and clouds:
+                break
+        boxes.append(found)
+        times.append(now)
     assert [sorted(each) for each in boxes] == [[5, 30], [5], []]
     assert boxes[0][5] == boxes[1][5]
     for array in arrays:
@@ -132,7 +138,7 @@ def test_futures_and_markers_follow_the_objects(rig, private_state):
         )
         assert all(each.action != Marker.DELETEALL for each in array.markers)
 
-    cloud = [each for each in clouds if seconds(each.header.stamp) < START + 3.95][-1]
+    cloud = [each for each in clouds if seconds(each.header.stamp) < times[0] + 0.05][-1]
     driven = 20 * (seconds(cloud.header.stamp) - START)
     points = from_cloud(cloud)
     ends = np.sort(points[(points["mode"] == 0) & (points["time"] > 3.95)], order="y")
