@@ -51,12 +51,11 @@ class Polyline:
 
     def shape(self, places: Array, half: float, speed: float) -> tuple[Array, float]:
         """The headings, and from 0 to 1 how far they are the road's and not the points' noise."""
-        allowed, turns = (
-            ROUGH * (places[-1] - places[0]) / max(speed, 1.0),
-            self.turns(places, half),
-        )
+        allowed = ROUGH * (places[-1] - places[0]) / max(speed, 1.0)
+        turns = self.turns(places, half)
         for doubling in range(DOUBLINGS + 1):
-            smoother = self.turns(places, half := 2 * half)
+            half *= 2
+            smoother = self.turns(places, half)
             kept = np.abs(smoother).sum()
             roughness = (np.abs(turns).sum() - kept) / (allowed + ROUGH_SHARE * kept)
             if roughness < 1 or doubling == DOUBLINGS:

@@ -182,14 +182,16 @@ def _usable(sample: Sample) -> Sample | None:
     """
     if type(sample) is Steering:
         total = sample[0] + sample[1]
+        finite = math.isfinite(total)
     elif type(sample) is Navigation:
         time, x, y, yaw, speed, yaw_rate, _, _ = sample
         total = time + x + y + yaw + speed + yaw_rate
-        if not (math.isfinite(total) or any(map(math.isinf, (x, y, yaw_rate)))):
-            return _plain(sample) if math.isfinite(time + yaw + speed) else None
+        finite = math.isfinite(total) or (
+            math.isfinite(time + yaw + speed) and not any(map(math.isinf, (x, y, yaw_rate)))
+        )
     else:
         return _plain(sample) if math.isfinite(sample.time) else None
-    if not math.isfinite(total):
+    if not finite:
         return None
     return sample if type(total) is float else _plain(sample)
 
