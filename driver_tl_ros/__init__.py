@@ -7,7 +7,7 @@ use, so that importing the package loads neither NumPy nor ROS.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 if TYPE_CHECKING:
     from driver_tl_ros.adas.conflicts import ConflictMonitor, Conflicts

@@ -1,0 +1,1 @@
+"""Studies of the predictors on recorded drives and public data sets."""

@@ -1,0 +1,1 @@
+"""Public steering data sets, read in their official layouts."""
