@@ -44,6 +44,7 @@ class Navigation(NamedTuple):
     yaw_rate: float
     fix: EarthFix | None = None  # the latest, where positions come from latitude and longitude
     reckoned: bool = False  # x and y are only dead-reckoned, from an arbitrary start
+    z: float = 0.0  # in the world frame; only passed on to what is published
 
 
 class ObjectClass(IntEnum):
@@ -70,6 +71,7 @@ class Objects(NamedTuple):
     # Velocities are over the ground, unless they are `relative`: the rate at which `positions`
     # change in the moving, turning ego frame, as a radar has it. Never so in the world frame.
     relative: bool = False
+    heights: Array | None = None  # (n,) z in the world frame; None stands for the car's own
 
     def vehicles(self) -> Objects:
         """Without those that the sensor calls cyclists, pedestrians or clutter."""
@@ -82,6 +84,7 @@ class Objects(NamedTuple):
             sizes=self.sizes[kept],
             velocities=None if self.velocities is None else self.velocities[kept],
             classes=self.classes[kept],
+            heights=None if self.heights is None else self.heights[kept],
         )
 
 
@@ -132,6 +135,7 @@ class State(NamedTuple):
     fix: EarthFix | None = None
     reckoned: bool = False
     readings: tuple[Steering, ...] = ()  # the raw steering samples that this tick is first to use
+    z: float = 0.0
 
 
 class Scene(NamedTuple):

@@ -14,3 +14,7 @@ TRAJECTORIES_VIEW = f"{TRAJECTORIES}/view"
 CONFLICTS = f"{NAMESPACE}/conflicts"
 PREDICTED_OBJECTS = f"{NAMESPACE}/predicted_objects"
 JOINT = "steering_wheel"
+
+# Their quality of service (QoS): reliable and volatile, with these.
+DEPTH = 10
+VALID_DEADLINE = 0.25  # s between two messages on VALID, as offered to subscribers

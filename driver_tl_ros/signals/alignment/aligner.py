@@ -165,6 +165,7 @@ class Aligner:
             fix=pose.fix,
             reckoned=pose.reckoned,
             readings=tuple(readings),
+            z=pose.z,
         )
 
     def _objects_at(self, time: float) -> Objects | None:
@@ -184,7 +185,7 @@ def _usable(sample: Sample) -> Sample | None:
         total = sample[0] + sample[1]
         finite = math.isfinite(total)
     elif type(sample) is Navigation:
-        time, x, y, yaw, speed, yaw_rate, _, _ = sample
+        time, x, y, yaw, speed, yaw_rate, _, _, _ = sample
         total = time + x + y + yaw + speed + yaw_rate
         finite = math.isfinite(total) or (
             math.isfinite(time + yaw + speed) and not any(map(math.isinf, (x, y, yaw_rate)))

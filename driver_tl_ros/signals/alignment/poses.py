@@ -30,6 +30,7 @@ def pose_at(navigation: Timeline[Navigation], time: float) -> Navigation | None:
         a.yaw_rate + share * (b.yaw_rate - a.yaw_rate),
         a.fix,
         a.reckoned,
+        a.z + share * (b.z - a.z),
     )
 
 
@@ -67,6 +68,7 @@ def to_ego(objects: Objects, ego: Navigation) -> Objects:
         positions=(objects.positions - (ego.x, ego.y)) @ turn,
         yaws=objects.yaws - ego.yaw,
         velocities=None if objects.velocities is None else objects.velocities @ turn,
+        heights=None,
     )
 
 
