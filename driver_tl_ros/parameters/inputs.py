@@ -31,7 +31,7 @@ class SteeringInput(Signal):
     offset: float = setting(
         0.0, "Radians at the wheel that are subtracted, last of all.", limits=(-20.0, 20.0)
     )
-    ratio: float = setting(15.0, "Steering wheel angle over tyre angle.", limits=(1.0, 50.0))
+    ratio: float = setting(15.0, "Steering wheel angle over tyre angle.", limits=(0.3, 50.0))
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,8 @@ class NavigationInput(Stream):
     position_fields: tuple[str, ...] = setting(
         (),
         "A table's columns of latitude and longitude, or of east and north with "
-        "`navigation.position:=metres`. Empty: `latitude` and `longitude`, if it has them.",
+        "`navigation.position:=metres`. Empty: `latitude` and `longitude`, if it has them. A "
+        "name with a leading `-` is negated. `none`: no position.",
     )
     heading_field: str = setting(
         "", "A table's column of the heading. Empty: `heading`, if it has one. `none`: no column."
@@ -115,7 +116,7 @@ class TableInput:
     time_unit: str = setting(
         "auto",
         "Of that column. `auto`: as its name says, else as its size and steps show.",
-        choices=("auto", "s", "ms", "us", "ns"),
+        choices=("auto", "s", "ms", "us", "ns", "min", "hhmmss"),
     )
 
 
@@ -138,6 +139,16 @@ class IndicatorInput(Signal):
 @dataclass(frozen=True)
 class Vehicle:
     wheelbase: float = setting(2.7, "Distance between the axles, metres.", limits=(0.1, 15.0))
+    front: float = setting(
+        3.7,
+        "Metres from the navigation's origin to the front bumper. The default is for an origin at "
+        "the rear axle.",
+        limits=(0.0, 30.0),
+    )
+    rear: float = setting(
+        0.9, "Metres from the navigation's origin to the rear bumper.", limits=(0.0, 30.0)
+    )
+    width: float = setting(1.8, "Width of the car, in metres.", limits=(0.1, 5.0))
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,8 @@ from driver_tl_ros.samples import PERIOD, Steering
 from driver_tl_ros.signals.checks.verdict import Fault
 
 ACCELERATION = 25.0  # rad/s^2 by which a reading may leave the course of those before it
+FIERCEST = 500.0  # rad/s^2: a racing driver's hands, when they catch a slide
+LIVELY_MEMORY = 30.0  # s for which such driving is expected to go on
 COARSEST = math.radians(2)  # step of any sensor; Toyota's is 1.5 degrees
 SMALLEST, CERTAIN = 0.015, 0.1  # rad: less is never a jump, and more is never a sensor's noise
 NOISE = 9.0  # times the usual step, which is 7 standard deviations of white noise
@@ -34,6 +36,7 @@ class JumpFinder:
         self.resolution = COARSEST  # the smallest step so far
         self._time = self._angle = math.nan
         self._changed = -math.inf
+        self._lively = 0.0  # the largest recent change of step within one movement
         self._readings = 0  # the wheel may already be moving at the first
         self._last = self._before = 0.0  # the two latest steps
         # Running quantiles: of the time between changes, which a republished signal makes longer
@@ -54,6 +57,10 @@ class JumpFinder:
             if not size > 0:
                 continue
             judged = size > SMALLEST and elapsed > 0 and self._readings > 2
+            if step * self._last > 0 and elapsed > 0:
+                self._lively *= math.exp(-min(time - self._changed, 1.0) / LIVELY_MEMORY)
+                change = min(abs(step - self._last), 3 * size, 3 * abs(self._last))
+                self._lively = max(self._lively, change)
             if judged and self._is_jump(step, elapsed):
                 jumps.append(step)
             elif size < self.resolution:
@@ -71,7 +78,8 @@ class JumpFinder:
         noise = min(max(SMALLEST, 2.5 * self.resolution, NOISE * self._usual), CERTAIN)
         side = math.copysign(span / self._period, step)
         momentum = max(0.0, 3 * self._last * side, 2 * (self._last + self._before) * side)
-        return abs(step) > momentum + noise + ACCELERATION * span * span
+        hands = max(ACCELERATION * span * span, min(4 * self._lively, FIERCEST * span * span))
+        return abs(step) > momentum + noise + hands
 
 
 class JumpWatch:
