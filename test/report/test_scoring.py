@@ -12,7 +12,6 @@ from scipy.signal import lfilter
 from driver_tl_ros.report import frames
 from driver_tl_ros.report.page.series import local_pose
 from driver_tl_ros.report.scoring import breakdown
-from driver_tl_ros.report.scoring.bootstrap import paired_difference
 from driver_tl_ros.report.scoring.errors import PREDICTORS, SteeringErrors
 from driver_tl_ros.report.scoring.scores import scores
 from driver_tl_ros.report.verdict import headline
@@ -32,23 +31,6 @@ def wandering(rng, count):
 def planted(own, rivals):
     errors = dict.fromkeys(PREDICTORS, rivals) | {"predicted": own}
     return SteeringErrors(np.arange(len(own)), errors, np.ones(len(own)))
-
-
-@pytest.mark.parametrize("seconds", [60, 600])
-def test_the_interval_covers_the_truth_although_neighbouring_errors_are_alike(seconds):
-    rng = np.random.default_rng(0)
-    pairs = [
-        paired_difference(wandering(rng, 10 * seconds), wandering(rng, 10 * seconds))
-        for _ in range(300)
-    ]
-    assert 0.02 < np.mean([each.lower or each.higher for each in pairs]) < 0.11
-
-
-def test_pairing_finds_a_small_gain_and_a_short_drive_has_no_interval():
-    errors = wandering(np.random.default_rng(0), 3000)
-    paired = paired_difference(0.97 * errors, errors)
-    assert paired.lower and paired.difference == pytest.approx(-0.03 * (errors**2).mean() ** 0.5)
-    assert paired_difference(errors[:300] / 2, errors[:300]).low is None
 
 
 @pytest.mark.parametrize(

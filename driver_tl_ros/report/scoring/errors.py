@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from driver_tl_ros.report.log import SteeringLog
-from driver_tl_ros.samples import PERIOD, RATE, Array
+from driver_tl_ros.samples import Array
+from driver_tl_ros.steering import scoring
 from driver_tl_ros.steering.iwgpr.band import Z
 from driver_tl_ros.steering.results import REPORTED
 
@@ -34,18 +35,12 @@ class SteeringErrors(NamedTuple):
 
 def outcomes(log: SteeringLog) -> Array:
     """(states, horizons) the angle that came; NaN after a gap, the end or a suspect angle."""
-    ticks = np.rint(np.array(REPORTED) * RATE).astype(int)
-    later = np.minimum(np.arange(len(log.time))[:, None] + ticks, len(log.time) - 1)
-    on_time = np.abs(log.time[later] - log.time[:, None] - REPORTED) < 0.01
-    believed = ~(log.suspect[later] | log.suspect[:, None])
-    return np.where(on_time & believed, log.angle[later], np.nan)
+    return scoring.outcomes(log.time, log.angle, REPORTED, ~log.suspect)
 
 
 def extrapolated(log: SteeringLog) -> Array:
     """(states, horizons) the angle if the last tick's rate lasts. After a gap, the rate is 0."""
-    follows = np.diff(log.key, prepend=log.key[:1]) == 1
-    rate = np.diff(log.angle, prepend=log.angle[:1]) / PERIOD * follows
-    return np.asarray(log.angle[:, None] + rate[:, None] * REPORTED)
+    return scoring.extrapolated(log.time, log.angle, REPORTED)
 
 
 def steering_errors(log: SteeringLog) -> dict[float, SteeringErrors]:
