@@ -17,6 +17,13 @@ Name = Annotated[str, typer.Argument(metavar="NAME")]
 COLUMNS = ("Driver", "Lane changes learnt", "Samples", "Saved")
 
 
+@app.callback()
+def _before_each() -> None:
+    from driver_tl_ros.learning.storage import remove_leftovers
+
+    remove_leftovers()
+
+
 @app.command("list")
 def list_drivers() -> None:
     """Every stored driver."""

@@ -1,4 +1,4 @@
-"""The background learner under both predictors: submit, poll, adopt, save, retry, pause, reset."""
+"""What both predictors share: their interface, and the learner that fits and saves in a worker."""
 
 from __future__ import annotations
 
@@ -7,15 +7,54 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.learning.workers import Outcome, Worker, attempt, within
+from driver_tl_ros.samples import Sample
 
-S = TypeVar("S")
+P = TypeVar("P")
 R = TypeVar("R")
+S = TypeVar("S")
+T = TypeVar("T", bound="OnlinePredictor[Any, Any]")
 
 RETRY = 10.0  # s of data time after a failed fit or save
+
+
+class OnlinePredictor(ABC, Generic[P, S]):
+    """Takes time-stamped samples, returns predictions of type P, and learns as it goes.
+
+    It never reads a clock. As a context manager, it closes itself.
+    """
+
+    @abstractmethod
+    def update(self, sample: Sample, publish: Callable[[P], None] | None = None) -> list[P]:
+        """The predictions that this sample completes, oldest first: often none.
+
+        Each also goes to `publish` before anything is learnt, so that learning never delays it.
+        """
+
+    @abstractmethod
+    def status(self) -> S:
+        """An immutable snapshot. Its `learner` is a LearnerStatus."""
+
+    @abstractmethod
+    def pause(self, paused: bool = True) -> None:
+        """While paused, predictions go on, and nothing is collected or learnt."""
+
+    @abstractmethod
+    def reset(self) -> None:
+        """Start learning afresh. What is stored is set aside; OSError if it cannot be."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """Stop the worker, and save what it has not. Raises UserError if saving fails."""
+
+    def __enter__(self: T) -> T:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
 
 
 class Store(Protocol[S]):

@@ -6,7 +6,6 @@ import math
 import os
 import shutil
 import sys
-import tempfile
 import time
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
@@ -15,6 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from driver_tl_ros.errors import UserError
+from driver_tl_ros.learning.storage import scratch_folder
 from driver_tl_ros.parameters import Parameters
 from driver_tl_ros.parameters.loading import to_text
 from driver_tl_ros.recordings.reading import Recording
@@ -93,7 +93,7 @@ def describe(
         listening = isolation.listening_command(environment, chosen, namespace)
         environment = isolation.confined(environment, chosen)
         notes.append(f"The replay stays on this machine. To listen in: {listening}")
-    session = Path(resources.enter_context(tempfile.TemporaryDirectory(prefix="driver_tl_")))
+    session = resources.enter_context(scratch_folder())
     (session / "parameters.yaml").write_text(
         to_text(parameters, {"use_sim_time": ""}), encoding="utf-8"
     )
