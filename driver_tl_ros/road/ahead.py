@@ -30,6 +30,7 @@ class RoadAhead(NamedTuple):
     confidence: Array  # (n,) from 0 to 1: that the car will follow this line there
     source: RoadSource
     passes: int = 0  # that were averaged, of a remembered road
+    leaving: float = 0.0  # the probability that the car does not follow it over the next 3 s
 
     def points(self) -> Array:
         """(n, 2) in the ego frame, taking the car to be on the line and heading along it."""

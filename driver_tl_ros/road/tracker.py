@@ -114,9 +114,8 @@ class RoadTracker:
         source, agreement, factor = best
         assert agreement.estimate is not None
         distance, heading, confidence, passes = agreement.estimate
-        return RoadAhead(
-            distance - here, heading - agreement.heading, factor * confidence, source, passes
-        )
+        turn, leaving = heading - agreement.heading, 1 - min(best_score, 0.98)
+        return RoadAhead(distance - here, turn, factor * confidence, source, passes, leaving)
 
 
 def learn(states: Iterable[State]) -> Roads:
