@@ -42,6 +42,7 @@ class TrackWatch:
         self._place = self._start = self._facing = self._reckoned = self._direction = 0j
         self._speed = self._seconds = self._length = self._unmoved = self._turn = 0.0
         self._forward = 0.0  # m, less those in reverse
+        self._even = 0  # legs in a row with the same error
         self._legs: deque[Leg] = deque(maxlen=3)
         self._weight, self._difference, self._sum = 0.0, 0j, 0j
 
@@ -121,12 +122,17 @@ class TrackWatch:
         errors = [abs(leg.error) for leg in legs]
         # A receiver's noise, or a jump of its origin, does not give the same error twice.
         steady = min(errors[-2:]) > tolerance + 2 * abs(last.error - before.error)
+        # Wheel spin, or a simulator that stutters, gives a speed that is unsteadily too high.
+        if all(0 < leg.error.real < 0.75 and abs(leg.error.imag) < tolerance for leg in legs):
+            spread = max(errors) - min(errors)
+            self._even = self._even + 1 if spread < 0.02 else 0
+            steady, errors = steady and self._even > 1, [min(each, GROSS) for each in errors]
         fast = max(last.speed, before.speed) < -FASTEST_REVERSE
         if steady or (len(legs) == 3 and min(errors) > max(GROSS, tolerance)):
             self.fault, self.certain = track_faults.astray(
                 before, last, self.handedness, self.sound, settings
             )
-        elif max(errors[-2:]) > tolerance:
+        elif max(errors[-2:]) > tolerance and not 0 < last.error.real < 0.75:
             return
         elif last.speed < 0 and self._forward < (0.0 if fast else -LONGEST_REVERSE):
             self.fault, self.certain = track_faults.backwards(settings), True
