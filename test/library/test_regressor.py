@@ -1,6 +1,7 @@
 """IWGPR on plain arrays, against scikit-learn's Gaussian process and known answers."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from driver_tl_ros import IWGPR
@@ -59,7 +60,8 @@ def test_units_and_further_outputs_change_nothing(scale):
 
 def test_equal_rows_a_constant_column_and_a_far_target_give_finite_answers():
     x = np.c_[np.ones(50), np.arange(50) // 25]
-    model = IWGPR().fit(x.tolist(), np.arange(50) % 2, X_target=x + 1e3)
+    with pytest.warns(UserWarning, match="X_target lies outside X"):
+        model = IWGPR().fit(x.tolist(), np.arange(50) % 2, X_target=x + 1e3)
     mean, std = model.predict(x, return_std=True)
     assert not model.overlap_ and mean == pytest.approx(0.5, abs=0.05) and (std > 0.4).all()
 
@@ -82,6 +84,46 @@ def test_scikit_learn_can_clone_and_cross_validate_it():
     assert search.best_params_ == {"rank": 16} and search.best_score_ > 0.99
 
 
+@pytest.mark.filterwarnings("ignore:Estimator IWGPR does not inherit")
+def test_it_passes_scikit_learn_s_checks():
+    pytest.importorskip("sklearn", "1.6")
+    from sklearn.utils.estimator_checks import check_estimator
+
+    check_estimator(IWGPR([1.0, 4.0], [0.0], [0.1], rank=64))
+
+
+def test_a_pipeline_scales_the_target_too_or_is_refused():
+    sklearn = pytest.importorskip("sklearn", "1.6")
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
+
+    x, y, target = shifted(0, 60)  # unscaled, this target still overlaps the scaled source
+    with pytest.raises(ValueError, match="transforms X but not X_target"):
+        make_pipeline(StandardScaler(), IWGPR()).fit(x, y, iwgpr__X_target=target)
+    alone = IWGPR().fit(x, y, target)
+    plain = make_pipeline("passthrough", IWGPR()).fit(x, y, iwgpr__X_target=target)
+    with sklearn.config_context(enable_metadata_routing=True):
+        scaling = make_pipeline(StandardScaler(), IWGPR(), transform_input=["X_target"])
+        scaling.fit(x, y, X_target=target)
+    for pipeline in (plain, scaling):
+        assert np.allclose(pipeline[-1].weights_, alone.weights_) and alone.weights_.std() > 1
+        assert np.allclose(pipeline.predict(target), alone.predict(target), atol=1e-4)
+
+
+def test_swapped_columns_are_an_error():
+    table = pd.DataFrame({"speed": X[:, 0], "gap": Y})
+    swapped, model = table[["gap", "speed"]], IWGPR().fit(table, Y)
+    assert list(model.feature_names_in_) == ["speed", "gap"]
+    assert np.array_equal(model.predict(table), model.predict(table.to_numpy()))
+    for attempt in (
+        lambda: model.predict(swapped),
+        lambda: IWGPR().fit(table, Y, swapped),
+        lambda: IWGPR().fit(table, table, table, swapped),
+    ):
+        with pytest.raises(ValueError, match=r"has the columns \['gap', 'speed'\]"):
+            attempt()
+
+
 @pytest.mark.parametrize(
     ("attempt", "named"),
     [
@@ -92,7 +134,7 @@ def test_scikit_learn_can_clone_and_cross_validate_it():
         (lambda: IWGPR().fit(X[:1], Y[:1]), "at least two"),
         (lambda: IWGPR().fit(X, np.where(Y == 1, np.nan, Y)), "y holds NaN.* row 19"),
         (lambda: IWGPR().fit([["a"]], [1]), "X must be an array of real numbers"),
-        (lambda: IWGPR().fit(X * 1j, Y), "complex"),
+        (lambda: IWGPR().fit(X * 1j, Y), "Complex"),
         (lambda: IWGPR().fit(X, Y, np.c_[X, X]), "X_target has 2 features"),
         (lambda: IWGPR().fit(X, Y, X, np.c_[Y, Y]), "y_target has shape"),
         (lambda: IWGPR().fit(X, Y, y_target=Y), "need X_target"),
