@@ -102,8 +102,10 @@ def driven(
 ) -> list[Sample]:
     """A steering and a navigation sample for each time."""
     samples: list[Sample] = []
-    for wheel, *pose in np.column_stack([angle, time, positions, yaw, speed, yaw_rate]).tolist():
-        samples += [Steering(pose[0], wheel), Navigation._make((*pose, fix, reckoned))]
+    table = np.column_stack([time, angle, positions, yaw, speed, yaw_rate]).tolist()
+    for stamp, wheel, x, y, heading, forward, rate in table:
+        pose = Navigation(stamp, x, y, heading, forward, rate, fix, reckoned)
+        samples += [Steering(stamp, wheel), pose]
     return samples
 
 
