@@ -14,9 +14,9 @@ from driver_tl_ros.adas import topics
 from driver_tl_ros.adas.conflicts import CAR, MOVING, SIZES
 from driver_tl_ros.adas.messages import Output
 from driver_tl_ros.adas.templates import stamp_fields
-from driver_tl_ros.recordings.bags.encoding import OBJECT_HEIGHT
+from driver_tl_ros.adas.traffic_messages import identity
+from driver_tl_ros.recordings.bags.standard import OBJECT_HEIGHT
 from driver_tl_ros.samples import PERIOD, Array, ObjectClass
-from driver_tl_ros.trajectory.cloud_points import identity
 from driver_tl_ros.trajectory.futures import Futures
 
 PACKAGE = "autoware_perception_msgs"

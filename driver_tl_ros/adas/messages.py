@@ -11,15 +11,8 @@ import numpy as np
 from rosbags.typesys.stores import ros2_humble as ros
 
 from driver_tl_ros.adas import topics
-from driver_tl_ros.adas.templates import (
-    CLOUD,
-    NUMBER,
-    MessageTemplate,
-    cloud,
-    header,
-    stamp_fields,
-)
-from driver_tl_ros.recordings.bags.encoding import BODY_FRAME
+from driver_tl_ros.adas.templates import CLOUD, NUMBER, MessageTemplate, cloud, header, stamp_fields
+from driver_tl_ros.recordings.bags.standard import BODY_FRAME
 from driver_tl_ros.road.ahead import RoadAhead
 from driver_tl_ros.samples import Array, LaneChange
 from driver_tl_ros.steering.data.horizons import HORIZONS

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from rosbags.typesys.stores import ros2_humble as ros
 
-from driver_tl_ros.recordings.bags.encoding import STORE
+from driver_tl_ros.recordings.bags.standard import STORE
 from driver_tl_ros.samples import Array
 
 # They mark the fields that are filled in. Neither occurs in text, which is UTF-8.

@@ -15,7 +15,7 @@ from driver_tl_ros.adas import messages
 from driver_tl_ros.adas.messages import Output
 from driver_tl_ros.adas.templates import stamp_fields
 from driver_tl_ros.offline.destinations import OutputKind
-from driver_tl_ros.recordings.bags.encoding import STORE
+from driver_tl_ros.recordings.bags.standard import STORE
 from driver_tl_ros.steering.results import SteeringPrediction
 
 FILE = "outputs.mcap"

@@ -2,25 +2,33 @@
 
 from __future__ import annotations
 
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import nullcontext
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from driver_tl_ros.errors import UserError
+from driver_tl_ros.adas.conflicts import ConflictMonitor
+from driver_tl_ros.adas.traffic_messages import OF_CONFLICTS, OF_FUTURES
+from driver_tl_ros.errors import MissingPackageError, UserError
 from driver_tl_ros.offline import outputs_bag
 from driver_tl_ros.offline.destinations import OutputKind, beginning_with, filling_folder, head
-from driver_tl_ros.offline.results import ReplayResults
+from driver_tl_ros.offline.outputs_bag import OutputsBag
 from driver_tl_ros.offline.states import silent
-from driver_tl_ros.offline.traffic import TrafficReplay
+from driver_tl_ros.offline.tracks.futures_file import COLUMNS, write_futures
 from driver_tl_ros.parameters import Parameters
 from driver_tl_ros.recordings.reading import Recording
-from driver_tl_ros.report import files
+from driver_tl_ros.report import files, frames
+from driver_tl_ros.report.recorder import Recorder
+from driver_tl_ros.report.traffic import traffic_facts
 from driver_tl_ros.report.verdict import refusal
 from driver_tl_ros.samples import Sample
+from driver_tl_ros.steering.path.car_path import CarPath
 from driver_tl_ros.steering.predictor import SteeringPredictor
+from driver_tl_ros.steering.results import SteeringEvent, SteeringPrediction, WithheldTick
+from driver_tl_ros.trajectory.futures import Futures
 
 READ_AHEAD = 2000  # samples
 _SUMMARY_STARTS = (b'{\n  "verdict": {\n    "steering": ', b'{\n  "bag": ')  # now, and in 0.1.0
@@ -92,3 +100,81 @@ def _read_ahead(recording: Recording) -> Iterator[Sample]:
 def _world_frame(recording: Recording) -> str:
     navigation = recording.converter.navigation
     return (navigation and navigation.world_frame) or "map"
+
+
+class ReplayResults:
+    """With no `outputs`, it keeps only what the summary needs."""
+
+    def __init__(self, outputs: OutputsBag | None) -> None:
+        self.recorder = Recorder()
+        self.scenes = 0  # that have futures
+        self._outputs = outputs
+        self._monitor = ConflictMonitor()
+        self._futures, self._conflicts = frames.futures_recorder(), frames.conflict_recorder()
+
+    def add(self, prediction: SteeringPrediction) -> None:
+        self.recorder.add(prediction)
+        if self._outputs:
+            self._outputs.add(prediction)
+            self._find_conflicts(self._outputs, prediction.path)
+
+    def add_event(self, event: SteeringEvent) -> None:
+        self.recorder.add_event(event)
+        if self._outputs and isinstance(event, WithheldTick):
+            self._outputs.withhold(event.time)
+
+    def add_futures(self, futures: Futures) -> None:
+        self.scenes += 1
+        if self._outputs:
+            self._futures.add(futures)
+            self._outputs.publish(OF_FUTURES, futures, futures.time)
+            self._find_conflicts(self._outputs, futures)
+
+    def layers(self) -> dict[str, frames.Frames]:
+        """What the bird's-eye view draws beside the steering log's own."""
+        return {"futures": self._futures.finish(), "conflicts": self._conflicts.finish()}
+
+    def _find_conflicts(self, outputs: OutputsBag, predicted: CarPath | Futures) -> None:
+        for conflicts in self._monitor.update(predicted):
+            self._conflicts.add(conflicts)
+            outputs.publish(OF_CONFLICTS, conflicts, conflicts.time)
+
+
+if TYPE_CHECKING:
+    from driver_tl_ros.trajectory.predictor import TrajectoryPredictor
+
+
+class TrafficReplay:
+    """Predicts a recording's objects. It does nothing if there are none, or it is turned off."""
+
+    def __init__(self, parameters: Parameters, recording: Recording) -> None:
+        self.notes: list[str] = []  # complete after `finish`
+        self._topics = recording.assignment.names
+        self._predictor: TrajectoryPredictor | None = None
+        if parameters.trajectory.enabled and "objects" in recording.assignment.chosen:
+            from driver_tl_ros.trajectory import predictor  # 0.2 s that steering alone is spared
+
+            try:
+                self._predictor = predictor.TrajectoryPredictor(parameters)
+                # The rows wait on disk until `finish`, since an hour of them takes 100 MB.
+                self._file = tempfile.TemporaryFile("w+", encoding="utf-8", newline="")  # noqa: SIM115
+            except MissingPackageError as error:
+                self.notes.append(f"trajectories: left out, because {error}")
+
+    def update(self, sample: Sample) -> list[Futures]:
+        return self._predictor.update(sample, self._write) if self._predictor else []
+
+    def finish(self, folder: Path) -> dict[str, Any] | None:
+        """Write futures.csv into `folder`, and return the summary's `trajectory` entry."""
+        if self._predictor is None:
+            return None
+        self._predictor.close()
+        with self._file, (folder / "futures.csv").open("w", encoding="utf-8", newline="") as file:
+            print(COLUMNS, file=file)
+            self._file.seek(0)
+            shutil.copyfileobj(self._file, file)
+        self.notes += filter(None, [self._predictor.fault(self._topics)])
+        return traffic_facts(self._predictor.status())
+
+    def _write(self, futures: Futures) -> None:
+        write_futures(futures, self._file)

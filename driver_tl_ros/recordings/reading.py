@@ -9,9 +9,8 @@ from pathlib import Path
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.parameters.inputs import Inputs
 from driver_tl_ros.recordings.bags.bag import Bag
-from driver_tl_ros.recordings.bags.reader import BagReader
+from driver_tl_ros.recordings.bags.reader import BagReader, BagTransforms
 from driver_tl_ros.recordings.bags.standard import ROLE_OF
-from driver_tl_ros.recordings.bags.transforms import BagTransforms
 from driver_tl_ros.recordings.can_logs.log import CanLog
 from driver_tl_ros.recordings.can_logs.reader import CanReader
 from driver_tl_ros.recordings.kinds import Log, open_log

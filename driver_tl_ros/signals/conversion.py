@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 
 from driver_tl_ros.parameters.inputs import Inputs
 from driver_tl_ros.samples import Navigation, Sample
-from driver_tl_ros.signals.frames.ego import EgoContext
-from driver_tl_ros.signals.frames.tree import TransformTree
+from driver_tl_ros.signals.lane_camera import CameraSource
 from driver_tl_ros.signals.messages import auxiliary
 from driver_tl_ros.signals.messages.can import CanSignals, frame_filter
 from driver_tl_ros.signals.messages.catalog import MOTION, NAVIGATION_PARTS, PARTS, POSE_COLUMNS
@@ -20,10 +19,11 @@ from driver_tl_ros.signals.navigation.joiner import Joiner
 from driver_tl_ros.signals.navigation.locator import Locator
 from driver_tl_ros.signals.navigation.odometry import OdometrySource
 from driver_tl_ros.signals.navigation.reckoner import Reckoner
-from driver_tl_ros.signals.objects.source import ObjectsSource
-from driver_tl_ros.signals.road.camera import CameraSource
-from driver_tl_ros.signals.road.paths import PathSource
+from driver_tl_ros.signals.objects import ObjectsSource
+from driver_tl_ros.signals.paths import PathSource
+from driver_tl_ros.signals.placement import EgoContext
 from driver_tl_ros.signals.roles import Assignment, Choice, topic_setting
+from driver_tl_ros.signals.transforms import TransformTree
 
 MAX_TEXT = 400  # characters on one cause
 

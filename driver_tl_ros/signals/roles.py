@@ -1,7 +1,8 @@
-"""Which topic serves which role."""
+"""Which topic serves which role, and which setting to change when a role has none."""
 
 from __future__ import annotations
 
+import difflib
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -9,16 +10,7 @@ from typing import NamedTuple
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.parameters.inputs import Inputs
 from driver_tl_ros.signals.messages import catalog
-from driver_tl_ros.signals.road.topics import likely_roads, why_left_out
-from driver_tl_ros.signals.role_settings import NO_TOPIC as NO_TOPIC
-from driver_tl_ros.signals.role_settings import (
-    TYPES,
-    named_topic,
-    value_setting,
-    why_absent,
-    why_unreadable,
-)
-from driver_tl_ros.signals.role_settings import topic_setting as topic_setting
+from driver_tl_ros.signals.paths import likely_roads, why_left_out
 
 ROLES = tuple(catalog.DEFAULTS)
 REQUIRED = ("steering", "navigation")
@@ -28,6 +20,18 @@ NO_YAW_RATE = (
     "there is none, so steering's sign and unit cannot be checked, and there is no path, no "
     "trajectory, and no lane change but a lane camera's"
 )
+NO_TOPIC = "none"
+TYPES: dict[str, Collection[str]] = {
+    "steering": catalog.STEERING,
+    "navigation": (catalog.ODOMETRY,),
+    "objects": catalog.OBJECTS,
+    "automation": catalog.AUTOMATION,
+    "lane_offset": (),
+    "indicator": catalog.INDICATOR,
+    "road": catalog.ROAD,
+    **catalog.PARTS,
+    **catalog.MOTION,
+}
 
 
 class Choice(NamedTuple):
@@ -86,14 +90,14 @@ def assign(topics: Mapping[str, str], inputs: Inputs, roles: Collection[str] = R
                 assignment.missing[role] = f"steering.topic is {NO_TOPIC}"
         elif choice := _choose(role, usable, inputs, assignment):
             assignment.chosen[role] = choice
-        elif role in REQUIRED or stream.topic or value_setting(role, inputs):
-            assignment.missing[role] = why_absent(role, stream.topic, usable, inputs)
+        elif role in REQUIRED or stream.topic or _value_setting(role, inputs):
+            assignment.missing[role] = _why_absent(role, stream.topic, usable, inputs)
     return assignment
 
 
 def _navigation(topics: Mapping[str, str], inputs: Inputs, assignment: Assignment) -> None:
     """Odometry, else the three topics, else speed and yaw rate; but first whichever is named."""
-    parts_named = any(named_topic(part, inputs) for part in catalog.PARTS)
+    parts_named = any(_named_topic(part, inputs) for part in catalog.PARTS)
     unit_named = parts_named or inputs.navigation.topic
     if inputs.navigation.topic.lower() == NO_TOPIC or (inputs.speed.named and not unit_named):
         _motion(topics, inputs, assignment)
@@ -107,14 +111,14 @@ def _navigation(topics: Mapping[str, str], inputs: Inputs, assignment: Assignmen
             _motion(topics, inputs, assignment)
             return
         if inputs.navigation.topic or not complete:
-            message = why_absent("navigation", inputs.navigation.topic, topics, inputs)
+            message = _why_absent("navigation", inputs.navigation.topic, topics, inputs)
             assignment.missing["navigation"] = message
             return
     parts = {}
     for part in catalog.PARTS:
         if not (choice := _choose(part, topics, inputs, assignment)):
-            assignment.missing["navigation"] = why_absent(
-                part, named_topic(part, inputs), topics, inputs
+            assignment.missing["navigation"] = _why_absent(
+                part, _named_topic(part, inputs), topics, inputs
             )
             return
         parts[part] = choice
@@ -129,7 +133,7 @@ def _motion(topics: Mapping[str, str], inputs: Inputs, assignment: Assignment) -
         if not off and (choice := _choose(part, topics, inputs, assignment)):
             parts[part] = choice
         elif part == "speed" or stream.named:
-            assignment.missing["navigation"] = why_absent(part, stream.topic, topics, inputs)
+            assignment.missing["navigation"] = _why_absent(part, stream.topic, topics, inputs)
             return
     assignment.chosen.update(parts)
     assignment.left_out |= switched_off(parts)
@@ -146,8 +150,8 @@ def _choose(
 ) -> Choice | None:
     setting, named, custom = (
         topic_setting(role),
-        named_topic(role, inputs),
-        value_setting(role, inputs),
+        _named_topic(role, inputs),
+        _value_setting(role, inputs),
     )
     by_full_name = {_full(name): name for name in topics}
     types = catalog.CAN if custom == "signals" else () if custom == "fields" else TYPES[role]
@@ -172,7 +176,7 @@ def _choose(
         topic = by_full_name.get(_full(named))
         if topic and not readable(topic):
             raise UserError(
-                f"{topic} is {topics[topic]}, {why_unreadable(role, topics[topic], inputs)}"
+                f"{topic} is {topics[topic]}, {_why_unreadable(role, topics[topic], inputs)}"
             )
         return choice(topic, f"as {setting} says") if topic else None
     if (topic := by_full_name.get(default)) and readable(topic):
@@ -198,3 +202,65 @@ def _full(topic: str) -> str:
 
 def _own(topic: str) -> bool:
     return OWN_TOPICS in _full(topic)  # under any namespace
+
+
+def topic_setting(role: str) -> str:
+    if role in catalog.POSE_COLUMNS:
+        return "navigation.position_fields" if role == "position" else "navigation.heading_field"
+    return f"navigation.{role}_topic" if role in catalog.PARTS else f"{role}.topic"
+
+
+def _why_absent(role: str, named: str, topics: Mapping[str, str], inputs: Inputs) -> str:
+    setting, can = topic_setting(role), [name for name in topics if topics[name] in catalog.CAN]
+    if named:
+        close = [name for name in topics if topics[name] in TYPES[role]]
+        close = close or difflib.get_close_matches(named, topics, n=1)
+        hint = f"; did you mean {' or '.join(close[:5])}?" if close else ""
+        return f"there is no topic {named}, which {setting} names{hint}"
+    if _value_setting(role, inputs) == "signals":
+        return f"there is no can_msgs/Frame topic for {role}.signals; check {setting}"
+    if _value_setting(role, inputs) == "fields":
+        return f"{role}.fields needs the lane camera's topic; set {setting}"
+    if role in catalog.PARTS:
+        return f"navigation lacks a {catalog.PARTS[role][0]} topic; set {setting}"
+    example = f", such as {catalog.DEFAULTS[role][0]}" if role in catalog.DEFAULTS else ""
+    start = f"there is no {role} topic{example}"
+    if role == "navigation":
+        speed = "speed.signals" if can else "speed.topic"
+        return (
+            f"{start}: it takes Odometry, or NavSatFix, Imu and TwistStamped; set {setting}, or "
+            f"{speed} for a car with no navigation unit"
+        )
+    if can and not _value_setting(role, inputs):
+        return (
+            f"{start}; to read it from {can[0]}, set {role}.dbc and {role}.signals, which "
+            f"`driver-tl inspect` finds from the DBC; or go without, with {setting}:={NO_TOPIC}"
+        )
+    return f"{start}; set {setting}, and {role}.field for a type of your own"
+
+
+def _why_unreadable(role: str, msgtype: str, inputs: Inputs) -> str:
+    if _value_setting(role, inputs) == "signals":
+        return f"but {role}.signals needs CAN frames; check {role}.topic"
+    if role == "road":
+        where = "signals" if msgtype in catalog.CAN else "fields"
+        return f"so set road.{where} to the lane camera's coefficients in it"
+    if not hasattr(getattr(inputs, role, None), "field"):
+        return f"but {topic_setting(role)} takes {', '.join(TYPES[role])}"
+    if msgtype in catalog.CAN:
+        return f"so set {role}.dbc and {role}.signals"
+    return f"so set {role}.field to the path of the value in it"
+
+
+def _value_setting(role: str, inputs: Inputs) -> str:
+    """Which of `signals`, `field` and `fields` says where the role's value lies, if any."""
+    stream = getattr(inputs, role, None)
+    used = [name for name in ("signals", "field", "fields") if getattr(stream, name, None)]
+    if len(used) > 1:
+        raise UserError(f"set only one of {role}.signals and {role}.{used[1]}")
+    return used[0] if used else ""
+
+
+def _named_topic(role: str, inputs: Inputs) -> str:
+    group, _, name = topic_setting(role).partition(".")
+    return getattr(getattr(inputs, group), name)

@@ -7,7 +7,7 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from driver_tl_ros import SteeringPredictor
 from driver_tl_ros.adas import autoware, messages, topics, traffic_messages
 from driver_tl_ros.adas.conflicts import conflicts
-from driver_tl_ros.recordings.bags.encoding import STORE
+from driver_tl_ros.recordings.bags.standard import STORE
 
 # With the names that Autoware gives the fields.
 AUTOWARE = {

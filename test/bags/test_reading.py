@@ -5,8 +5,7 @@ import sqlite3
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from vehicle_messages import DBC, FOREIGN, can_frame, joint, message, odometry, record
 
 from driver_tl_ros.errors import UserError
@@ -14,7 +13,7 @@ from driver_tl_ros.parameters.loading import load
 from driver_tl_ros.recordings.bags.bag import Bag
 from driver_tl_ros.recordings.reading import Recording
 from driver_tl_ros.samples import Navigation, Objects, Steering
-from driver_tl_ros.signals.alignment.poses import to_ego
+from driver_tl_ros.signals.timeline import to_ego
 
 FORMS = {
     "mcap": ("drive", "MCAP", "NONE"),

@@ -2,8 +2,7 @@ import math
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from vehicle_messages import STORE
 
 from driver_tl_ros.errors import UserError
@@ -42,6 +41,8 @@ def objects(draw):
         others = [draw(st.tuples(ANGLE, ANGLE) | st.just((math.nan,) * 2)) for _ in ids[1:]]
         velocities = np.array([draw(st.tuples(ANGLE, ANGLE)), *others])
         seen = seen._replace(velocities=velocities, relative=not in_world and draw(st.booleans()))
+    if ids and in_world and draw(st.booleans()):
+        seen = seen._replace(heights=np.array([draw(st.floats(1, 3e3)) for _ in ids]))
     classes = np.array([draw(st.integers(0, 6)) for _ in ids])
     return seen._replace(classes=classes if classes.any() else None)
 
@@ -66,6 +67,7 @@ SAMPLES = st.one_of(
         ANGLE,
         st.none() | FIX,
         st.booleans(),
+        st.just(0.0),
     ),
     objects(),
     road_lines(),

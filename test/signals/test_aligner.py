@@ -2,13 +2,11 @@ import math
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from driver_tl_ros.experiments.steering.drives import aligned
 from driver_tl_ros.samples import Automation, Navigation, Objects, Steering
-from driver_tl_ros.signals.alignment.aligner import Aligner
-from driver_tl_ros.signals.alignment.scenes import SceneBuilder
+from driver_tl_ros.signals.aligner import Aligner, SceneBuilder
 
 T0 = 1.7e9
 

@@ -4,14 +4,13 @@ import math
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from rosbags.interfaces import Nodetype
 from vehicle_messages import DBC, STORE, convert, joint, odometry
 
 from driver_tl_ros.samples import LaneOffset, Objects, RoadLine
-from driver_tl_ros.signals.frames.tree import TransformTree
 from driver_tl_ros.signals.messages import catalog
+from driver_tl_ros.signals.transforms import TransformTree
 
 KNOWN = [*catalog.STEERING, *catalog.OBJECTS, *catalog.AUTOMATION, *catalog.INDICATOR]
 FLOATS = [0.0, 1.0, -1.0, 0.5, 48.1, 1e-320, 1e30, 1e308, -1e308, math.inf, math.nan]

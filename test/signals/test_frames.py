@@ -9,10 +9,10 @@ from driver_tl_ros.parameters.loading import load
 from driver_tl_ros.recordings.bags.bag import Bag
 from driver_tl_ros.recordings.reading import Recording
 from driver_tl_ros.samples import Objects
-from driver_tl_ros.signals.alignment.poses import to_ego
-from driver_tl_ros.signals.alignment.scenes import SceneBuilder
-from driver_tl_ros.signals.frames.tree import TransformTree
+from driver_tl_ros.signals.aligner import SceneBuilder
 from driver_tl_ros.signals.messages.fields import Rejected
+from driver_tl_ros.signals.timeline import to_ego
+from driver_tl_ros.signals.transforms import TransformTree
 
 START, SPEED, YAW = 100.0, 20.0, 0.6
 LEAD = np.array([30.0, 2.0, 0.0])  # in the ego frame

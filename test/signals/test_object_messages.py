@@ -6,8 +6,8 @@ from scipy.spatial.transform import Rotation
 from vehicle_messages import convert, heading, marker, markers, message, odometry
 
 from driver_tl_ros.samples import Navigation, ObjectClass, Objects
-from driver_tl_ros.signals.alignment.poses import to_ego, to_world
-from driver_tl_ros.signals.objects.lists import MAX_OBJECTS
+from driver_tl_ros.signals.object_messages import MAX_OBJECTS
+from driver_tl_ros.signals.timeline import to_ego, to_world
 
 AT, SIZE, TURNED = (20, 3.5, 0), (4, 2, 1), heading(0.2)
 UUID = [0] * 15 + [7]

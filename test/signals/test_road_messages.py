@@ -2,21 +2,19 @@ import math
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from vehicle_messages import STORE, can_frame, convert, joint, message, odometry, path, record, tf
 
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.parameters.loading import load
-from driver_tl_ros.recordings.bags.decoding import QUICK
-from driver_tl_ros.recordings.bags.path_decoding import packed_path
+from driver_tl_ros.recordings.bags.decoding import QUICK, packed_path
 from driver_tl_ros.recordings.reading import Recording
 from driver_tl_ros.samples import RoadLine
-from driver_tl_ros.signals.alignment.aligner import Aligner
-from driver_tl_ros.signals.frames.tree import TransformTree
+from driver_tl_ros.signals.aligner import Aligner
 from driver_tl_ros.signals.messages.catalog import PATH, ROAD
-from driver_tl_ros.signals.road.paths import MAX_POINTS, packed
+from driver_tl_ros.signals.paths import MAX_POINTS, packed
 from driver_tl_ros.signals.roles import assign
+from driver_tl_ros.signals.transforms import TransformTree
 
 POINTS = [[0.0, 0.0], [10.0, 1.0], [20.0, 4.0]]
 

@@ -16,17 +16,22 @@ from pathlib import Path
 
 import yaml
 import zstandard
-from rosbags import rosbag1, rosbag2
 
 from driver_tl_ros.errors import UserError
-from driver_tl_ros.recordings.bags.record_files import RecordFile
-from driver_tl_ros.recordings.bags.salvage import McapSalvage, Ros1Salvage
-from driver_tl_ros.recordings.bags.sqlite_files import SqliteFile
-from driver_tl_ros.recordings.bags.storage import Raw, Storage, Topic
+from driver_tl_ros.recordings.bags.sqlite import SqliteFile
+from driver_tl_ros.recordings.bags.storage import (
+    ZSTD_MAGIC,
+    McapFile,
+    McapSalvage,
+    Raw,
+    Ros1File,
+    Ros1Salvage,
+    Storage,
+    Topic,
+)
 
 DEMO = Path(__file__).parents[2] / "data" / "demo"
 FILE_NAME = re.compile(r"([^.].*)\.(mcap|db3|bag)(\.zstd|\.active)?")
-ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 LONGEST = 30 * 86_400.0  # s that one recording may last
 MAGICS = (McapSalvage.magic, Ros1Salvage.magic, SqliteFile.magic)
 
@@ -108,9 +113,9 @@ class Bag:
         if start.startswith(ZSTD_MAGIC) and path.suffix == ".zstd":
             return self._open(self._unpack(path))
         if start.startswith(McapSalvage.magic):
-            return RecordFile(path, rosbag2.Reader, McapSalvage)
+            return McapFile(path)
         if start.startswith(Ros1Salvage.magic):
-            return RecordFile(path, rosbag1.Reader, Ros1Salvage)
+            return Ros1File(path)
         if start == SqliteFile.magic:
             return SqliteFile(path)
         if path == self.path:

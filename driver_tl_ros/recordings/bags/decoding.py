@@ -1,30 +1,37 @@
-"""Decoders for a bag's messages, from the definitions in it or else from `.msg` files."""
+"""Decoders for serialized messages, from a bag's own definitions or else from `.msg` files."""
 
 from __future__ import annotations
 
 import re
+import struct
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
+import numpy as np
 import zstandard
 from rosbags.interfaces import Nodetype
 from rosbags.typesys import Stores, get_types_from_idl, get_types_from_msg, get_typestore
 
 from driver_tl_ros.errors import UserError
-from driver_tl_ros.recordings.bags.bag import ZSTD_MAGIC
-from driver_tl_ros.recordings.bags.path_decoding import packed_path
-from driver_tl_ros.recordings.bags.quick_decoding import quick_joint_state, quick_odometry
-from driver_tl_ros.recordings.bags.storage import Topic
-from driver_tl_ros.signals.messages.catalog import JOINT_STATE, MARKERS, ODOMETRY, PATH
+from driver_tl_ros.recordings.bags.storage import ZSTD_MAGIC, Topic
+from driver_tl_ros.signals.messages.catalog import MARKERS, PATH
+from driver_tl_ros.signals.paths import CAMERA_FRAME, PackedPath
 
 Decoder = Callable[[bytes], Any]
 
-QUICK: dict[str, Decoder] = {
-    PATH: packed_path,
-    ODOMETRY: quick_odometry,
-    JOINT_STATE: quick_joint_state,
+LITTLE_ENDIAN = b"\0\1"  # how ROS 2's serialization (CDR) begins on every usual processor
+BODY = 4  # where the fields begin; each lies at a multiple of its size from there
+MAX_LAYOUTS, MAX_LAYOUT_BYTES = 64, 1 << 16  # for one topic
+NUMBER_CODES = {  # as `struct` and NumPy have them
+    **{"bool": "?", "byte": "b", "char": "B", "float32": "f", "float64": "d"},
+    **{"int8": "b", "int16": "h", "int32": "i", "int64": "q"},
+    **{"uint8": "B", "uint16": "H", "uint32": "I", "uint64": "Q"},
 }
+HEADER = struct.Struct("<iII")  # the stamp, and the length of the frame_id that follows
+POSE_BYTES = 56
 MARKER, MARKER_PARTS_READ = "visualization_msgs/msg/Marker", ("header", "pose", "scale")
 # Raw CAN is common in Humble bags, and its type has never changed.
 BUILT_IN = {
@@ -34,7 +41,10 @@ BUILT_IN = {
 
 
 def decoder(name: str, topic: Topic, folder: str = "") -> Decoder:
-    """`folder` is searched for the `.msg` files of a type that the bag does not define."""
+    """A decoded message is good only until the next call, which may refill the same object.
+
+    `folder` is searched for the `.msg` files of a type that the bag does not define.
+    """
     if topic.encoding not in ("cdr", "ros1"):
         raise UserError(f"{name} is encoded as {topic.encoding}, not as a ROS message")
     # A store for each topic, so that the definition of one cannot clash with another's.
@@ -52,11 +62,12 @@ def decoder(name: str, topic: Topic, folder: str = "") -> Decoder:
     except Exception as error:
         cause = " ".join(str(error).split())[:120]
         raise UserError(f"the definition of {topic.msgtype} cannot be read: {cause}") from None
-    deserialize = store.deserialize_ros1 if topic.encoding == "ros1" else store.deserialize_cdr
-    msgtype = topic.msgtype
-    if topic.encoding == "cdr" and (quick := QUICK.get(msgtype)):
-        return lambda data: quick(data) or deserialize(data, msgtype)
-    return lambda data: deserialize(data, msgtype)
+    if topic.encoding == "ros1":
+        return partial(store.deserialize_ros1, typename=topic.msgtype)
+    deserialize = partial(store.deserialize_cdr, typename=topic.msgtype)
+    if topic.msgtype == PATH:
+        return lambda data: packed_path(data) or deserialize(data)
+    return _refilling(deserialize, types)
 
 
 def unpack(data: bytes) -> bytes:
@@ -64,6 +75,109 @@ def unpack(data: bytes) -> bytes:
     if data[:4] != ZSTD_MAGIC:
         return data
     return zstandard.ZstdDecompressor().decompressobj().decompress(data)
+
+
+def _refilling(deserialize: Decoder, types: dict[str, Any]) -> Decoder:
+    """Most of a topic's messages differ from an earlier one only in their numbers.
+
+    Putting those into the earlier message takes a fifth of the time of building a new one.
+    """
+    layouts: dict[int, Layout] = {}  # by the message's size
+
+    def decode(data: bytes) -> Any:
+        layout = layouts.get(len(data))
+        if layout and layout.read_shape(data) == layout.shape:
+            any(map(setattr, layout.owners, layout.names, layout.read_numbers(data)))
+            layout.data[:] = data
+            return layout.message
+        message = deserialize(data)
+        room = not layout and len(layouts) < MAX_LAYOUTS and len(data) < MAX_LAYOUT_BYTES
+        if room and data[:2] == LITTLE_ENDIAN:
+            layouts[len(data)] = Layout(message, data, types)
+        return message
+
+    return decode
+
+
+class Layout:
+    """Where the parts of one decoded message lie in its bytes.
+
+    Its `shape` is all but its numbers: its texts, and the lengths of its sequences.
+    """
+
+    def __init__(self, message: Any, data: bytes, types: dict[str, Any]) -> None:
+        self.message, self._types = message, types
+        self.data = bytearray(data)  # the message's arrays become views of it
+        self.owners: list[Any] = []  # with `names`, the field of each single number
+        self.names: list[str] = []
+        self._at = BODY
+        self._shape, self._numbers = "<2s2x", "<4x"  # formats of `struct`
+        self._walk(message)
+        self.read_shape = struct.Struct(self._shape).unpack_from
+        self.read_numbers = struct.Struct(self._numbers).unpack_from
+        self.shape = self.read_shape(data)
+
+    def _walk(self, message: Any) -> None:
+        for name, (kind, detail) in self._types[message.__msgtype__][1]:
+            value = getattr(message, name)
+            if kind == Nodetype.SEQUENCE:
+                self._pass(4, 4, shape="I")
+            if isinstance(value, np.ndarray):
+                self._pass(value.itemsize if len(value) else 1, value.nbytes)
+                view = np.frombuffer(self.data, value.dtype, len(value), self._at - value.nbytes)
+                setattr(message, name, view)
+            elif isinstance(value, int | float):
+                code = NUMBER_CODES[detail[0]]
+                self._pass(struct.calcsize(code), struct.calcsize(code), number=code)
+                self.owners.append(message)
+                self.names.append(name)
+            else:
+                for each in value if isinstance(value, list) else [value]:
+                    self._text() if isinstance(each, str) else self._walk(each)
+
+    def _text(self) -> None:
+        self._pass(4, 4, shape="I")
+        (length,) = struct.unpack_from("<I", self.data, self._at - 4)
+        self._pass(1, length, shape=f"{length}s")
+
+    def _pass(self, alignment: int, size: int, shape: str = "", number: str = "") -> None:
+        """Go past one part, which belongs to the shape, to the numbers or to neither."""
+        padding = (BODY - self._at) % alignment
+        self._shape += f"{padding}x{shape or f'{size}x'}"
+        self._numbers += f"{padding}x{number or f'{size}x'}"
+        self._at += padding + size
+
+
+def packed_path(data: bytes) -> PackedPath | None:
+    """nav_msgs/Path without a message object for each of its many poses.
+
+    None unless every pose has the same size, as when all name one frame.
+    """
+    body = bytes(data[BODY:])
+    sec, nanosec, length = HEADER.unpack_from(body)
+    frame = body[HEADER.size : HEADER.size + length - 1]
+    start = _aligned(HEADER.size + length, 4) + 4
+    if data[:2] != LITTLE_ENDIAN or len(body) < start + HEADER.size + POSE_BYTES:
+        return None
+    (count,), length = struct.unpack_from("<I", body, start - 4), HEADER.unpack_from(body, start)[2]
+    first = _aligned(start + HEADER.size + length, 8)
+    stride = _aligned(HEADER.size + length, 8) + POSE_BYTES
+    if not 0 <= len(body) - (first + POSE_BYTES + (count - 1) * stride) < 4:
+        return None
+    if count > 1:
+        lengths = np.ndarray((count - 1,), "<u4", body, first + POSE_BYTES + 8, (stride,))
+        if (lengths != length).any():
+            return None
+    stamp = SimpleNamespace(sec=sec, nanosec=nanosec)
+    return PackedPath(
+        SimpleNamespace(stamp=stamp, frame_id=frame.decode()),
+        np.ndarray((count, 3), "<f8", body, first, (stride, 8)).copy(),
+        body.startswith(f"{CAMERA_FRAME}\0".encode(), start + HEADER.size),
+    )
+
+
+def _aligned(offset: int, size: int) -> int:
+    return -(-offset // size) * size
 
 
 def _flattened(

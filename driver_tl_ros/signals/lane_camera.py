@@ -10,9 +10,9 @@ import numpy as np
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.parameters.perception import RoadInput
 from driver_tl_ros.samples import Array, RoadLine
-from driver_tl_ros.signals.frames.placement import mounting
 from driver_tl_ros.signals.messages.can import CanSignals
 from driver_tl_ros.signals.messages.fields import Rejected, clock, field_reader
+from driver_tl_ros.signals.placement import mounting
 
 SPACING = 2.0  # m between the points
 MIN_RANGE = 5.0  # m: a line seen no farther shows nothing of the road's shape

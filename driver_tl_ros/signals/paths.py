@@ -9,12 +9,11 @@ import numpy as np
 
 from driver_tl_ros.parameters.perception import RoadInput
 from driver_tl_ros.samples import Array, Navigation, RoadLine
-from driver_tl_ros.signals.alignment.poses import rotation
-from driver_tl_ros.signals.frames.ego import EgoContext
-from driver_tl_ros.signals.frames.resolver import FrameResolver
 from driver_tl_ros.signals.messages.fields import Rejected, clock
 from driver_tl_ros.signals.navigation.odometry import MAX_COORDINATE
-from driver_tl_ros.signals.objects.lists import xyz
+from driver_tl_ros.signals.object_messages import xyz
+from driver_tl_ros.signals.placement import EgoContext, FrameResolver, words
+from driver_tl_ros.signals.timeline import rotation
 
 MAX_POINTS = 50_000
 CAMERA_FRAME = "lane_camera"  # as the poses' own frame_id, it says that a camera saw the line
@@ -27,6 +26,15 @@ UNUSABLE_RUN = 20  # messages in a row that were dropped, after which only one i
 # A path that ends within HISTORY_LAG of the car, and not ahead of it, is the car's own history once
 # it has done so for HISTORY_TRAVEL. That is over twice the lag, so a fixed goal cannot do the same.
 HISTORY_LAG, HISTORY_LEAD, HISTORY_TRAVEL = 20.0, 3.0, 50.0  # m
+
+# Of the many paths that Autoware publishes, the one that its controller follows.
+PLANNER_OUTPUTS = ("planning/trajectory", "planning/scenario_planning/trajectory")
+# A path with one of these words in its name is what the car drove, and not the road.
+HISTORY_WORDS = {
+    *("ins", "oxts", "gps", "gnss", "imu", "odom", "odometry", "ekf", "localization"),
+    *("slam", "lio", "vins", "vio", "mapping"),
+    *("history", "driven", "traveled", "travelled", "truth", "groundtruth", "gt"),
+}
 
 
 class PackedPath(NamedTuple):
@@ -132,3 +140,15 @@ class PathSource:
             return False
         start = self._history_from = self._history_from or car
         return math.hypot(car.x - start.x, car.y - start.y) > HISTORY_TRAVEL
+
+
+def likely_roads(paths: list[str]) -> list[str]:
+    """Which of a car's path topics may be the road, where the user has named none."""
+    planned = [name for name in paths if name.strip("/") in PLANNER_OUTPUTS]
+    return planned[-1:] or [name for name in paths if HISTORY_WORDS.isdisjoint(words(name))]
+
+
+def why_left_out(paths: list[str]) -> str:
+    likely = likely_roads(paths)
+    doubt = "several topics fit" if likely else "the name suggests the car's own history"
+    return f"{doubt} ({', '.join((likely or paths)[:8])}); road.topic:=TOPIC takes one"

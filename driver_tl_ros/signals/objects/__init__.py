@@ -1,1 +1,0 @@
-"""Perception's messages to objects."""

@@ -1,1 +1,0 @@
-"""Paths and lane cameras to the line to follow."""
