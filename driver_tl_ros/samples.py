@@ -45,6 +45,7 @@ class Navigation(NamedTuple):
     fix: EarthFix | None = None  # the latest, where positions come from latitude and longitude
     reckoned: bool = False  # x and y are only dead-reckoned, from an arbitrary start
     z: float = 0.0  # in the world frame; only passed on to what is published
+    yaw_rate_delay: float = 0.0  # s by which a rate that is estimated from positions lags the car's
 
 
 class ObjectClass(IntEnum):
@@ -136,6 +137,7 @@ class State(NamedTuple):
     reckoned: bool = False
     readings: tuple[Steering, ...] = ()  # the raw steering samples that this tick is first to use
     z: float = 0.0
+    yaw_rate_delay: float = 0.0
 
 
 class Scene(NamedTuple):

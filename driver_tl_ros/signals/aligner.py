@@ -184,6 +184,7 @@ class Aligner:
             reckoned=pose.reckoned,
             readings=tuple(readings),
             z=pose.z,
+            yaw_rate_delay=pose.yaw_rate_delay,
         )
 
     def _objects_at(self, time: float) -> Objects | None:
@@ -203,7 +204,7 @@ def _usable(sample: Sample) -> Sample | None:
         total = sample[0] + sample[1]
         finite = math.isfinite(total)
     elif type(sample) is Navigation:
-        time, x, y, yaw, speed, yaw_rate, _, _, _ = sample
+        time, x, y, yaw, speed, yaw_rate = sample[:6]
         total = time + x + y + yaw + speed + yaw_rate
         finite = math.isfinite(total) or (
             math.isfinite(time + yaw + speed) and not any(map(math.isinf, (x, y, yaw_rate)))

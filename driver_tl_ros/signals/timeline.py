@@ -115,6 +115,7 @@ def pose_at(navigation: Timeline[Navigation], time: float) -> Navigation | None:
         a.fix,
         a.reckoned,
         a.z + share * (b.z - a.z),
+        a.yaw_rate_delay,
     )
 
 

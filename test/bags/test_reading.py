@@ -6,6 +6,7 @@ import sqlite3
 import numpy as np
 import pytest
 from hypothesis import given, strategies as st
+from mcap.writer import IndexType, Writer
 from vehicle_messages import DBC, FOREIGN, can_frame, joint, message, odometry, record
 
 from driver_tl_ros.errors import UserError
@@ -129,6 +130,28 @@ def test_any_damage_gives_samples_or_one_line(small_files, tmp_path_factory, see
             assert np.isfinite([sample.time for sample in read(path)[0]]).all()
         except UserError as error:
             assert "\n" not in str(error)
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"index_types": IndexType.CHUNK}, {"use_statistics": False}], ids=str
+)
+def test_mcap_from_another_writer_with_chunks_that_overlap(tmp_path, options):
+    times = np.arange(1000, 1400)
+    if "use_statistics" not in options:  # without an index, the file's own order is all there is
+        times += np.random.default_rng(0).integers(-30, 30, 400)
+    written = [("/a" if k % 3 else "/b", int(t), bytes([k % 256] * k)) for k, t in enumerate(times)]
+    with (tmp_path / "drive.mcap").open("wb") as file:
+        writer = Writer(file, chunk_size=2000, **options)
+        writer.start("ros2")
+        schema = writer.register_schema("std_msgs/msg/Empty", "ros2msg", b"")
+        channels = {name: writer.register_channel(name, "cdr", schema) for name in ("/a", "/b")}
+        for name, time, data in written:
+            writer.add_message(channels[name], time, data, time)
+        writer.finish()
+    bag = Bag(tmp_path / "drive.mcap")
+    read_back = list(bag.messages(["/a"]))
+    assert sorted(read_back) == sorted(each for each in written if each[0] == "/a")
+    assert (np.diff([time for _, time, _ in read_back]) >= 0).all() and not bag.losses()
 
 
 def test_rows_longer_than_a_page_are_recovered(tmp_path):

@@ -7,7 +7,7 @@ from vehicle_messages import STORE, can_frame, convert, joint, message, odometry
 
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.parameters.loading import load
-from driver_tl_ros.recordings.bags.decoding import QUICK, packed_path
+from driver_tl_ros.recordings.bags.decoding import packed_path
 from driver_tl_ros.recordings.reading import Recording
 from driver_tl_ros.samples import RoadLine
 from driver_tl_ros.signals.aligner import Aligner
@@ -69,8 +69,9 @@ def test_a_bare_message_withdraws_the_path():
 
 def test_the_cars_own_history_is_dropped_and_no_longer_decoded(tmp_path, monkeypatch):
     decoded = []
-    monkeypatch.setitem(
-        QUICK, "nav_msgs/msg/Path", lambda data: decoded.append(data) or packed_path(data)
+    monkeypatch.setattr(
+        "driver_tl_ros.recordings.bags.decoding.packed_path",
+        lambda data: decoded.append(data) or packed_path(data),
     )
     entries = drive(12, lambda x: {"/path": [(past, 0) for past in range(-9, int(x) - 4, 3)]})
     recording = Recording(record(tmp_path / "bag", entries), load())
