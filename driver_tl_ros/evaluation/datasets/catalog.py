@@ -9,6 +9,13 @@ from driver_tl_ros.evaluation.datasets import delft, gr_cup, opends, r3, uah
 from driver_tl_ros.evaluation.datasets.drives import Entry
 
 READERS = {"UAH": uah, "Delft": delft, "R3": r3, "GR Cup": gr_cup, "OpenDS": opends}
+CAVEATS = {
+    "UAH": "UAH's steering is derived from a phone's smoothed yaw rate, which flatters 0.1 s.",
+    "Delft": "Delft is a driving simulator, and its pose is integrated from the steering.",
+    "R3": "R3's steering is derived from the yaw rate, and each scenario stands for a driver.",
+    "GR Cup": "In GR Cup a car stands for its driver, and the yaw rate is from an accelerometer.",
+    "OpenDS": "OpenDS is a driving simulator.",
+}
 
 
 class DataSet(NamedTuple):

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import gzip
 import json
+import zlib
 from functools import partial
 from pathlib import Path
 
@@ -47,16 +48,25 @@ SIGNALS = {
 def find(folder: Path) -> list[Entry]:
     """One drive for each car and race. What several files hold counts once."""
     files = [*folder.glob("**/laps/lap_*.json.gz"), *folder.glob("**/*_r[12]_*telemetry.parquet")]
-    if not files:
-        return []
-    table = pd.concat([_table(path) for path in sorted(files)]).sort_values("time", kind="stable")
-    entries = []
+    tables, entries = [], []
+    for path in sorted(files):
+        try:
+            tables.append(_table(path))
+        except UserError as error:  # it fails when it is read, and costs no other drive
+            entries.append(Entry(path.parent.name, path.name, partial(_refuse, error)))
+    if not tables:
+        return entries
+    table = pd.concat(tables).sort_values("time", kind="stable")
     for number, rows in table.groupby("car"):
         for _, race in rows.groupby((rows["time"].diff() > BETWEEN_RACES).cumsum().to_numpy()):
             if race["steer"].count() and race["spd"].count():
                 driver, name = f"car{number}", race["src"].iloc[0]
                 entries.append(Entry(driver, name, partial(_drive, driver, name, race)))
     return entries
+
+
+def _refuse(error: UserError) -> Drive:
+    raise error
 
 
 def _table(path: Path) -> pd.DataFrame:
@@ -67,7 +77,7 @@ def _table(path: Path) -> pd.DataFrame:
         table["time"] = (rows["ts"] - pd.Timestamp(0, tz="UTC")).dt.total_seconds()
         table["car"] = rows["vid"].str.rpartition("-")[2].astype(int)
         table["src"] = rows["src"]
-    except (OSError, EOFError, ValueError, LookupError) as error:
+    except (OSError, EOFError, zlib.error, ValueError, LookupError) as error:
         raise UserError(f"{path} is not GR Cup telemetry: {error!r}") from error
     except ImportError as error:
         raise UserError(f"{path} needs pyarrow: pip install 'driver_tl_ros[parquet]'") from error
