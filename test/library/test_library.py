@@ -1,7 +1,9 @@
 """The public library, as docs/library.md and the README show it."""
 
+import copy
 import csv
 import json
+import pickle
 import re
 import subprocess
 import sys
@@ -92,6 +94,24 @@ def test_samples_made_from_arrays_give_the_same_predictions(kind):
     (angles, futures), (plain_angles, plain_futures) = predicted(lambda x: x), predicted(float)
     assert np.array_equal(angles, plain_angles) and len(angles) > 100
     assert np.allclose(futures, plain_futures, atol=0.01)
+
+
+@pytest.mark.parametrize(
+    ("kind", "field"), [(SteeringPredictor, "mean"), (TrajectoryPredictor, "positions")]
+)
+def test_a_predictor_is_copied_and_pickled_in_mid_drive(kind, field):
+    if kind is TrajectoryPredictor:
+        pytest.importorskip("torch")
+    samples, predictor = demo(40, 75, objects=True), kind()
+    split = 3 * len(samples) // 4
+    for sample in samples[:split]:
+        predictor.update(sample)
+    twins = predictor, copy.deepcopy(predictor), pickle.loads(pickle.dumps(predictor))
+    original, *copies = (
+        np.concatenate([getattr(p, field) for each in samples[split:] for p in twin.update(each)])
+        for twin in twins
+    )
+    assert len(original) > 80 and all(np.array_equal(each, original) for each in copies)
 
 
 def test_replay_returns_the_commands_summary_and_writes_only_if_asked(drive, tmp_path, monkeypatch):

@@ -116,7 +116,7 @@ def _drive(driver: str, name: str, race: pd.DataFrame) -> Drive:
         fix = EarthFix(*degrees[0].tolist(), 0.0, 0.0)
         places = np.column_stack(geodetic2enu(*degrees.T, 0, *degrees[0], 0)[:2])
         new = np.diff(degrees, axis=0, prepend=np.nan).any(axis=1)  # a fix is sent many times
-        north = _north(places[new], positions[new])
+        north = _north(clock[new], places[new], positions[new])
         positions, yaw = between_fixes(
             clock, yaw, speed, clock[new], places[new], north, NORTH_GAIN
         )
@@ -124,9 +124,10 @@ def _drive(driver: str, name: str, race: pd.DataFrame) -> Drive:
     return Drive(driver, name, samples, [])
 
 
-def _north(places: Array, reckoned: Array) -> Array:
-    """The angle from the reckoned track to the measured one, over the last few fixes."""
-    before = (np.arange(len(places)) - 3).clip(0)
+def _north(time: Array, places: Array, reckoned: Array) -> Array:
+    """The angle from the reckoned track to the measured one, over the last second."""
+    before = np.searchsorted(time, time - 1.1)
     true, assumed = ((each - each[before]) @ (1, 1j) for each in (places, reckoned))
     known = np.abs(true) > MIN_CHORD
-    return np.append(0.0, np.unwrap(np.angle(true * assumed.conj())[known]))[np.cumsum(known)]
+    north = np.unwrap(np.angle(true * assumed.conj())[known])
+    return np.asarray(north[(np.cumsum(known) - 1).clip(0)] if known.any() else 0 * time)
