@@ -1,7 +1,7 @@
 """The papers' experiments."""
 
-import importlib
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Annotated, NamedTuple
 
 import typer
@@ -11,8 +11,7 @@ from driver_tl_ros.errors import MissingPackageError, UserError
 
 
 class Experiment(NamedTuple):
-    module: str
-    function: str
+    function: str  # MODULE:NAME, below the package
     seeds: int
     text: str
     outputs: tuple[str, ...]  # the names of its files, as shell patterns with no suffix
@@ -21,54 +20,70 @@ class Experiment(NamedTuple):
 TRANSFER = ("one_source_driver", "all_other_drivers", "ablation", "summary", "left_out", "cases")
 EXPERIMENTS = {
     "toy": Experiment(
-        "steering.toy", "run", 2, "IWGPR's toy problem, with the density ratio", ("toy",)
+        "evaluation.papers.toy:run", 2, "IWGPR's toy problem, with the density ratio", ("toy",)
     ),
     "simulated": Experiment(
-        "steering.transfer_study", "run_simulated", 2, "built-in simulated drivers", TRANSFER
+        "experiments.steering.transfer_study:run_simulated",
+        2,
+        "built-in simulated drivers",
+        TRANSFER,
     ),
-    "uah": Experiment("steering.transfer_study", "run_uah", 2, "DATA is UAH-DriveSet", TRANSFER),
+    "uah": Experiment(
+        "experiments.steering.transfer_study:run_uah", 2, "DATA is UAH-DriveSet", TRANSFER
+    ),
     "delft": Experiment(
-        "steering.transfer_study", "run_delft", 2, "DATA is the Delft obstacle study", TRANSFER
+        "experiments.steering.transfer_study:run_delft",
+        2,
+        "DATA is the Delft obstacle study",
+        TRANSFER,
     ),
     "urban": Experiment(
-        "steering.transfer_study", "run_urban", 2, "each DATA is one driver's bags", TRANSFER
+        "experiments.steering.transfer_study:run_urban",
+        2,
+        "each DATA is one driver's bags",
+        TRANSFER,
     ),
     "road-ahead": Experiment(
-        "steering.road_ahead",
-        "run",
+        "experiments.steering.road_ahead:run",
         1,
         "whole drives; each DATA is UAH-DriveSet, Delft, R3, steering logs or bags",
         ("road_ahead", "road_ahead_drives"),
     ),
     "lane-changes": Experiment(
-        "steering.lane_changes", "run", 1, "the detector; DATA is UAH-DriveSet", ("lane_changes_*",)
+        "experiments.steering.lane_changes:run",
+        1,
+        "the detector; DATA is UAH-DriveSet",
+        ("lane_changes_*",),
     ),
     "adas": Experiment(
-        "steering.adas", "run", 1, "path and intent; DATA is UAH-DriveSet, R3 or bags", ("adas_*",)
+        "experiments.steering.adas:run",
+        1,
+        "path and intent; DATA is UAH-DriveSet, R3 or bags",
+        ("adas_*",),
     ),
     "dgsm": Experiment(
-        "trajectory.paper", "run", 1, "D-GSM's Table 2; DATA is INTERACTION", ("table2_*",)
+        "experiments.trajectory.paper:run", 1, "D-GSM's Table 2; DATA is INTERACTION", ("table2_*",)
     ),
     "trajectories": Experiment(
-        "trajectory.continual",
-        "run",
+        "experiments.trajectory.continual:run",
         1,
         "the default model on INTERACTION and NGSIM",
         ("trajectories", "trajectories_*"),
     ),
     "trajectory-methods": Experiment(
-        "trajectory.methods", "run", 1, "forgetting, order, time and memory", ("trajectory_*",)
+        "experiments.trajectory.methods:run",
+        1,
+        "forgetting, order, time and memory",
+        ("trajectory_*",),
     ),
     "moving-car": Experiment(
-        "trajectory.moving_car",
-        "run",
+        "experiments.trajectory.moving_car:run",
         1,
         "real trackers; DATA is KITTI tracking or R3",
         ("moving_car*",),
     ),
     "scenario-changes": Experiment(
-        "trajectory.changes",
-        "run",
+        "experiments.trajectory.changes:run",
         1,
         "the sites as one unlabelled stream",
         ("scenario_changes", "learning_in_the_car"),
@@ -97,7 +112,7 @@ def experiment(
     cluster: Cluster = "",
 ) -> None:
     """Run one of the papers' experiments, and write its tables and figures."""
-    from driver_tl_ros.experiments.outputs import experiment_files
+    from driver_tl_ros.evaluation.outputs import experiment_files
     from driver_tl_ros.offline.destinations import filling_folder
     from driver_tl_ros.offline.fleet import Fleet
     from driver_tl_ros.parameters.loading import load
@@ -113,7 +128,7 @@ def experiment(
         if not folder.exists() and str(folder) != "demo":
             raise UserError(f"{folder} does not exist")
     try:
-        module = importlib.import_module(f"driver_tl_ros.experiments.{chosen.module}")
+        run = resolve_name(f"driver_tl_ros.{chosen.function}")
     except ModuleNotFoundError as error:
         extras = "driver_tl_ros[experiments,trajectory]"
         raise MissingPackageError(
@@ -122,7 +137,6 @@ def experiment(
     out = out or Path("out") / name
     folders = [fleet.locate(folder) for folder in data or ()]
     with filling_folder(out, experiment_files(chosen.outputs)) as staging:
-        run = getattr(module, chosen.function)
         for table in run(folders, staging, parameters, seeds or chosen.seeds, fleet):
             table.save(staging)
             table.show()

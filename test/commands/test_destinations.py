@@ -5,8 +5,8 @@ import os
 import pytest
 
 from driver_tl_ros.errors import UserError
-from driver_tl_ros.experiments.outputs import experiment_files
-from driver_tl_ros.experiments.steering import toy
+from driver_tl_ros.evaluation.outputs import experiment_files
+from driver_tl_ros.evaluation.papers import toy
 from driver_tl_ros.offline import sources
 from driver_tl_ros.offline.destinations import beginning_with, check_file, filling_folder
 from driver_tl_ros.offline.replay import OUTPUTS
