@@ -15,8 +15,7 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 
 from benchmarks.timing import cost, fastest
-from driver_tl_ros.road.memory import file
-from driver_tl_ros.road.memory.roads import LINK, MAX_PASSES, TURN_UNIT, Roads
+from driver_tl_ros.road.roads import LINK, MAX_PASSES, TURN_UNIT, Roads, RoadsFile, read, write
 from driver_tl_ros.road.tracker import RoadTracker
 from driver_tl_ros.samples import PERIOD, Array, State
 
@@ -40,7 +39,9 @@ def as_roads(turns: Array, places: Array) -> Roads:
 
 
 def tick_cost(roads: Roads, seed: int) -> str:
-    turns, places = (each[:: round(SPEED * PERIOD)].tolist() for each in trip(seed))
+    turns, places = (each[:: round(SPEED * PERIOD)] for each in trip(seed))
+    turns = turns + np.random.default_rng(0).normal(0, 1e-4, len(turns))  # another day's noise
+    turns, places = turns.tolist(), (places + 0.3 + 0.3j).tolist()
     states = [
         State(n * PERIOD, 0.0, place.real, place.imag, 0.0, SPEED, SPEED * turn)
         for n, (turn, place) in enumerate(zip(turns, places, strict=True))
@@ -60,17 +61,15 @@ def main(kilometres: int = 10_000) -> None:
         print(f"{kilometres:,} km: {path.stat().st_size / 1e6:.0f} MB on disk")
         print(f"Loading: {with_file[0] - without[0]:.2f} s of CPU")
         print(f"Peak memory: {with_file[1]:.0f} MB, of which {without[1]:.0f} MB without the file")
-        roads, new = file.read(path), as_roads(*trip(trips))
-        print(
-            f"Adding a trip: {fastest(lambda: file.RoadsFile(path).save(new), 1)[0]:.1f} s of CPU"
-        )
+        roads, new = read(path), as_roads(*trip(trips))
+        print(f"Adding a trip: {fastest(lambda: RoadsFile(path).save(new), 1)[0]:.1f} s of CPU")
     print(f"A tick on an unknown road: {tick_cost(roads, trips + 1)}")
     print(f"A tick on one earlier pass: {tick_cost(roads, 0)}")
     print(f"A tick on {MAX_PASSES}: {tick_cost(Roads.joined([new] * MAX_PASSES), trips)}")
 
 
 def make(trips: int, path: str) -> None:
-    file.write(Roads.joined(as_roads(*trip(seed)) for seed in range(trips)), Path(path))
+    write(Roads.joined(as_roads(*trip(seed)) for seed in range(trips)), Path(path))
 
 
 if __name__ == "__main__":

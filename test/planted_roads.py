@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from driver_tl_ros.road.tracker import RoadTracker
+from driver_tl_ros.road.tracker import RoadTracker, learn
 from driver_tl_ros.samples import PERIOD, Navigation, State, Steering
 
 STEP = 0.1  # m
@@ -52,6 +52,11 @@ def drive(road, speed=10.0, time=100.0, error=0j, wander=0.0, seed=0):
         State(round(time + n * PERIOD, 1), 40.5 * w / speed, p.real, p.imag, h, speed, w, (), n > 0)
         for n, (p, h, w) in enumerate(zip(place.tolist(), yaw.tolist(), rate.tolist(), strict=True))
     ]
+
+
+def earlier(road, speed=10.0, day=1, **options):
+    """The roads of a drive on an earlier day."""
+    return learn(drive(road, speed, 100.0 - 86_400 * day, **options))
 
 
 def queueing(road, times, speeds, time=100.0, bias=0.0):

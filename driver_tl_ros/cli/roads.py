@@ -1,4 +1,4 @@
-"""A file of remembered roads from recordings."""
+"""The commands that make and delete a file of remembered roads."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -33,3 +33,15 @@ def learn_roads(
     if failed := sum(bool(each.problem) for each in read):
         raise UserError(f"{failed} of {len(read)} recordings failed; {out} holds the others")
     typer.echo(f"Wrote {out}: {roads.kilometres:.1f} km in all. Use it with -p roads:={out}")
+
+
+def forget_roads(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="The roads file.")],
+) -> None:
+    """Delete a roads file and every copy that was made of it. A running node saves no more."""
+    from driver_tl_ros.road.roads import forget
+
+    if not (deleted := forget(file)):
+        raise UserError(f"there is no {file}, and no copy of it")
+    for path in deleted:
+        typer.echo(f"Deleted {path}")

@@ -14,9 +14,7 @@ from driver_tl_ros.offline.states import bag_states
 from driver_tl_ros.parameters import Parameters
 from driver_tl_ros.recordings.finding import recordings_in
 from driver_tl_ros.recordings.reading import Recording
-from driver_tl_ros.road.memory import file
-from driver_tl_ros.road.memory.merging import merged
-from driver_tl_ros.road.memory.roads import Roads
+from driver_tl_ros.road.roads import FORMAT, Roads, RoadsFile, merged
 from driver_tl_ros.road.tracker import learn
 
 
@@ -35,15 +33,14 @@ def write_roads(
 
     A recording that fails is left out, unless all do.
     """
-    destinations.check_file(out, destinations.stored(file.FORMAT), recordings)
+    destinations.check_file(out, destinations.stored(FORMAT), recordings)
     paths = [bag for path in recordings for bag in recordings_in(path)]
     read = partial(_read, parameters=parameters)
     outcomes = fleet.attempt(read, [fleet.locate(path) for path in paths], "Reading")
     usable, failures = split(outcomes)
     if not usable:
         raise UserError("; ".join(map(str, failures[:5])))
-    new = Roads.joined(usable)
-    roads = file.RoadsFile(out).update(lambda stored: merged(stored or Roads(), new))
+    roads = RoadsFile(out).extend(Roads.joined(usable))
     return [
         RoadRecording(path, 0.0, str(outcome))
         if isinstance(outcome, UserError)

@@ -47,6 +47,7 @@ class RoadEstimate(NamedTuple):
     heading: Array  # (n,) radians, from any zero
     confidence: Array  # (n,)
     passes: int = 0
+    blur: float = 1.0  # m by which a turn may show too early
 
 
 def reach(speed: float) -> tuple[float, float]:

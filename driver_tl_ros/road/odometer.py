@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+import cmath
 import math
 
 import numpy as np
 
 from driver_tl_ros.road.ahead import within
-from driver_tl_ros.road.frames import position
 from driver_tl_ros.samples import PERIOD, Array, State
 
 STANDING = 0.2  # m/s; below it, the yaw rate is only the gyro's bias
@@ -22,6 +22,12 @@ CORNERING = 4.5  # m/s^2 that a turn would need at the car's speed, at which it 
 BRAKING = 0.7  # m/s^2 by which the driver may brake harder than now
 MIN_STEP = 0.25  # m between kept ticks
 KEPT = 2048  # ticks, which is at least 500 m
+NOISELESS = 1e-5  # rad: the median fourth difference of a heading that no real gyro gave
+
+APART = 2e9  # m; a world frame's own coordinates stay within half of this
+EARTH_RADIUS = 6_371_000.0  # m
+ZONE = 6.0  # degrees of longitude, as in UTM; lengths are true to 0.6 %
+ZONE_SPACING = 1e6  # m
 
 
 class Odometer:
@@ -36,7 +42,7 @@ class Odometer:
         self.acceleration = 0.0  # m/s^2 along the road
         self.cornering = 0.0  # m/s^2: the most sideways acceleration of late
         self.time = -math.inf
-        self.position = complex(math.nan)  # as in `frames`
+        self.position = complex(math.nan)  # as `position` gives it
         self._ticks = np.zeros((5, 2 * KEPT))  # distance, heading, x, y and time
         self._bias, self._still_ticks = 0.0, 10  # as if these ticks had shown none
         self._count = 0
@@ -93,6 +99,11 @@ class Odometer:
         needed = curvatures * np.maximum(self.speed**2 + slowing, 0.0)
         return within(needed**2, max(CORNERING, 2 * self.cornering) ** 2)
 
+    def is_noiseless(self) -> bool:
+        """Whether the heading is as smooth as only a simulator's is."""
+        roughness = np.abs(np.diff(self._ticks[1, : self._count], 4))
+        return bool(2 * np.count_nonzero(roughness > NOISELESS) <= len(roughness))
+
     def headings(self, distances: Array) -> Array:
         return self._along(distances, 1)
 
@@ -113,3 +124,24 @@ class Odometer:
     def _along(self, distances: Array, row: int) -> Array:
         count = self._count
         return np.interp(distances, self._ticks[0, :count], self._ticks[row, :count])
+
+
+def position(state: State) -> complex:
+    """x + iy, in one plane in which the same place has the same position on any day.
+
+    The navigation's own world frame lies around zero. Far outside it lie the earth's zones, for
+    navigation by latitude and longitude. A position that is only dead-reckoned is NaN.
+    """
+    own = complex(state.x, state.y)
+    if state.reckoned:
+        return complex(math.nan)
+    if (fix := state.fix) is None:
+        return own
+    zone, east = divmod(fix.longitude % 360, ZONE)
+    latitude, longitude = math.radians(fix.latitude), math.radians(east - ZONE / 2)
+    sin, cos = math.sin(latitude), math.cos(latitude)
+    # Transverse Mercator on a sphere, whose north is turned from the true one off the meridian.
+    x, y = math.atanh(cos * math.sin(longitude)), math.atan2(sin, cos * math.cos(longitude))
+    north = cmath.rect(1, math.atan(math.tan(longitude) * sin))
+    origin = APART + zone * ZONE_SPACING + EARTH_RADIUS * complex(x, y)
+    return origin + north * (own - complex(fix.x, fix.y))

@@ -135,4 +135,4 @@ class PathRoad:
         behind, ahead = np.split(taken, [distances.searchsorted(0.0)])
         taken = np.append(np.minimum.accumulate(behind[::-1])[::-1], np.minimum.accumulate(ahead))
         confidence = smoothness * within(off, BESIDE) * taken
-        return RoadEstimate(places - self._ahead_by, heading, confidence)
+        return RoadEstimate(places - self._ahead_by, heading, confidence, blur=half)

@@ -4,20 +4,21 @@ import json
 import sys
 import time
 import zipfile
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pytest
-from planted_roads import LAP, WINDING, drive, errors, road, samples, tracked
+from planted_roads import LAP, WINDING, drive, earlier, errors, road, samples, tracked
 
 from driver_tl_ros import Parameters, SteeringPredictor
 from driver_tl_ros.cli.main import main
+from driver_tl_ros.cli.roads import forget_roads
 from driver_tl_ros.errors import DamagedFileError, UserError
 from driver_tl_ros.learning.workers import InlineWorker
 from driver_tl_ros.recordings.bags.standard import write_bag
-from driver_tl_ros.road.memory import file, merging
-from driver_tl_ros.road.memory.merging import merged
-from driver_tl_ros.road.memory.roads import MAX_PASSES, Roads
+from driver_tl_ros.road import roads as file
+from driver_tl_ros.road.roads import MAX_PASSES, Roads, merged
 from driver_tl_ros.road.saving import SavingRoadTracker, open_tracker
 from driver_tl_ros.road.tracker import learn
 
@@ -26,9 +27,7 @@ STORED = Path(__file__).parents[1] / "stored/roads-1.npz"
 
 
 def same(a, b):
-    return all(
-        np.array_equal(getattr(a, n), getattr(b, n)) for n in ("positions", "turns", "first")
-    )
+    return all(map(np.array_equal, a.arrays, b.arrays))
 
 
 def car(path):
@@ -52,18 +51,23 @@ def test_roads_come_back_exactly_and_only_to_their_owner(path):
         assert same(file.read(path), each) and path.stat().st_mode & 0o777 == 0o600
 
 
-def test_version_1_still_opens():
-    assert np.abs(errors(ROAD, tracked(drive(ROAD), file.read(STORED)), 40, 600)).max() < 0.015
+@pytest.mark.parametrize("version", [1, 2])
+def test_every_version_opens_and_can_be_extended(version, path):
+    path.write_bytes(STORED.with_name(f"roads-{version}.npz").read_bytes())
+    stored, tracker = file.read(path), car(path)
+    assert np.abs(errors(ROAD, tracked(drive(ROAD), stored), 40, 600)).max() < 0.015
+    list(map(tracker.update, drive(ROAD, error=1000j)))
+    assert not tracker.close() and same(file.read(path), Roads.joined([stored, tracker.driven()]))
 
 
 def test_arrays_that_do_not_fit_are_damage_and_a_later_version_is_named(path):
-    arrays = file.FORMAT.read(STORED, lambda _, arrays: arrays)
+    header, arrays = file.FORMAT.read(STORED.with_name("roads-2.npz"), lambda *both: both)
     for name, array in arrays.items():
-        file.FORMAT.write(path, {}, {**arrays, name: array[1:]})
+        file.FORMAT.write(path, header, {**arrays, name: array[1:]})
         with pytest.raises(DamagedFileError):
             file.read(path)
     with zipfile.ZipFile(path, "w") as archive:
-        archive.writestr("header.json", json.dumps({"format": file.FORMAT.name, "version": 2}))
+        archive.writestr("header.json", json.dumps({"format": file.FORMAT.name, "version": 3}))
     with pytest.raises(UserError, match="upgrade"):
         car(path)
 
@@ -88,8 +92,8 @@ def test_a_daily_road_stops_growing_and_a_rare_branch_stays():
 
 
 def test_a_full_file_forgets_its_oldest_roads(monkeypatch):
-    monkeypatch.setattr(merging, "MAX_KILOMETRES", 1)
-    roads = merged(learn(drive(ROAD, error=1000j)), learn(drive(ROAD)))
+    monkeypatch.setattr(file, "MAX_KILOMETRES", 1)
+    roads = merged(learn(drive(ROAD, error=1000j)), earlier(ROAD))
     assert roads.kilometres == 1 and all(tracked(drive(ROAD), roads)[40:600])
 
 
@@ -99,15 +103,15 @@ def test_a_car_saves_as_it_goes_and_leaves_no_other_file(path):
     assert file.read(path).kilometres == pytest.approx(0.6, abs=0.02)  # were it killed now
     assert not tracker.close() and file.read(path).kilometres == pytest.approx(0.98, abs=0.02)
     assert list(path.parent.iterdir()) == [path] and path.stat().st_mode & 0o777 == 0o600
-    assert list(map(car(path).update, drive(road(*LAP))))[200].passes == 2
+    assert list(map(car(path).update, drive(road(*LAP), time=900.0)))[200].passes == 2
 
 
 def test_a_car_saves_in_another_process(path, monkeypatch):
-    monkeypatch.setattr(file, "merged", None)  # so a save in this one would fail
     tracker = open_tracker(str(path), in_car=True)
+    monkeypatch.setattr(file, "merged", None)  # so a save in this one would fail
     list(map(tracker.update, drive(ROAD)[:601]))
     deadline = time.monotonic() + 120
-    while not path.exists() and time.monotonic() < deadline:
+    while not file.read(path) and time.monotonic() < deadline:
         time.sleep(0.05)
     assert file.read(path).kilometres == pytest.approx(0.6, abs=0.02)
     monkeypatch.undo()
@@ -125,7 +129,7 @@ def test_two_cars_on_one_file_lose_nothing(path):
 def test_dead_reckoned_positions_are_neither_used_nor_saved(path):
     tracker = car(path)
     assert not any(tracker.update(s._replace(reckoned=True)) for s in drive(road(*LAP * 2)))
-    assert not tracker.close() and not path.exists()
+    assert not tracker.close() and not file.read(path)
 
 
 def test_a_replay_only_reads(path):
@@ -144,7 +148,7 @@ def test_a_car_sets_a_damaged_file_aside_and_leaves_any_other_alone(path):
     assert path.read_text() == "notes"
     path.write_bytes(STORED.read_bytes()[:400])
     assert "set aside" in predictor(path).status().learner.notes[0]
-    assert [each.stat().st_size for each in path.parent.iterdir()] == [400]
+    assert path.with_name("roads.npz.damaged-1").stat().st_size == 400 and not file.read(path)
 
 
 def test_a_failed_save_is_reported_and_the_road_goes_on(path):
@@ -157,15 +161,54 @@ def test_a_failed_save_is_reported_and_the_road_goes_on(path):
 
 
 def test_the_predictor_extends_the_file_only_in_a_car_and_not_while_paused(path):
-    def known(in_car, paused=False):
+    def known(in_car, paused=False, speed=15):
         with SteeringPredictor(Parameters(roads=str(path)), in_car=in_car) as running:
             running.pause(paused)
-            made = [p for each in samples(drive(ROAD, 15)) for p in running.update(each)]
+            made = [p for each in samples(drive(ROAD, speed)) for p in running.update(each)]
         return made[len(made) // 2].road is not None
 
-    assert not known(in_car=True, paused=True) and not path.exists()
-    assert not known(in_car=True) and path.exists()
-    assert known(in_car=False)
+    assert not known(in_car=True, paused=True) and not file.read(path)
+    assert not known(in_car=True) and file.read(path)
+    assert known(in_car=False, speed=12)
+
+
+@pytest.mark.parametrize("seconds", [10, 70])
+@pytest.mark.parametrize("made_again", [False, True])
+def test_forgetting_is_final_while_a_car_runs(path, seconds, made_again):
+    states, running = drive(road(*LAP * 3)), predictor(path)
+    list(map(running.advance, states[: 10 * seconds]))
+    assert file.forget(path) == [path]
+    if made_again:
+        file.write(Roads(), path)
+    made = [each for state in states[10 * seconds :] for each in running.advance(state)]
+    status = running.status().learner
+    assert "deleted" in "".join(status.notes + status.problems)
+    with suppress(UserError):
+        running.close()
+    if made_again:
+        assert not file.read(path)
+    else:
+        assert not list(path.parent.iterdir()) and not any(each.road for each in made[30:400])
+
+
+def test_forget_roads_deletes_every_copy_and_nothing_else(path, capsys):
+    names = [
+        "roads.npz.damaged-1",
+        "..roads.npz.new.partial.abcd1234.partial",
+        "roads.npz",
+        "other",
+    ]
+    for name in names:
+        path.with_name(name).write_bytes(STORED.read_bytes()[:400])
+    forget_roads(path)
+    assert [each.name for each in path.parent.iterdir()] == ["other"]
+    assert capsys.readouterr().out.count("Deleted") == 3
+    with pytest.raises(UserError, match="there is no"):
+        forget_roads(path)
+    path.write_text("notes")
+    with pytest.raises(UserError, match="is not a roads file"):
+        forget_roads(path)
+    assert path.exists()
 
 
 def test_learn_roads(path, tmp_path, monkeypatch):

@@ -5,13 +5,12 @@ import math
 import numpy as np
 import pymap3d
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from planted_roads import LAP, WINDING, confidence, drive, errors, road, tracked, turn
+from hypothesis import given, strategies as st
+from planted_roads import LAP, WINDING, confidence, drive, earlier, errors, road, tracked, turn
 
+from driver_tl_ros.road import recording
 from driver_tl_ros.road.ahead import RoadSource
-from driver_tl_ros.road.memory import store
-from driver_tl_ros.road.memory.roads import Roads
+from driver_tl_ros.road.roads import Roads
 from driver_tl_ros.road.tracker import RoadTracker, learn
 from driver_tl_ros.samples import EarthFix
 from driver_tl_ros.signals.checks.verdict import Belief, Verdict
@@ -45,7 +44,7 @@ def test_a_lap_is_known_the_second_time_and_never_the_first():
 
 
 def test_without_the_source_nothing_is_used_or_recorded():
-    tracker = RoadTracker(learn(drive(ROAD)), sources=[RoadSource.PATH])
+    tracker = RoadTracker(earlier(ROAD), sources=[RoadSource.PATH])
     assert not any(map(tracker.update, drive(ROAD))) and not tracker.driven()
 
 
@@ -78,15 +77,30 @@ def test_a_junction_keeps_its_branches():
 
 def test_the_indicator_chooses_the_branch():
     roads = remembered(drive(LEFT), drive(STRAIGHT), drive(STRAIGHT, 12))
-    ahead = tracked([each._replace(indicator=1) for each in drive(LEFT)], roads)[280]
+    ahead = tracked([each._replace(indicator=1) for each in drive(LEFT, time=900.0)], roads)[280]
     assert turn(ahead, 50) == pytest.approx(1.0, abs=0.05)
 
 
-@pytest.mark.parametrize(("earlier", "now"), [(LEFT, STRAIGHT), (STRAIGHT, LEFT)])
-def test_confidence_goes_within_a_second_and_a_half_of_parting(earlier, now):
-    aheads = tracked(drive(now), learn(drive(earlier)))
+@pytest.mark.parametrize(("before", "now"), [(LEFT, STRAIGHT), (STRAIGHT, LEFT)])
+def test_confidence_goes_within_a_second_and_a_half_of_parting(before, now):
+    aheads = tracked(drive(now), earlier(before))
     assert confidence(aheads[280], 10) > 0.8
     assert max(confidence(ahead, 10) for ahead in aheads[315:]) < 0.15
+
+
+@pytest.mark.parametrize("wander", [0.0, 0.005])
+def test_an_exit_that_is_not_taken_is_doubted_within_half_a_second(wander):
+    exit_, on = road((600, 0), (200, 1 / 250)), road((800, 0))
+    roads = Roads.joined(earlier(exit_, 20, day, wander=wander, seed=day) for day in (1, 2, 3))
+    leaving = [
+        [
+            ahead.leaving if ahead else 1.0
+            for ahead in tracked(drive(each, 20, wander=wander), roads)
+        ]
+        for each in (exit_, on)
+    ]
+    assert max(leaving[0][50:350]) < 0.15
+    assert leaving[1][295] < 0.1 and min(leaving[1][305:]) > 0.6
 
 
 def test_a_turn_that_the_car_is_too_fast_for_is_doubted():
@@ -127,7 +141,7 @@ def test_reversing_is_neither_recorded_nor_given_a_road():
     states = drive(ROAD)[:300]
     back = [each._replace(speed=-10.0, continuous=True) for each in reversed(states[100:])]
     states = [each._replace(time=n / 10) for n, each in enumerate(states + back)]
-    assert not any(tracked(states, learn(drive(ROAD)))[300:])
+    assert not any(tracked(states, earlier(ROAD))[300:])
     assert learn(states).kilometres == pytest.approx(0.3, abs=0.01)
 
 
@@ -139,7 +153,7 @@ def test_the_stretch_just_driven_is_no_road_ahead_after_a_jump_back():
 def test_a_jump_of_the_origin_parts_the_pass():
     states = drive(ROAD)
     roads = learn(states[:300] + [s._replace(y=s.y + 5000) for s in states[300:]])
-    aheads = tracked(states, roads)
+    aheads = tracked(drive(ROAD, time=900.0), roads)
     assert aheads[280].distance[-1] < 30 and not any(aheads[320:])
 
 
@@ -161,18 +175,22 @@ def test_only_what_is_believed_is_remembered():
         belief = Belief.REJECTED if rejected else Belief.CONFIRMED
         until = min(state.time, 120.0 if state.time < 140 else 160.0)
         tracker.update(state, Verdict(belief, believed_until=until))
-    aheads = tracked(drive(ROAD), tracker.driven())
+    aheads = tracked(drive(ROAD, time=900.0), tracker.driven())
     assert all(aheads[40:180] + aheads[440:580]) and not any(aheads[210:380] + aheads[610:])
 
 
-def test_nothing_is_recorded_while_paused():
-    tracker = RoadTracker(learn(drive(ROAD)))
-    tracker.paused = True
-    assert list(map(tracker.update, drive(ROAD)))[300] and not tracker.driven()
+def test_what_is_driven_in_a_pause_is_used_but_not_handed_out():
+    states, tracker, aheads = drive(road(*LAP * 2)), RoadTracker(), []
+    for n, state in enumerate(states):
+        tracker.paused = 203 <= n < 700
+        aheads.append(tracker.update(state))
+    assert [bool(each) for each in aheads] == [bool(each) for each in tracked(states)]
+    assert aheads[800].passes == 1
+    assert tracker.driven().kilometres == pytest.approx(0.2 + 0.28, abs=0.017)
 
 
 def test_a_long_run_keeps_its_newest_roads(monkeypatch):
-    monkeypatch.setattr(store, "RUN_LINKS", 200)
+    monkeypatch.setattr(recording, "RUN_LINKS", 200)
     tracker = RoadTracker()
     for n in range(6):
         list(map(tracker.update, drive(ROAD, 20, 100.0 * n, 1000j * n)))

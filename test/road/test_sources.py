@@ -1,14 +1,13 @@
-"""A path, a lane camera and other vehicles' trails, and the choice among the sources."""
+"""A path and a lane camera, and the choice among the sources."""
 
 import math
 
 import numpy as np
 import pytest
-from planted_roads import LAP, WINDING, confidence, drive, errors, road, tracked, turn
+from planted_roads import LAP, WINDING, confidence, drive, earlier, errors, road, tracked, turn
 
 from driver_tl_ros.road.ahead import RoadSource
-from driver_tl_ros.road.tracker import learn
-from driver_tl_ros.samples import ObjectClass, Objects, RoadLine
+from driver_tl_ros.samples import RoadLine
 
 ROAD = road(*WINDING)
 GENTLE = road((300, 0), (400, 0.002), (400, -0.002), (300, 0))
@@ -132,35 +131,8 @@ def test_a_camera_works_without_a_yaw_rate_and_is_dropped_once_silent():
     assert turn(aheads[5], 20) == pytest.approx(0.04, rel=0.1) and not any(aheads[10:])
 
 
-def following(states, gap=50.0, aside=0.0, kind=ObjectClass.CAR, parked=False):
-    def seen(n, state):
-        here = n * state.speed / 10 - 0.2 * state.speed  # perception is late
-        there = here // 100 * 100 + 100 if parked else here + gap
-        position = GENTLE.seen_from(here, np.array([there])) + np.array([0, aside])
-        unknown = np.full((1, 2), np.nan)
-        return Objects(
-            state.time - 0.2, False, (7,), position, unknown[:, 0], unknown, None, np.array([kind])
-        )
-
-    return [state._replace(objects=seen(n, state)) for n, state in enumerate(states)]
-
-
-@pytest.mark.parametrize("aside", [0.0, 3.5])
-def test_a_vehicle_ahead_shows_a_bend_before_the_car_is_in_it(aside):
-    aheads = tracked(following(drive(GENTLE, 20), 70.0, aside))
-    assert aheads[350].source is RoadSource.TRAILS
-    assert turn(aheads[350], 45) < -0.04  # planted: -0.09, while the car still turns left
-    assert np.abs(errors(GENTLE, aheads, 450, 600, (-20, 20, 40), 20)).max() < 0.01
-
-
-def test_parked_cars_cyclists_and_far_lanes_leave_no_trail():
-    states = drive(GENTLE, 20)[:140]
-    for options in ({"parked": True}, {"kind": ObjectClass.CYCLIST}, {"aside": 15.0}):
-        assert not any(tracked(following(states, **options)))
-
-
 def test_the_surest_source_is_chosen_and_each_can_be_switched_off():
-    states, roads = following(drive(GENTLE, 20))[:100], learn(drive(GENTLE))
+    states, roads = drive(GENTLE, 20)[:100], earlier(GENTLE)
     line = route(GENTLE)
     for source, lines in (
         (RoadSource.PATH, lambda *_: line),
@@ -169,5 +141,5 @@ def test_the_surest_source_is_chosen_and_each_can_be_switched_off():
         assert tracked(with_lines(states, lines), roads)[-1].source is source
     states = with_lines(states, lambda time, _: camera(time))
     assert tracked(states)[-1].source is RoadSource.CAMERA
-    assert tracked(states, roads, sources=[RoadSource.TRAILS])[-1].source is RoadSource.TRAILS
+    assert tracked(states, roads, sources=[RoadSource.CAMERA])[-1].source is RoadSource.CAMERA
     assert tracked(states, roads, sources=[])[-1] is None

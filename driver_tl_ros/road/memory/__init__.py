@@ -1,1 +1,1 @@
-"""Roads driven before: how they are recorded, found again, averaged and stored."""
+# FORWARD
