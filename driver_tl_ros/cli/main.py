@@ -38,6 +38,7 @@ for command in (
     convert.convert,
     train_source.train_source,
     roads.learn_roads,
+    roads.forget_roads,
     tracks.learn_tracks,
     tracks.predict_tracks,
     experiment.experiment,
