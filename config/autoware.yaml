@@ -15,3 +15,7 @@
     # in AUTONOMOUS and AUTONOMOUS_STEER_ONLY is not learnt.
     vehicle:
       wheelbase: 2.7  # wheel_base in your vehicle_info.param.yaml
+      # The outline from base_link, which is the rear axle. These are of Autoware's sample vehicle.
+      front: 3.79  # wheel_base + front_overhang
+      rear: 1.1  # rear_overhang
+      width: 1.896  # wheel_tread + left_overhang + right_overhang

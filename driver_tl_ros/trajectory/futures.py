@@ -7,15 +7,33 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from driver_tl_ros.samples import Array, Navigation
+from driver_tl_ros.samples import Array, Navigation, ObjectClass
 from driver_tl_ros.trajectory.model.mixture import Mixture, covariances
 from driver_tl_ros.trajectory.tracking.windows import HORIZON, as_pairs
 
 if TYPE_CHECKING:
+    from driver_tl_ros.trajectory.sensing.frames import Frame
+    from driver_tl_ros.trajectory.tracking.motion import Kinematics
     from driver_tl_ros.trajectory.tracking.view import View
 
 MODEL = "d-gsm"
 CONSTANT_VELOCITY = "constant-velocity"
+LONGEST = 100.0  # m; a larger size is an invalid code
+_SIZES = {
+    ObjectClass.TRUCK: (10.0, 2.5),
+    ObjectClass.MOTORCYCLE: (2.2, 0.8),
+    ObjectClass.CYCLIST: (1.8, 0.7),
+    ObjectClass.PEDESTRIAN: (0.6, 0.6),
+}
+TYPICAL_SIZES = np.array([_SIZES.get(each, (4.6, 1.8)) for each in ObjectClass])
+
+
+class PresentMotion(NamedTuple):
+    """Of each road user now, from its smoothed track."""
+
+    velocities: Array  # (n, 2) over the ground
+    accelerations: Array  # (n, 2)
+    noise: Array  # (n,) m on each axis, in its measured positions
 
 
 class Futures(NamedTuple):
@@ -35,16 +53,29 @@ class Futures(NamedTuple):
     covariances: Array  # (n, modes, FUTURE, 2, 2)
     predictor: str  # of the moving vehicles
     ego: Navigation  # the car's own pose at the scene
+    motion: PresentMotion | None = None
+    yaws: Array | None = None  # (n,) as reported, else along its track; NaN if neither is known
+    sizes: Array | None = None  # (n, 2) length and width, as reported, else typical of its class
+    heights: Array | None = None  # (n,) z, which is the car's where the object has none
+
+    def outlines(self) -> Array:
+        """`sizes`, or the classes' typical ones for Futures that were made without any."""
+        return TYPICAL_SIZES[self.classes] if self.sizes is None else self.sizes
 
 
 def in_world(
     time: float,
-    ids: tuple[Hashable | None, ...],
+    frame: Frame,
+    chosen: Array,
     view: View,
+    motion: Kinematics,
     mixture: Mixture,
     predictor: str,
-    ego: Navigation,
 ) -> Futures:
+    """`view`, `motion` and `mixture` describe the detections `chosen` of `frame`."""
+    ids = tuple(frame.ids[row] for row in chosen.tolist())
+    sizes, yaws = frame.sizes[chosen], np.angle(frame.reports[chosen, 1])
+    courses = np.where(view.windows.unmoved > 0, np.nan, np.angle(view.courses))
     order = np.arange(len(ids))[:, None], (-mixture.log_weights).argsort(1, "stable")
     mixture = mixture.select(order)
     turn = view.courses.astype(np.complex64)[:, None, None]
@@ -60,5 +91,13 @@ def in_world(
         as_pairs(view.to_world(mixture.paths())),
         covariances(first * turn, second * turn),
         predictor,
-        ego,
+        frame.ego,
+        PresentMotion(
+            as_pairs(motion.velocity * view.courses),
+            as_pairs(motion.acceleration[:, -1] * view.courses),
+            motion.noise,
+        ),
+        np.where(np.isnan(yaws), courses, yaws),
+        np.where((sizes > 0) & (sizes < LONGEST), sizes, TYPICAL_SIZES[view.classes]),
+        frame.heights[chosen],
     )

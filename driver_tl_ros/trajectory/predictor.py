@@ -153,9 +153,9 @@ class TrajectoryPredictor(OnlinePredictor[Futures, TrajectoryStatus]):
         drifted = network._replace(means=network.means + coordinates(drift)[:, None])
         kinematic = kinematic_paths(view, motion, groups)
         mixture = self._selector.published(drifted, kinematic, groups, view.classes)
-        ids = tuple(frame.ids[row] for row in observer.chosen.tolist())
-        assert frame.ego is not None
-        futures = in_world(observer.tracks.tick_time, ids, view, mixture, self._in_use, frame.ego)
+        futures = in_world(
+            observer.tracks.tick_time, frame, observer.chosen, view, motion, mixture, self._in_use
+        )
         if publish:
             publish(futures)
 

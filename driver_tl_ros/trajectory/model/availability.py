@@ -10,8 +10,8 @@ def require_torch() -> None:
     if find_spec("torch") is None:
         raise MissingPackageError(
             "learning trajectories needs PyTorch: run `pip install torch --index-url "
-            "https://download.pytorch.org/whl/cpu` (in a ROS workspace, see docs/install.md), or "
-            "set trajectory.enabled:=false for steering alone"
+            "https://download.pytorch.org/whl/cpu` (in a ROS workspace, follow docs/install.md "
+            "instead), or set trajectory.enabled:=false for steering alone"
         )
 
 

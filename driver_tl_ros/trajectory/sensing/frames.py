@@ -34,6 +34,7 @@ class Frame(NamedTuple):
     ego: Navigation | None = None  # the sensor's own pose
     driven: bool = False  # the sensor has moved, so it is on a car and not on a pole
     road: RoadAhead | None = None
+    heights: Array | None = None  # (n,) z in the world frame
 
 
 class FrameBuilder:
@@ -80,6 +81,7 @@ class FrameBuilder:
             ego,
             self._driven,
             self._road_ahead(scene) if self._line else None,
+            np.full(len(kept), ego.z) if objects.heights is None else objects.heights[kept],
         )
 
     def _road_ahead(self, scene: Scene) -> RoadAhead | None:

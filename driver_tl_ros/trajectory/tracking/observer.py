@@ -98,7 +98,7 @@ class Observer:
             self._reports.update(table, seen, frame.reports)
         else:
             table["trust"][seen] = 0
-        classes = classify(table, seen, frame)
+        classes = classify(table, seen, frame, curvature)
         self.chosen = relevant(table, seen, frame, classes, self._limit, curvature)
         self._rows = np.concatenate([seen[self.chosen], own])
         self._classes = np.append(classes[self.chosen], own * 0 + ObjectClass.CAR.value)

@@ -18,7 +18,7 @@ WALKED, DRIVEN = (1.2, 0.8), (2.0, 2.5)  # m from the first detection, at this m
 RUNNING, CYCLING = 3.5, 11.0  # m/s, the fastest
 BODY = 2.2, 1.0  # m ahead of and beside the car's own point, where no other centre can be
 CLOSE = 4.0, 5.0  # nobody is within this many m ahead or behind at this many m/s
-CORRIDOR = 1.8  # m to each side of the car's path
+CORRIDOR = 1.6  # m to each side of the car's path
 STANDING_ASIDE = 100.0  # m of distance that it counts for to stand outside that corridor
 
 _VOTES = np.eye(len(ObjectClass), dtype=np.float32)
@@ -34,7 +34,18 @@ def _from_the_car(frame: Frame) -> Array:
     return (frame.points - complex(ego.x, ego.y)) * cmath.rect(1, -ego.yaw)
 
 
-def classify(table: Array, rows: Array, frame: Frame) -> Array:
+def in_the_way(frame: Frame, curvature: float) -> Array:
+    """Whether (n,) each outline reaches into the corridor that the car is heading for."""
+    places, reach = _from_the_car(frame), 0.0
+    if frame.ego and frame.sizes is not None and frame.reports is not None:
+        facing = frame.reports[:, 1] * cmath.rect(1, -frame.ego.yaw)
+        length, width = frame.sizes.T
+        reach = np.fmax(length * np.abs(facing.imag), np.fmax(width, 0)) / 2
+    aside = np.abs(places.imag - curvature * places.real**2 / 2)
+    return (places.real > 0) & (aside < CORRIDOR + reach)
+
+
+def classify(table: Array, rows: Array, frame: Frame, curvature: float) -> Array:
     """Each detection's ObjectClass (n,), from its track's stated class, size and motion."""
     speed = np.abs(table["velocity"][rows]) * (table["span"][rows] > 0.25)
     distance = np.abs(frame.points - table["start"][rows])
@@ -55,13 +66,13 @@ def classify(table: Array, rows: Array, frame: Frame) -> Array:
         classes[narrow & (width < CYCLE[1]) & (speed < CYCLING)] = ObjectClass.CYCLIST
         # A radar gives a car the size of its reflection, so only a slow one is a pedestrian.
         classes[small] = np.where(speed < RUNNING, ObjectClass.PEDESTRIAN, 0)[small]
-        # And one that stands in the car's way may be a stopped car.
-        places = _from_the_car(frame)
-        ahead = (places.real > 0) & (np.abs(places.imag) < CORRIDOR)
-        classes[small & ~walked] = np.where(ahead, 0, ObjectClass.CLUTTER)[small & ~walked]
+        classes[small & ~walked] = ObjectClass.CLUTTER
     if clutter.any():  # perception often fails to classify a distant vehicle
         misfit = (length < VEHICLE[0]) | (width < VEHICLE[1]) | (width > VEHICLE[2])
         classes[clutter & driven & ~misfit] = ObjectClass.UNSTATED
+    # Whatever is in the car's way is an obstacle, and may be a stopped car.
+    if (ignored := classes == ObjectClass.CLUTTER.value).any():
+        classes[ignored & in_the_way(frame, curvature)] = ObjectClass.UNSTATED
     return classes
 
 
@@ -81,9 +92,7 @@ def relevant(
     if len(chosen) <= limit:
         return chosen
 
-    places, rows = places[chosen], rows[chosen]
-    aside = (np.abs(places.imag - curvature * places.real**2 / 2) - CORRIDOR).clip(0)
-    in_the_way = (aside == 0) & (places.real > 0)
+    places, rows, ahead = places[chosen], rows[chosen], in_the_way(frame, curvature)[chosen]
     moving = table["driven"][rows] | ~is_vehicle(classes[chosen])
-    cost = np.abs(places) * np.where(in_the_way, 0.25, 1) + STANDING_ASIDE * ~(moving | in_the_way)
+    cost = np.abs(places) * np.where(ahead, 0.25, 1) + STANDING_ASIDE * ~(moving | ahead)
     return np.sort(chosen[cost.argsort(kind="stable")[:limit]])
