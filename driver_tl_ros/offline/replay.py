@@ -52,7 +52,7 @@ def replay(bag: Path, out: Path | None, parameters: Parameters) -> dict[str, Any
         folder, recording = Path(name), Recording(bag, parameters)
         writing = outputs_bag.writing_outputs(folder, lambda: _world_frame(recording))
         with writing if out else nullcontext() as outputs:
-            results = ReplayResults(outputs)
+            results = ReplayResults(outputs, parameters)
             steering = SteeringPredictor(parameters, on_event=results.add_event, batched=True)
             steering.describe_inputs(recording.assignment.names, recording.converter.steering_unit)
             traffic = TrafficReplay(parameters, recording)
@@ -105,11 +105,11 @@ def _world_frame(recording: Recording) -> str:
 class ReplayResults:
     """With no `outputs`, it keeps only what the summary needs."""
 
-    def __init__(self, outputs: OutputsBag | None) -> None:
+    def __init__(self, outputs: OutputsBag | None, parameters: Parameters) -> None:
         self.recorder = Recorder()
         self.scenes = 0  # that have futures
         self._outputs = outputs
-        self._monitor = ConflictMonitor()
+        self._monitor = ConflictMonitor(parameters)
         self._futures, self._conflicts = frames.futures_recorder(), frames.conflict_recorder()
 
     def add(self, prediction: SteeringPrediction) -> None:
