@@ -18,16 +18,17 @@ from benchmarks.laps import endless
 from driver_tl_ros.parameters import Parameters
 from driver_tl_ros.report import files
 from driver_tl_ros.report.frames import MAX_ROWS, Frames
-from driver_tl_ros.report.recorder import Recorder
+from driver_tl_ros.report.log import Recorder
 from driver_tl_ros.report.tables import Table
 from driver_tl_ros.samples import PERIOD, RATE
 from driver_tl_ros.steering.predictor import SteeringPredictor
 
 TICKS = 3600 * RATE
+IDS = [f"{number:032x}" for number in range(200)]
 OFFLINE = ["--disable-quic", "--disable-background-networking", "--disable-component-update"]
 # The standard deviation of each column.
 SPREADS = {
-    "objects": (60, 15, 1.5, 2, 0.3),
+    "objects": (20, 60, 15, 1.5, 2, 0.3, 5),
     "road": (50, 5),
     "path": (30, 2, 0.5),
     "futures": (100, 60, 15, *(10, 1) * 4),
@@ -40,9 +41,10 @@ def write_crowded_hour(out: Path) -> None:
         predictor.update(sample, recorder.add)
     log = recorder.finish(predictor.status())
     arrays = {name: each for name, each in vars(log).items() if isinstance(each, np.ndarray)}
+    del arrays["rejected"]
     long = {name: each[np.zeros(TICKS, int)] for name, each in arrays.items()}
     long["key"], long["time"] = np.arange(TICKS), np.arange(TICKS) * PERIOD
-    for name in ("angle", "speed", "pose", "intent", "mean", "std", "source"):
+    for name in ("angle", "speed", "pose", "intent", "mean", "std", "source", "no_road"):
         long[name] = np.abs(rng.normal(0, 0.1, long[name].shape))
     keys = long["key"][::4]
     counts = np.full(len(keys), MAX_ROWS // len(keys))
@@ -50,7 +52,8 @@ def write_crowded_hour(out: Path) -> None:
         name: Frames(4, keys, counts, rng.normal(0, spread, (counts.sum(), len(spread))))
         for name, spread in SPREADS.items()
     }
-    log = replace(log, **long, layers=layers)  # type: ignore[arg-type]
+    layers["objects"].rows[:, 0] = rng.integers(len(IDS), size=counts.sum())
+    log = replace(log, **long, layers=layers, object_ids=IDS)  # type: ignore[arg-type]
     files.write_summarised(out, log, files.summarise(log, None, Parameters(), "hour", True))
 
 

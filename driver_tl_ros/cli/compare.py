@@ -32,4 +32,5 @@ def compare(
     for group in groups:
         replays = [comparison.read_replay(folder) for folder in group]
         comparison.settings_table(replays).show()
-        comparison.comparison_table(replays).show()
+        for other in replays[1:]:
+            comparison.comparison_table(replays[0], other).show()

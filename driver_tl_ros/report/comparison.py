@@ -13,10 +13,10 @@ import pandas as pd
 
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.report.files import STEERING, SUMMARY
-from driver_tl_ros.report.scoring.bootstrap import paired_difference
 from driver_tl_ros.report.tables import Cell, Table
 from driver_tl_ros.samples import Array
 from driver_tl_ros.steering.iwgpr.band import Z
+from driver_tl_ros.steering.scoring import accuracy, paired_difference
 
 SAME_SHAPE = 0.99  # correlation of two replays' measured steering, if they are of one drive
 _MOMENT = ["tick", "horizon", "repeat"]
@@ -47,30 +47,29 @@ def read_replay(folder: Path) -> Replayed:
     return Replayed(str(folder), facts, scored)
 
 
-def comparison_table(replays: Sequence[Replayed]) -> Table:
-    """Each replay against the first: on the moments that both scored, if they are of one drive."""
-    first, *others = replays
+def comparison_table(first: Replayed, other: Replayed) -> Table:
+    """One replay against the first: on the moments that both scored, if they are of one drive."""
+    own = other.scored[other.scored.index.isin(first.scored.index)]
+    base = first.scored.loc[own.index]
+    if not (paired := _same_drive(own, base)):
+        own, base = other.scored, first.scored
+    bases = dict(list(base.groupby("horizon")))
     rows: list[list[Cell]] = []
-    for other in others:
-        own = other.scored[other.scored.index.isin(first.scored.index)]
-        base = first.scored.loc[own.index]
-        if not (paired := _same_drive(own, base)):
-            own, base = other.scored, first.scored
-        bases = dict(list(base.groupby("horizon")))
-        for horizon, part in own.groupby("horizon"):
-            if (rival := bases.get(horizon)) is not None:
-                finding = _finding(part, rival) if paired else ["", "another drive: not paired"]
-                scores = chain(*zip(_scores(part), _scores(rival), strict=True))
-                rows.append([other.name, f"{horizon} s", len(part), *scores, *finding])
-    columns = ["Replay", "Horizon", "Predictions", "RMS error", "First's", "MSE / hold", "First's"]
+    for horizon, part in own.groupby("horizon"):
+        if (rival := bases.get(horizon)) is not None:
+            finding = _finding(part, rival) if paired else ["", "another drive: not paired"]
+            scores = chain(*zip(_scores(part), _scores(rival), strict=True))
+            rows.append([f"{horizon} s", len(part), *scores, *finding])
+    columns = ["Horizon", "Predictions", "RMS error", "First's", "MSE / hold", "First's"]
     columns += ["Band covers", "First's", "Difference (95 % interval)", "Finding"]
     note = (
         "Root mean square (RMS) steering error in degrees, and mean squared error (MSE) over that "
         "of holding the last value: lower is better. The band should cover 90 %. Replays of one "
         "drive are paired on the moments that both scored, and resampled in blocks of up to 30 s."
     )
-    simulated = " (simulated)" * any(each.summary["simulated"] for each in replays)
-    return Table("comparison", f"Against the first, {first.name}{simulated}", columns, rows, note)
+    simulated = " (simulated)" * any(each.summary["simulated"] for each in (first, other))
+    title = f"{other.name} against the first, {first.name}{simulated}"
+    return Table("comparison", title, columns, rows, note)
 
 
 def settings_table(replays: Sequence[Replayed]) -> Table:
@@ -79,6 +78,7 @@ def settings_table(replays: Sequence[Replayed]) -> Table:
     rows: list[list[Cell]] = [
         ["Recording", *(each["bag"] for each in summaries)],
         ["Steering", *(each["verdict"]["steering"] for each in summaries)],
+        ["Ticks missing", *(each["verdict"].get("missing_ticks", "") for each in summaries)],
         ["Ticks withheld", *(each["verdict"]["withheld_ticks"] for each in summaries)],
     ]
     for name in dict.fromkeys(name for each in summaries for name in each["parameters"]):
@@ -93,14 +93,15 @@ def _same_drive(own: pd.DataFrame, base: pd.DataFrame) -> bool:
     return bool(len(one) and one @ other >= SAME_SHAPE * np.sqrt((one @ one) * (other @ other)))
 
 
-def _error(rows: pd.DataFrame, column: str = "steering") -> Array:
-    return np.asarray(rows[column] - rows["measured"])
+def _error(rows: pd.DataFrame) -> Array:
+    return np.asarray(rows["steering"] - rows["measured"])
 
 
 def _scores(rows: pd.DataFrame) -> list[Cell]:
-    mse, hold = (float(np.mean(_error(rows, name) ** 2)) for name in ("steering", "hold"))
-    covered = np.mean(np.abs(_error(rows)) <= Z * rows["std"])
-    return [mse**0.5, mse / hold if hold else "n/a", f"{covered:.0%}"]
+    predicted, outcome, held, std = rows[["steering", "measured", "hold", "std"]].to_numpy().T
+    found = accuracy(predicted, outcome, held, Z * std)
+    ratio = float(found.mse_over_hold) if found.hold_mse else "n/a"
+    return [float(found.rms), ratio, f"{found.coverage:.0%}"]
 
 
 def _finding(own: pd.DataFrame, base: pd.DataFrame) -> list[Cell]:

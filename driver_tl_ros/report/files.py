@@ -1,4 +1,4 @@
-"""The files of an output folder."""
+"""A drive's summary, the files of its output folder, and what the terminal shows of them."""
 
 from __future__ import annotations
 
@@ -11,14 +11,12 @@ import numpy as np
 
 from driver_tl_ros.parameters import Parameters
 from driver_tl_ros.parameters.loading import to_values
+from driver_tl_ros.report import scores, verdict
 from driver_tl_ros.report.frames import Frames
 from driver_tl_ros.report.habits import habit_facts
 from driver_tl_ros.report.log import SteeringLog
-from driver_tl_ros.report.page.rendering import render
-from driver_tl_ros.report.scoring import breakdown
-from driver_tl_ros.report.scoring.errors import extrapolated, outcomes, steering_errors
-from driver_tl_ros.report.scoring.scores import scores
-from driver_tl_ros.report.verdict import verdict_facts
+from driver_tl_ros.report.rendering import render
+from driver_tl_ros.report.traffic import traffic_score_table
 from driver_tl_ros.steering.results import REPORTED
 from driver_tl_ros.steering.storage import source_file
 
@@ -36,23 +34,29 @@ def summarise(
     simulated: bool,
     notes: Sequence[str] = (),
     findings: Sequence[str] = (),
+    losses: Sequence[str] = (),
+    counts: tuple[int, int] | None = None,
 ) -> dict[str, Any]:
-    """What summary.json holds. `findings` are the conventions that were corrected in reading."""
-    errors = steering_errors(log)
+    """What summary.json holds.
+
+    `findings` are the conventions that were corrected in reading, and `losses` say what could not
+    be read. `counts` are the rows or messages that were read, and how many of those were dropped.
+    """
+    errors = scores.steering_errors(log)
     summary = {
-        "verdict": verdict_facts(log, findings),
+        "verdict": verdict.verdict_facts(log, findings, losses, counts),
         "bag": bag,
         "simulated": simulated,
         "states": len(log.time),
         **log.facts,
+        "detects_lane_changes": log.detects_lane_changes,
         "scenario_changes": traffic["scenario_changes"] if traffic else 0,
-        "scores": scores(errors),
-        "by_speed": breakdown.breakdown(errors, breakdown.speeds(log), breakdown.SPEEDS),
-        "by_manoeuvre": breakdown.breakdown(
-            errors, breakdown.manoeuvres(log), breakdown.MANOEUVRES
-        ),
+        "scores": scores.scores(errors),
+        "gains": scores.gains(errors),
+        "by_speed": scores.breakdown(errors, scores.speeds(log), scores.SPEEDS),
+        "by_manoeuvre": scores.breakdown(errors, scores.manoeuvres(log), scores.MANOEUVRES),
         "habits": habit_facts(log.habits, source_file.load(parameters.source)),
-        "notes": list(notes),
+        "notes": list(dict.fromkeys([*notes, *log.notes])),
         "trajectory": traffic,
         "parameters": to_values(parameters),
     }
@@ -74,21 +78,38 @@ def write_summarised(
     (out / REPORT).write_text(render(log, summary, layers), encoding="utf-8", errors="replace")
 
 
+def show(summary: dict[str, Any], out: Path | None = None) -> None:
+    """Print a summary. `out` is the folder that holds the report, if one was written."""
+    details, notes = verdict.details(summary["verdict"]), verdict.reading_notes(summary)
+    print(*verdict.headlines(summary), *details, *notes, sep="\n")
+    if summary["scores"]:
+        scores.score_table(summary["scores"], summary["simulated"]).show()
+    for name, entries in summary["gains"].items():
+        if entries:
+            scores.gain_table(name, entries).show()
+    if (traffic := summary["trajectory"]) and traffic["drive"]:
+        traffic_score_table(traffic).show()
+    print(", ".join(verdict.counts(summary)), flush=True)
+    if out:
+        print(f"Report: {(out / REPORT).absolute()}", flush=True)
+
+
 def _write_steering(path: Path, log: SteeringLog) -> None:
     """A tick's rows are formatted in one step, which takes half the time of row by row."""
     templates = [
         "".join(
-            f"TIME,{horizon},%.8f,%.6g,{model},%.8f,STATE,%.8f,%.8f\n"
+            f"TIME,{horizon},%.8f,%.6g,{model},%.8f,STATE,%.8f,%.8f,%.8f\n"
             for horizon, model in zip(REPORTED, models, strict=True)
         )
         for models in log.models
     ]
-    values = np.dstack([log.mean, log.std, outcomes(log), extrapolated(log), log.source])
+    linear = scores.predictions(log)["linear"]
+    values = np.dstack([log.mean, log.std, scores.measured(log), linear, log.source, log.no_road])
     ticks = zip(
         *(each.tolist() for each in (log.time, log.speed, log.angle, log.model)), strict=True
     )
     with path.open("w") as file:
-        file.write(f"{STEERING_COLUMNS},measured,speed,hold,linear,source\n")
+        file.write(f"{STEERING_COLUMNS},measured,speed,hold,linear,source,no_road\n")
         for (time, speed, angle, model), own in zip(ticks, values, strict=True):
             rows = (templates[model] % tuple(own.ravel().tolist())).replace("nan", "")
             file.write(

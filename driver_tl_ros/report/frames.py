@@ -11,17 +11,19 @@ import numpy as np
 
 from driver_tl_ros.adas.conflicts import Conflicts
 from driver_tl_ros.adas.messages import shown_road
-from driver_tl_ros.learning.archive import Format
-from driver_tl_ros.samples import RATE, Array, Objects
-from driver_tl_ros.signals.alignment.poses import rotation
+from driver_tl_ros.learning.storage import Format
+from driver_tl_ros.samples import RATE, Array, Navigation, Objects, State
+from driver_tl_ros.signals.timeline import carried_velocities, rotation
 from driver_tl_ros.steering.results import SteeringPrediction
 from driver_tl_ros.trajectory.futures import Futures
 
 MAX_ROWS = 200_000  # of one layer; with these the report of any hour stays under 15 MB
 FIRST_STRIDE = 2  # ticks between frames; it doubles whenever a layer is full
+ROAD_STRIDE = 5  # the road changes slowly
 ROAD_POINTS = 16
 MIN_PROBABILITY = 0.1  # of a conflict that is drawn
 CAR_SIZE = (4.6, 1.9)  # m, where perception gives none
+UNKNOWN_SPEED = -1.0
 FUTURE_STEPS = slice(RATE - 1, None, RATE)  # every second
 PATH_STEPS = slice(4, None, 5)  # every half second
 
@@ -65,19 +67,23 @@ class Frames(NamedTuple):
 
 
 class FrameRecorder:
-    """Keeps `rows(result)` for the first result of every stride."""
+    """Keeps `rows(result, *context)` for the first result of every stride."""
 
-    def __init__(self, rows: Callable[[Any], Array], columns: int) -> None:
+    def __init__(
+        self, rows: Callable[..., Array], columns: int, stride: int = FIRST_STRIDE
+    ) -> None:
         self._rows, self._none = rows, np.zeros((0, columns), np.float32)
-        self._key, self._stride = TickKeys(), FIRST_STRIDE
+        self._key, self._stride = TickKeys(), stride
         self._frames: dict[int, tuple[int, Array]] = {}  # by key // stride
         self._count = 0
 
-    def add(self, result: SteeringPrediction | Objects | Futures | Conflicts) -> None:
+    def add(
+        self, result: SteeringPrediction | Objects | Futures | Conflicts, *context: Any
+    ) -> None:
         key = self._key(result.time)
         if key // self._stride in self._frames:
             return
-        rows = self._rows(result).astype(np.float32)
+        rows = self._rows(result, *context).astype(np.float32)
         self._frames[key // self._stride] = key, rows
         self._count += len(rows)
         if self._count > MAX_ROWS:
@@ -94,24 +100,35 @@ class FrameRecorder:
         return Frames(self._stride, keys, counts, np.nan_to_num(np.vstack([self._none, *parts])))
 
 
-def object_recorder() -> FrameRecorder:
-    """Rows are x, y, yaw, length and width. Add objects that are in the car's frame."""
+def object_recorder(numbers: dict[Any, int]) -> FrameRecorder:
+    """Rows are the id's number, x, y, yaw, length, width and the speed over the ground.
 
-    def rows(objects: Objects) -> Array:
-        sizes = np.where(objects.sizes > 0, objects.sizes, CAR_SIZE)
-        return np.column_stack([objects.positions, objects.yaws, sizes])
+    Add objects that are in the car's frame, with the car's state. New ids join `numbers`.
+    """
 
-    return FrameRecorder(rows, 5)
+    def rows(objects: Objects, car: State) -> Array:
+        table = np.empty((len(objects.ids), 7))
+        table[:, 0] = [numbers.setdefault(each, len(numbers)) for each in objects.ids]
+        table[:, 1:3], table[:, 3] = objects.positions, objects.yaws
+        table[:, 4:6] = np.where(objects.sizes > 0, objects.sizes, CAR_SIZE)
+        table[:, 6] = UNKNOWN_SPEED
+        if (velocities := objects.velocities) is not None:
+            if objects.relative:
+                ego = Navigation(car.time, car.x, car.y, car.yaw, car.speed, car.yaw_rate)
+                velocities = velocities + carried_velocities(objects.positions, ego)
+            table[:, 6] = np.fmax(np.hypot(*velocities.T), UNKNOWN_SPEED)
+        return table
+
+    return FrameRecorder(rows, 7)
 
 
 def road_recorder() -> FrameRecorder:
-    """Rows are x and y. Add only predictions that have a road."""
+    """Rows are x and y."""
 
     def rows(prediction: SteeringPrediction) -> Array:
-        assert prediction.road
-        return shown_road(prediction.road, ROAD_POINTS)
+        return shown_road(prediction.road, ROAD_POINTS) if prediction.road else np.zeros((0, 2))
 
-    return FrameRecorder(rows, 2)
+    return FrameRecorder(rows, 2, ROAD_STRIDE)
 
 
 def path_recorder() -> FrameRecorder:

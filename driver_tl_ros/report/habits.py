@@ -16,7 +16,6 @@ HABITS = {
     "time_to_collision": "Turns out before reaching a slower vehicle, s",
     "bend_lead": "Turns in before a bend, s",
 }
-UNKNOWN = "not seen"
 
 
 def habit_facts(driver: Habits, source: SourceModel) -> dict[str, Any]:
@@ -28,12 +27,17 @@ def source_values(facts: dict[str, Any], habit: str) -> dict[str, float]:
     return {name: each[habit] for name, each in facts["source"].items() if each[habit] is not None}
 
 
+def seen_habits(facts: dict[str, Any]) -> list[str]:
+    return [habit for habit in HABITS if facts["driver"][habit] is not None]
+
+
 def habit_table(facts: dict[str, Any], simulated_source: bool) -> Table:
+    """It has a row for each habit that the driver has shown."""
     rows: list[list[Cell]] = []
-    for habit, label in HABITS.items():
+    for habit in seen_habits(facts):
         own, others = facts["driver"][habit], source_values(facts, habit).values()
         spread = others and f"{median(others):.1f} ({min(others):.1f} to {max(others):.1f})"
-        rows.append([label, UNKNOWN if own is None else f"{own:.1f}", spread or UNKNOWN])
+        rows.append([HABITS[habit], f"{own:.1f}", spread or "unknown"])
     count = facts["driver"]["lane_changes"]
     note = (
         f"Medians over the driver's {count} stored lane change{'s' * (count != 1)}. Rates are "

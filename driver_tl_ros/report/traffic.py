@@ -50,19 +50,18 @@ def traffic_facts(status: TrajectoryStatus) -> dict[str, Any]:
 
 def traffic_score_table(facts: dict[str, Any]) -> Table:
     """The whole drive's scores, from `traffic_facts`."""
+    groups = facts["drive"].values()
     rows: list[list[Cell]] = [
-        [
-            GROUPS[group],
-            scores["futures"],
-            *("{ade:.2f} / {fde:.2f}".format(**scores[name]) for name in PREDICTORS),
-            *(f"{100 * scores[name]:.1f} %" for name in ("miss_rate", "coverage")),
-        ]
-        for group, scores in facts["drive"].items()
+        [label, *("{ade:.2f} / {fde:.2f}".format(**each[name]) for each in groups)]
+        for name, label in PREDICTORS.items()
     ]
+    for name, label in (("miss_rate", "Missed by 2 m"), ("coverage", "In the 95 % region")):
+        rows.append([label, *(f"{each[name]:.1%}" for each in groups)])
+    rows.append(["Futures scored", *(each["futures"] for each in groups)])
     return Table(
         "trajectory_scores",
         "Futures over 4 s: average / final displacement error in metres (lower is better)",
-        ["Objects", "Futures", *PREDICTORS.values(), "Missed by 2 m", "In the 95 % region"],
+        ["", *(GROUPS[group] for group in facts["drive"])],
         rows,
     )
 

@@ -1,46 +1,29 @@
-"""How far a drive's signals and predictions can be believed. Every output says this first."""
+"""How far a drive's inputs and predictions can be believed. Every output says this first."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
-from driver_tl_ros.report.log import SteeringLog
-from driver_tl_ros.report.scoring.errors import TRIVIAL
-from driver_tl_ros.report.scoring.scores import Score, difference
-from driver_tl_ros.samples import PERIOD
+from driver_tl_ros.report.log import JUMP, MISSING, WITHHELD, Interruption, SteeringLog
+from driver_tl_ros.report.scores import TRIVIAL, Score, difference
+from driver_tl_ros.samples import PERIOD, RATE
 from driver_tl_ros.signals.checks.verdict import Belief
 
-LISTED_SPANS = 5  # in words; the summary's `withheld` has them all
+LISTED = 5  # interruptions of each kind, in words; the summary has them all
 ABSENT = "absent"  # the verdict on the steering of a recording that has only traffic
-WON, LOST = "beat the trivial predictions", "lost to a trivial prediction"
-UNCLEAR = "was not clearly better than the best trivial prediction"
-METHODS = {"default": "IWGPR (default method)", "paper": "IWGPR (as published)"}
+WON = "better than every trivial prediction"
+UNCLEAR = "not clearly better than the best trivial prediction"
+LOST = "worse than a trivial prediction"
 
 
 class Headline(NamedTuple):
+    topic: str
     text: str
-    good: bool  # the inputs were sound, and every trivial prediction was beaten
+    good: bool
 
-
-def headline(summary: dict[str, Any]) -> Headline:
-    """One sentence: the inputs, who predicted whom from what, and whether that was worth it."""
-    if not summary["states"]:
-        return Headline("The recording has no steering, so only trajectories were predicted.", True)
-    facts, source, parameters = summary["verdict"], summary["source"], summary["parameters"]
-    method = METHODS[parameters["learning.method"]]
-    driver = f"driver {summary['driver']}" if summary["driver"] else "an unnamed driver"
-    model = (
-        f"source {Path(parameters['source']).name}" if parameters["source"] else "built-in source"
-    )
-    count, kind = len(source["drivers"]), "simulated" if source["simulated"] else "recorded"
-    outcome, won = _against_trivial(summary["scores"])
-    text = (
-        f"The inputs were {_soundness(facts)} {method}, predicting {driver} from the {model} "
-        f"({count} {kind} driver{'s' * (count > 1)}), {outcome}."
-    )
-    return Headline(text, won and not facts["warnings"])
+    def __str__(self) -> str:
+        return f"{self.topic}: {self.text}."
 
 
 def refusal(log: SteeringLog) -> str:
@@ -55,35 +38,92 @@ def refusal(log: SteeringLog) -> str:
     return ""
 
 
-def verdict_facts(log: SteeringLog, findings: Sequence[str]) -> dict[str, Any]:
-    unconfirmed = log.unconfirmed and "the sign and scale of steering are unconfirmed"
-    if unconfirmed and log.unconfirmed not in log.warnings:
-        unconfirmed += f" ({log.unconfirmed})"
-    warnings = [unconfirmed, *log.warnings, log.remedy, *_withholding(log)]
-    belief = Belief.UNCONFIRMED if log.unconfirmed else Belief.CONFIRMED
+def verdict_facts(
+    log: SteeringLog,
+    corrections: Sequence[str],
+    losses: Sequence[str],
+    counts: tuple[int, int] | None,
+) -> dict[str, Any]:
+    """The summary's `verdict`. See `summarise` for the arguments."""
+    read, dropped = counts or (None, 0)
+    interruptions = log.interruptions()
+    gaps = [each for each in interruptions if each.kind != WITHHELD]
+    steering, warnings = ABSENT, list(losses)
+    if len(log.time):
+        steering = (Belief.UNCONFIRMED if log.unconfirmed else Belief.CONFIRMED).value
+        unconfirmed = log.unconfirmed and "the sign and scale of steering are unconfirmed"
+        if unconfirmed and log.unconfirmed not in log.warnings:
+            unconfirmed += f" ({log.unconfirmed})"
+        warnings += filter(None, [unconfirmed, *log.warnings, log.remedy])
+        warnings += _interruption_warnings(log, interruptions)
     return {
-        "steering": belief.value if len(log.time) else ABSENT,
-        "warnings": list(filter(None, warnings)) if len(log.time) else [],
-        "corrections": list(findings),
+        "steering": steering,
+        "warnings": warnings,
+        "corrections": list(corrections),
+        "notes": log.notes,
+        "read": read,
+        "dropped": dropped,
+        "seconds": log.duration if len(log.time) else 0.0,
+        "missing_ticks": round(RATE * sum(each.end - each.start for each in gaps)),
         "withheld_ticks": log.withheld_ticks,
         "suspect_ticks": int(log.suspect.sum()),
+        "gaps": [each._asdict() for each in gaps],
         "withheld": [span._asdict() for span in log.withheld],
     }
 
 
-def verdict_lines(facts: dict[str, Any]) -> list[str]:
-    fine = "Signals: steering agrees with how the car turns, and nothing was withheld"
-    fine = "Signals: there is no steering to check" if facts["steering"] == ABSENT else fine
-    warnings = [f"Warning: {text}" for text in facts["warnings"]]
-    return [*(warnings or [fine]), *(f"Corrected: {text}" for text in facts["corrections"])]
+def headlines(summary: dict[str, Any]) -> tuple[Headline, Headline]:
+    """One short line on the inputs, and one on the result."""
+    if summary["states"]:
+        result = _against_trivial(summary["scores"])
+    else:
+        result = "with no steering, only trajectories were predicted", True
+    return Headline("Inputs", *_soundness(summary["verdict"])), Headline("Result", *result)
 
 
-def _soundness(facts: dict[str, Any]) -> str:
-    if facts["withheld_ticks"] and facts["steering"] == Belief.CONFIRMED.value:
-        return f"faulty for {facts['withheld_ticks'] * PERIOD:.1f} s; on the rest,"
-    if facts["warnings"]:
-        return "in doubt, and"
-    return "sound once corrected, and" if facts["corrections"] else "sound, and"
+def details(facts: dict[str, Any]) -> list[str]:
+    """What stands below the headlines."""
+    kinds = {"Warning": "warnings", "Corrected": "corrections", "Note": "notes"}
+    return [f"{label}: {text}" for label, key in kinds.items() for text in facts[key]]
+
+
+def reading_notes(summary: dict[str, Any]) -> list[str]:
+    """How the recording was read, without what `details` has said."""
+    facts = summary["verdict"]
+    notes = [each for each in summary["notes"] if each not in facts["notes"] + facts["warnings"]]
+    if facts["read"] is not None:
+        notes.append(f"Read: {facts['read']:,} rows or messages, {facts['dropped']:,} dropped")
+    return notes
+
+
+def counts(summary: dict[str, Any]) -> list[str]:
+    """What happened in the drive, as far as its inputs can tell."""
+    found = {}
+    if summary["states"]:
+        if summary["detects_lane_changes"]:
+            found["lane change{}"] = summary["lane_changes"]
+        found["refit{} adopted"] = summary["refits_adopted"]
+    if traffic := summary["trajectory"]:
+        found["scenario change{}"] = summary["scenario_changes"]
+        found["trajectory update{} adopted"] = traffic["updates_adopted"]
+    return [f"{count} {what.format('s' * (count != 1))}" for what, count in found.items()]
+
+
+def _soundness(facts: dict[str, Any]) -> tuple[str, bool]:
+    faults = []
+    for kind in (MISSING, WITHHELD):
+        if seconds := facts[f"{kind}_ticks"] * PERIOD:
+            share = 100 * seconds / facts["seconds"]
+            faults.append(f"{seconds:.1f} s {kind} ({share:.{int(share < 10)}f} % of the drive)")
+    if facts["dropped"]:
+        faults.append(f"{facts['dropped']:,} of {facts['read']:,} rows or messages dropped")
+    if any(each["kind"] == JUMP for each in facts["gaps"]):
+        faults.append("the clock jumped")
+    if facts["steering"] == Belief.UNCONFIRMED.value:
+        faults.append("steering could not be checked against the car's turning")
+    if faults or facts["warnings"]:
+        return "; ".join(faults) or "in doubt, for the reason below", False
+    return "sound once corrected" if facts["corrections"] else "sound", True
 
 
 def _against_trivial(scores: list[Score]) -> tuple[str, bool]:
@@ -94,36 +134,29 @@ def _against_trivial(scores: list[Score]) -> tuple[str, bool]:
         won, lost = all(each.lower for each in paired), any(each.higher for each in paired)
         if paired[0].low is not None:
             horizons[WON if won else LOST if lost else UNCLEAR].append(f"{entry['horizon']:g}")
+    parts: list[str] = []
     for outcome, each in horizons.items():
         if each and len(each) == len(scores):
-            return (
-                f"{outcome} at {'any' if outcome == UNCLEAR else 'every'} horizon",
-                outcome == WON,
-            )
-    parts = [f"{outcome} at {_listed(each)} s" for outcome, each in horizons.items() if each]
-    joined = _listed(parts, ", but " if horizons[WON] else ", and ")
-    return joined or "had too short a drive to be judged against the trivial predictions", False
+            everywhere = "any horizon" if outcome == UNCLEAR else "all horizons"
+            return f"{outcome} at {everywhere}", outcome == WON
+        if each:
+            words = "no clear lead" if parts and outcome == UNCLEAR else outcome
+            listed = " and ".join(filter(None, [", ".join(each[:-1]), each[-1]]))
+            parts.append(f"{words} at {listed} s")
+    return "; ".join(parts) or "too little driving to judge", False
 
 
-def _listed(items: list[str], last: str = " and ") -> str:
-    return last.join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
-
-
-def _withholding(log: SteeringLog) -> list[str]:
-    spans, ticks, suspect = log.withheld, log.withheld_ticks, log.suspect.sum()
-    if not spans:
-        return []
-    start = log.start
-    lines = [
-        f"withheld from {span.start - start:.1f} to {span.end + PERIOD - start:.1f} s into the "
-        f"drive: {span.reason}"
-        for span in spans[:LISTED_SPANS]
-    ]
-    if len(spans) > LISTED_SPANS:
-        lines.append(f"withheld {len(spans) - LISTED_SPANS} more times, as summary.json lists")
-    return [
-        *lines,
-        f"the scores leave out the {ticks * PERIOD:.1f} s withheld "
-        f"({ticks / (ticks + len(log.time)):.1%} of the drive), and {suspect * PERIOD:.1f} s "
-        "published before a fault was noticed",
-    ]
+def _interruption_warnings(log: SteeringLog, interruptions: list[Interruption]) -> list[str]:
+    lines = []
+    for kind in (WITHHELD, MISSING, JUMP):
+        own = [each for each in interruptions if each.kind == kind]
+        for start, end, _, reason in own[:LISTED]:
+            when = f"at {start:.1f}" if kind == JUMP else f"{kind} from {start:.1f} to {end:.1f}"
+            lines.append(f"{when} s into the drive: {reason}")
+        if len(own) > LISTED:
+            lines.append(f"{len(own) - LISTED} more such times, which summary.json lists")
+    if suspect := log.suspect.sum():
+        lines.append(
+            f"{suspect * PERIOD:.1f} s came before a fault was noticed, and are not scored"
+        )
+    return lines

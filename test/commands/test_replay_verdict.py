@@ -23,7 +23,7 @@ def replayed(run, folder, samples):
     summary = json.loads((folder / "out/summary.json").read_text())
     assert next(iter(summary)) == "verdict"
     above_the_scores = (folder / "out/report.html").read_text().partition("<table")[0]
-    return printed.splitlines()[0], summary, above_the_scores
+    return printed.partition("RMS")[0], summary, above_the_scores
 
 
 def test_an_unconfirmed_sign_is_said_first(run, tmp_path):
@@ -36,9 +36,9 @@ def test_an_unconfirmed_sign_is_said_first(run, tmp_path):
             Navigation(t, 20 * (t - START), 0, 0, 20, 0),
         )
     ]
-    first_line, summary, top = replayed(run, tmp_path, straight)
+    printed, summary, top = replayed(run, tmp_path, straight)
     assert summary["verdict"]["steering"] == "unconfirmed"
-    assert "unconfirmed" in first_line and "unconfirmed" in top
+    assert printed.startswith("Inputs: steering could not be checked") and "unconfirmed" in top
 
 
 def test_a_fault_that_is_noticed_late_is_unscored_and_the_replay_goes_on(
@@ -50,8 +50,9 @@ def test_a_fault_that_is_noticed_late_is_unscored_and_the_replay_goes_on(
         faulty = isinstance(each, Steering) and 20.2 < each.time - START < 29
         return each._replace(angle=8.0) if faulty else each
 
-    first_line, summary, top = replayed(run, tmp_path, map(false, demo(0, 40)))
-    assert "withheld from 25.9 to 29.9 s" in first_line and "withheld from 25.9" in top
+    printed, summary, top = replayed(run, tmp_path, map(false, demo(0, 40)))
+    assert printed.startswith("Inputs: 4.0 s withheld (10 % of the drive).")
+    assert "withheld from 25.9 to 29.9 s" in printed and "withheld from 25.9" in top
     ticks = {tick - round(10 * START) for tick in published(tmp_path / "out", 0.5)}
     assert set(range(10, 390)) - ticks == set(range(260, 300))
     assert summary["verdict"]["suspect_ticks"] == 59

@@ -33,7 +33,8 @@ def published(out):
 
 def test_steering_csv_holds_the_outcome_and_the_baselines(out):
     table = pd.read_csv(out / "steering.csv")
-    assert ",".join(table) == "time,horizon,steering,std,model,measured,speed,hold,linear,source"
+    columns = "time,horizon,steering,std,model,measured,speed,hold,linear,source,no_road"
+    assert ",".join(table) == columns
     rows = table.query("horizon == 1.0").reset_index()[:300]  # before the fault
     assert rows.measured[:-10].tolist() == rows.hold[10:].tolist()
     assert rows.linear[1:].values == pytest.approx(

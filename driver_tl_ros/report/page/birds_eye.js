@@ -1,67 +1,89 @@
 // The car and its surroundings from above, in the car's own frame with forward up.
 
-const CAR = [0, 0, 0, 4.6, 1.9]; // x, y, yaw, length and width
 const LANE_WIDTH = 3.5; // m, only for drawing
 const WIDENING = 4; // of the sideways scale, to tell lanes apart at speed
 const [PAST, PATH, FUTURE] = [30, 30, 40]; // ticks
 const STALE = 6; // ticks beyond a stride, after which a layer's frame is not drawn
+const SPEED_TICKS = 10; // over which an object's speed is measured, where perception gives none
+const SAME_OBJECT = 3; // m between a detection and its track, at the most
+const NO_FRAME = { rows: [], move: (point) => point };
 
 class BirdsEye {
   constructor(element, drive) {
-    Object.assign(this, { element, drive, widened: false });
+    Object.assign(this, { element, drive, widened: false, ahead: 38 });
+    const { road, ...moving } = drive.strides;
+    this.stride = Math.max(...Object.values(moving));
   }
 
-  /** The tick that is drawn for `tick`: the first of its stride, for which every layer has a frame. */
-  shownTick(tick) {
-    while (this.drive.key[tick] % this.drive.stride && this.drive.follows(tick)) tick--;
+  /** The tick that is drawn for `time`: the first of its stride, for which every layer has a frame. */
+  shownTick(time) {
+    const { drive } = this;
+    let tick = drive.tickAt(time);
+    if (!drive.predicted[tick]) return undefined;
+    while (drive.key[tick] % this.stride && drive.unbroken(tick, tick - 1)) tick--;
     return tick;
   }
 
-  show(tick) {
-    const now = this.shownTick(tick);
+  draw(time) {
+    const { drive } = this;
+    const now = this.shownTick(time);
     const layers = ["objects", "road", "path", "futures", "conflicts"];
     const [objects, road, path, futures, conflicts] = layers.map((name) => this.frame(name, now));
+    const [front, rear, width] = drive.outline;
     const ownPath = [[0, 0], ...path.rows.map(path.move)];
-    const halfWidth = (n) => CAR[4] / 2 + this.drive.band * (path.rows[n - 1]?.[2] ?? 0);
-    const meeting = new Map(conflicts.rows.map(([track, chance, time]) => [track, `${(100 * chance).toFixed(0)} % in ${time.toFixed(1)} s`]));
+    const halfWidth = (n) => width / 2 + drive.band * (path.rows[n - 1]?.[2] ?? 0);
+    const meeting = new Map(conflicts.rows.map(([track, chance, when]) => [track, `${(100 * chance).toFixed(0)} % in ${when.toFixed(1)} s`]));
     const met = futures.rows.filter(([track]) => meeting.has(track));
-    const outlined = (color) => ({ line: { color, width: 1 } });
-    const listed = (name) => ({ showlegend: this.drive.layers[name]?.starts.at(-1) > 0 });
-    const vehicles = futures.rows.map((row) => futureLine(row).map(futures.move));
+    const outlined = { line: { color: COLOURS.ink, width: 1 } };
+    const listed = (name) => ({ showlegend: name in drive.layers });
+    const future = (row) => futureLine(row).map(futures.move);
+    const outcomes = [this.track(now, PATH), ...futures.rows.map(([track]) => this.sightings(futures, track, now, FUTURE).map(([, at]) => at))];
     const traces = [
       area("Road", upwards([lane(road.rows.map(road.move))]), COLOURS.green, 0.16, listed("road")),
       line("Driven", upwards([this.track(now, -PAST)]), COLOURS.grey, 1.5, { showlegend: false }),
       area("90 % band", upwards([ribbon(ownPath, halfWidth, () => ownPath[0])]), COLOURS.blue, 0.15, { showlegend: false }),
-      line("Futures", upwards(vehicles), COLOURS.orange, 2, listed("futures")),
-      line("Conflict", upwards(met.map((row) => futureLine(row).map(futures.move))), COLOURS.red, 3, {
+      line("Futures", upwards(futures.rows.map(future)), COLOURS.orange, 2, listed("futures")),
+      line("Conflict", upwards(met.map(future)), COLOURS.red, 3, {
         ...listed("conflicts"),
         mode: "lines+text",
         text: met.flatMap((row) => [...futureLine(row).map((_, n) => (n === 2 ? meeting.get(row[0]) : "")), ""]),
         textposition: "top center",
         textfont: { color: COLOURS.red, shadow: "auto" },
       }),
-      line("Path", upwards([ownPath]), COLOURS.blue, 3),
-      line("Outcome", upwards([this.track(now, PATH), ...this.outcomes(futures, now)]), COLOURS.ink, 1.3, { dash: "3px,3px" }),
-      area("Objects", upwards(objects.rows.map((row) => box(row).map(objects.move))), COLOURS.grey, 0.9, { ...outlined(COLOURS.ink), ...listed("objects") }),
-      area("Car", upwards([box(CAR)]), COLOURS.blue, 1, { ...outlined(COLOURS.ink), showlegend: false }),
+      line("Predicted path", upwards([ownPath]), COLOURS.blue, 3),
+      line("Outcome", upwards(outcomes), COLOURS.ink, 1.3, { dash: "3px,3px", showlegend: drive.tracked.includes(1) }),
+      area("Objects", upwards(objects.rows.map(([, ...row]) => box(row).map(objects.move))), COLOURS.grey, 0.9, { ...outlined, ...listed("objects") }),
+      area("Car", upwards([box([(front - rear) / 2, 0, 0, front + rear, width])]), COLOURS.blue, 1, { ...outlined, showlegend: false }),
+      {
+        name: "Labels",
+        ...upwards(objects.rows.map(([, x, y]) => [objects.move([x, y])])),
+        text: objects.rows.flatMap((row) => [this.label(row, objects, futures, now), ""]),
+        mode: "markers",
+        marker: { size: 14, color: faded(COLOURS.grey, 0) },
+        hoverlabel: { bgcolor: "white" },
+        hoverinfo: "text",
+        showlegend: false,
+      },
     ];
     // In steps, so that the scale stays still while the speed varies a little.
-    const ahead = 20 * Math.ceil(Math.max(this.drive.speed[now] * 0.95, 30) / 20) - 2;
+    if (now !== undefined) this.ahead = 20 * Math.ceil(Math.max(drive.speed[now] * 0.95, 30) / 20) - 2;
     const scaleratio = this.widened ? WIDENING : 1;
-    const side = ahead / 3 / scaleratio;
+    const side = this.ahead / 3 / scaleratio;
     return Plotly.react(
       this.element,
       // A trace with no point would leave the legend, and the plot would jump.
-      traces.map((trace) => ({ ...trace, x: [...trace.x, null], y: [...trace.y, null], hoverinfo: "skip" })),
+      traces.map((trace) => ({ hoverinfo: "skip", ...trace, x: [...trace.x, null], y: [...trace.y, null] })),
       layout({
         xaxis: axis("Metres to the right", { range: [-side, side], scaleanchor: "y", scaleratio }),
-        yaxis: axis("Metres ahead", { range: [-0.4 * ahead, ahead] }),
+        yaxis: axis("Metres ahead", { range: [-0.4 * this.ahead, this.ahead] }),
         margin: { l: 48, r: 4, t: 52, b: 40 },
         legend: { ...layout().legend, x: -0.1, font: { size: 11 }, traceorder: "normal" },
+        annotations: now === undefined ? [{ text: "No prediction", xref: "paper", yref: "paper", x: 0.5, y: 0.6, showarrow: false }] : [],
         plot_bgcolor: "#f7f9fb",
+        hovermode: "closest",
         uirevision: scaleratio, // the reader's own zoom is kept
       }),
-      { ...CONFIG, doubleClick: "reset" },
+      { ...CONFIG, doubleClick: "reset", scrollZoom: true },
     );
   }
 
@@ -69,34 +91,45 @@ class BirdsEye {
   frame(name, now) {
     const { drive } = this;
     const layer = drive.layers[name];
-    const number = layer ? lastUpTo(layer.ticks, now + 1) : -1;
-    const tick = layer?.ticks[number];
-    const fresh = drive.time[now] - drive.time[tick] < (drive.stride + STALE) * PERIOD;
-    return fresh ? { number, rows: layer.rows(number), move: drive.mover(tick, now) } : { rows: [], move: (point) => point };
+    if (!layer || now === undefined) return NO_FRAME;
+    const number = lastUpTo(layer.ticks, now + 1);
+    const tick = layer.ticks[number];
+    if (!drive.unbroken(now, tick) || now - tick >= layer.stride + STALE) return NO_FRAME;
+    return { layer, number, rows: layer.rows(number), move: drive.mover(tick, now) };
   }
 
-  /** The car's own track over `ticks` from now, forwards or backwards, as far as it is unbroken. */
+  /** The car's own track over `ticks` from now, forwards or backwards, as far as it is known. */
   track(now, ticks) {
-    const [points, step] = [[], Math.sign(ticks)];
-    for (let tick = now; Math.abs(tick - now) <= Math.abs(ticks); tick += step) {
-      points.push(this.drive.mover(tick, now)([0, 0]));
-      if (!this.drive.follows(Math.max(tick, tick + step))) break;
-    }
-    return points;
+    const count = now === undefined ? 0 : Math.abs(this.drive.trackedTo(now, ticks) - now);
+    const point = (_, n) => this.drive.mover(now + n * Math.sign(ticks), now)([0, 0]);
+    return count ? Array.from({ length: count + 1 }, point) : [];
   }
 
-  /** Where each vehicle that has a future was then seen. */
-  outcomes(futures, now) {
-    const { drive } = this;
-    const layer = drive.layers.futures;
-    const lines = new Map(futures.rows.map(([track]) => [track, []]));
-    for (let number = futures.number; lines.size && number < layer.ticks.length; number++) {
-      const [tick, first] = [layer.ticks[number], layer.ticks[futures.number]];
-      if (tick - first > FUTURE || drive.key[tick] - drive.key[first] !== tick - first) break;
-      const move = drive.mover(tick, now);
-      for (const [track, x, y] of layer.rows(number)) lines.get(track)?.push(move([x, y]));
+  /** The [tick, point] at which a frame's object or track `id` was seen over the next `ticks`. */
+  sightings({ layer, number }, id, now, ticks) {
+    const [found, last] = [[], this.drive.trackedTo(layer.ticks[number], ticks)];
+    const [ids, x, y] = layer.columns;
+    for (; layer.ticks[number] <= last; number++) {
+      const [tick, start] = [layer.ticks[number], layer.starts[number]];
+      const row = ids.subarray(start, layer.starts[number + 1]).indexOf(id);
+      if (row >= 0) found.push([tick, this.drive.mover(tick, now)([x[start + row], y[start + row]])]);
     }
-    return [...lines.values()];
+    return found;
+  }
+
+  /** An object's id and speed. Without an id, they are those of the track that follows it. */
+  label([number, x, y, , , , speed], objects, futures, now) {
+    const id = this.drive.objectIds[number];
+    const [ownX, ownY] = objects.move([x, y]);
+    const distance = ([, ...row]) => Math.hypot(futures.move(row)[0] - ownX, futures.move(row)[1] - ownY);
+    const [track] = (!id && futures.rows.filter((row) => distance(row) < SAME_OBJECT).sort((a, b) => distance(a) - distance(b))[0]) || [];
+    const seen = id ? this.sightings(objects, number, now, SPEED_TICKS) : track === undefined ? [] : this.sightings(futures, track, now, SPEED_TICKS);
+    if (speed < 0 && seen.length > 1) {
+      const [[start, from], [end, to]] = [seen[0], seen.at(-1)];
+      speed = Math.hypot(to[0] - from[0], to[1] - from[1]) / ((end - start) * PERIOD);
+    }
+    const name = id ? `id ${id}` : track === undefined ? "no id" : `track ${track}`;
+    return `${plainText(name)}<br>${speed >= 0 ? `${(3.6 * speed).toFixed(0)} km/h` : "speed unknown"}`;
   }
 }
 

@@ -1,1 +1,0 @@
-"""report.html: its data, its template and the scripts that draw it with Plotly."""

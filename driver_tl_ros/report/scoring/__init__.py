@@ -1,1 +1,0 @@
-"""A drive's steering predictions against what the driver then did."""
