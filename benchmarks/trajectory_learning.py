@@ -15,15 +15,15 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from driver_tl_ros.experiments.trajectory.data import SEQUENCE, find_benchmarks
+from driver_tl_ros.evaluation.datasets.interaction import SEQUENCE, find_benchmarks
+from driver_tl_ros.evaluation.papers.stgcnn import SocialStgcnn
 from driver_tl_ros.offline.fleet import Fleet
 from driver_tl_ros.parameters import Parameters
 from driver_tl_ros.report.tables import Cell, Table
-from driver_tl_ros.trajectory.adaptation.model_file import starting_model
-from driver_tl_ros.trajectory.adaptation.site_learning import learn_site
-from driver_tl_ros.trajectory.dgsm.methods import METHODS, Schedule
+from driver_tl_ros.trajectory.dgsm.algorithm import learn_site
+from driver_tl_ros.trajectory.dgsm.memory import METHODS, Schedule
+from driver_tl_ros.trajectory.dgsm.model_file import starting_model
 from driver_tl_ros.trajectory.dgsm.training import train
-from driver_tl_ros.trajectory.model.stgcnn import SocialStgcnn
 
 EPOCHS, BATCH, PAPER_SAMPLES = 250, 128, 10_000
 TIMED_STEPS = 10

@@ -11,8 +11,8 @@ from scipy.spatial import cKDTree
 
 from driver_tl_ros.road.ahead import RoadAhead, RoadSource
 from driver_tl_ros.samples import PERIOD, RATE, Array, Navigation, Sample
-from driver_tl_ros.trajectory.sensing.frames import Frame, FrameBuilder
-from driver_tl_ros.trajectory.tracking.recordings import labelled_windows
+from driver_tl_ros.trajectory.tracking.frames import Frame, FrameBuilder
+from driver_tl_ros.trajectory.tracking.observer import labelled_windows
 from driver_tl_ros.trajectory.tracking.windows import HORIZON, Windows, as_pairs, as_points
 from simulation.course import Course
 from simulation.geometry import winding

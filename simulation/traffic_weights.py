@@ -9,12 +9,12 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from driver_tl_ros.offline.tracks.track_files import read_tracks
-from driver_tl_ros.trajectory.adaptation.model_file import StoredModel, write
-from driver_tl_ros.trajectory.dgsm.methods import ContinualMethod, Schedule
+from driver_tl_ros.trajectory.dgsm.memory import ContinualMethod, Schedule
+from driver_tl_ros.trajectory.dgsm.model_file import StoredModel, write
 from driver_tl_ros.trajectory.dgsm.training import train
 from driver_tl_ros.trajectory.model.default_model import DefaultModel
 from driver_tl_ros.trajectory.model.network import initial_weights
-from driver_tl_ros.trajectory.tracking.recordings import labelled_windows
+from driver_tl_ros.trajectory.tracking.observer import labelled_windows
 from driver_tl_ros.trajectory.tracking.windows import Windows
 from simulation.traffic_drives import ROADS, road_windows
 

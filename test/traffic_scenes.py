@@ -3,8 +3,8 @@
 import numpy as np
 
 from driver_tl_ros.samples import Navigation, Objects, Scene
-from driver_tl_ros.trajectory.sensing.frames import Frame
-from driver_tl_ros.trajectory.tracking.recordings import labelled_windows
+from driver_tl_ros.trajectory.tracking.frames import Frame
+from driver_tl_ros.trajectory.tracking.observer import labelled_windows
 from driver_tl_ros.trajectory.tracking.windows import as_pairs
 
 

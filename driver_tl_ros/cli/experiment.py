@@ -62,28 +62,31 @@ EXPERIMENTS = {
         ("adas_*",),
     ),
     "dgsm": Experiment(
-        "experiments.trajectory.paper:run", 1, "D-GSM's Table 2; DATA is INTERACTION", ("table2_*",)
+        "evaluation.papers.trajectory_tables:table2",
+        1,
+        "D-GSM's Table 2; DATA is INTERACTION",
+        ("table2_*",),
     ),
     "trajectories": Experiment(
-        "experiments.trajectory.continual:run",
+        "evaluation.papers.trajectory_tables:default_model",
         1,
         "the default model on INTERACTION and NGSIM",
         ("trajectories", "trajectories_*"),
     ),
     "trajectory-methods": Experiment(
-        "experiments.trajectory.methods:run",
+        "evaluation.papers.trajectory_tables:methods",
         1,
         "forgetting, order, time and memory",
         ("trajectory_*",),
     ),
     "moving-car": Experiment(
-        "experiments.trajectory.moving_car:run",
+        "evaluation.papers.trajectory_drives:moving_car",
         1,
         "real trackers; DATA is KITTI tracking or R3",
         ("moving_car*",),
     ),
     "scenario-changes": Experiment(
-        "experiments.trajectory.changes:run",
+        "evaluation.papers.trajectory_drives:scenario_changes",
         1,
         "the sites as one unlabelled stream",
         ("scenario_changes", "learning_in_the_car"),

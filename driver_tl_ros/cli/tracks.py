@@ -23,8 +23,8 @@ def learn_tracks(
     from driver_tl_ros.offline.fleet import Fleet
     from driver_tl_ros.offline.tracks.sites import find_site
     from driver_tl_ros.parameters.loading import load
-    from driver_tl_ros.trajectory.adaptation.model_file import FORMAT, starting_model, write
-    from driver_tl_ros.trajectory.model.availability import require_device
+    from driver_tl_ros.trajectory.dgsm.model_file import FORMAT, starting_model, write
+    from driver_tl_ros.trajectory.dgsm.update import require_device
 
     parameters = load(params_file, overrides)
     start = learnt = starting_model(parameters.trajectory)
@@ -33,7 +33,7 @@ def learn_tracks(
     destinations.check_file(out, destinations.stored(FORMAT), inputs)
     require_device(parameters.trajectory.device)
 
-    from driver_tl_ros.trajectory.adaptation.site_learning import learn_site
+    from driver_tl_ros.trajectory.dgsm.algorithm import learn_site
 
     left_out = []
     for count, site in enumerate(sites, 1):

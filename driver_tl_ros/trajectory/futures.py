@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from driver_tl_ros.samples import Array, Navigation, ObjectClass
-from driver_tl_ros.trajectory.model.mixture import Mixture, covariances
+from driver_tl_ros.trajectory.model.network import Mixture, covariances
 from driver_tl_ros.trajectory.tracking.windows import HORIZON, as_pairs
 
 if TYPE_CHECKING:
-    from driver_tl_ros.trajectory.sensing.frames import Frame
-    from driver_tl_ros.trajectory.tracking.motion import Kinematics
+    from driver_tl_ros.trajectory.tracking.frames import Frame
     from driver_tl_ros.trajectory.tracking.view import View
+    from driver_tl_ros.trajectory.tracking.windows import Kinematics
 
 MODEL = "d-gsm"
 CONSTANT_VELOCITY = "constant-velocity"

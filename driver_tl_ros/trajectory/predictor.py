@@ -3,39 +3,66 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 
 import numpy as np
 
 from driver_tl_ros.errors import UserError
+from driver_tl_ros.learning.learner import LearnerStatus
 from driver_tl_ros.learning.predictor import OnlinePredictor
 from driver_tl_ros.learning.state_file import state_folder
 from driver_tl_ros.learning.workers import InlineWorker, Worker
 from driver_tl_ros.parameters import Parameters
 from driver_tl_ros.samples import PERIOD, Sample
-from driver_tl_ros.trajectory.adaptation.learner import TrajectoryLearner
-from driver_tl_ros.trajectory.adaptation.model_file import state_file
+from driver_tl_ros.trajectory.dgsm.model_file import state_file
+from driver_tl_ros.trajectory.dgsm.update import require_torch
 from driver_tl_ros.trajectory.futures import CONSTANT_VELOCITY, MODEL, Futures, in_world
-from driver_tl_ros.trajectory.model.availability import require_torch
+from driver_tl_ros.trajectory.learner import TrafficEvent, TrajectoryLearner, UpdateScore
 from driver_tl_ros.trajectory.model.calibration import covered
 from driver_tl_ros.trajectory.model.features import features
-from driver_tl_ros.trajectory.model.mixture import Mixture
-from driver_tl_ros.trajectory.model.network import Weights, forward
-from driver_tl_ros.trajectory.model.rules import with_rules
-from driver_tl_ros.trajectory.scoring.candidates import Candidates, Group, groups_of
-from driver_tl_ros.trajectory.scoring.drive import DriveScorer
-from driver_tl_ros.trajectory.scoring.selection import Selector, kinematic_paths
-from driver_tl_ros.trajectory.sensing.frames import Frame, FrameBuilder
-from driver_tl_ros.trajectory.status import TrajectoryStatus
-from driver_tl_ros.trajectory.tracking.motion import estimate_motion
+from driver_tl_ros.trajectory.model.network import Mixture, Weights, forward, with_rules
+from driver_tl_ros.trajectory.scores import (
+    Candidates,
+    DriveScorer,
+    Group,
+    GroupScores,
+    Selector,
+    groups_of,
+    kinematic_paths,
+)
+from driver_tl_ros.trajectory.tracking.frames import Frame, FrameBuilder
 from driver_tl_ros.trajectory.tracking.observer import Observer
 from driver_tl_ros.trajectory.tracking.relevance import is_vehicle
-from driver_tl_ros.trajectory.tracking.windows import FUTURE, coordinates
+from driver_tl_ros.trajectory.tracking.windows import FUTURE, coordinates, estimate_motion
 
 STRIDE = 4  # ticks between the windows that are scored and learnt; closer ones are near copies
 UPDATE_DELAY = 10.0  # s of data time before new weights take effect, outside the car
 CHECKED = 8  # regions at a scored tick, which cost more than all its other scores
 STATE_FILE = "trajectory.npz"
 Publish = Callable[[Futures], None]
+
+
+@dataclass(frozen=True)
+class TrajectoryStatus:
+    """A snapshot of a TrajectoryPredictor."""
+
+    scenario: int  # from 1; 0 while the first seconds of one are being watched
+    road_type: str  # of that scenario; empty at a fixed site
+    scenarios: int
+    scenario_changes: int
+    divergences: dict[int, float]  # nats from each other scenario, at the latest update
+    memory_shares: dict[int, float]  # of the memory allocated to each of them then
+    stored_windows: int
+    # Recent ADE in metres, over about 20 s; NaN before the first label.
+    model_ade: float  # on moving vehicles
+    constant_velocity_ade: float
+    standing_model_ade: float  # on standing ones
+    standing_still_ade: float
+    drive: dict[str, GroupScores]  # since the start: moving, standing, new, vulnerable and all
+    predictor: str  # of the moving vehicles: d-gsm or constant-velocity
+    learner: LearnerStatus
+    events: tuple[TrafficEvent, ...]
+    scores: tuple[UpdateScore, ...]
 
 
 class TrajectoryPredictor(OnlinePredictor[Futures, TrajectoryStatus]):

@@ -6,12 +6,11 @@ import traffic_scenes as traffic
 
 pytest.importorskip("torch")
 
-from driver_tl_ros.offline.scenes import traffic_samples
+from driver_tl_ros.offline.tracks.sites import traffic_samples
 from driver_tl_ros.parameters import Parameters
-from driver_tl_ros.trajectory.adaptation.model_file import BUILT_IN
+from driver_tl_ros.trajectory.dgsm.model_file import BUILT_IN
 from driver_tl_ros.trajectory.predictor import TrajectoryPredictor
-from driver_tl_ros.trajectory.scenarios.signature import BINS
-from driver_tl_ros.trajectory.scenarios.sites import SiteDetector
+from driver_tl_ros.trajectory.scenarios.sites import BINS, SiteDetector
 
 
 def findings(samples):

@@ -9,7 +9,7 @@ from driver_tl_ros.parameters.trajectory import Trajectory
 from driver_tl_ros.samples import Navigation, ObjectClass, RoadLine
 from driver_tl_ros.trajectory.cloud_points import NO_ID, cloud_points, view_points
 from driver_tl_ros.trajectory.predictor import TrajectoryPredictor
-from driver_tl_ros.trajectory.sensing.pose_filter import PoseFilter
+from driver_tl_ros.trajectory.tracking.frames import PoseFilter
 from driver_tl_ros.trajectory.tracking.windows import HORIZON, as_pairs, as_points
 
 

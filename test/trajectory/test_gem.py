@@ -1,14 +1,13 @@
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from scipy.optimize import minimize
 
 pytest.importorskip("torch")
 
 import torch
 
-from driver_tl_ros.trajectory.dgsm.gem import Constraints
+from driver_tl_ros.trajectory.dgsm.training import Constraints
 
 
 def project(past, gradient):

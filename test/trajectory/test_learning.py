@@ -3,26 +3,31 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import traffic_scenes as traffic
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 pytest.importorskip("torch")
 
 import torch
 
+from driver_tl_ros.evaluation.papers.stgcnn import SocialStgcnn, graphs
 from driver_tl_ros.parameters.schema import walk
 from driver_tl_ros.parameters.trajectory import Trajectory
-from driver_tl_ros.trajectory.adaptation import model_file
+from driver_tl_ros.trajectory.dgsm import model_file
 from driver_tl_ros.trajectory.dgsm.algorithm import learn_scenario
-from driver_tl_ros.trajectory.dgsm.memory import Scenario, allocate, split, store
-from driver_tl_ros.trajectory.dgsm.methods import METHODS, ContinualMethod, Schedule
+from driver_tl_ros.trajectory.dgsm.memory import (
+    METHODS,
+    ContinualMethod,
+    Scenario,
+    Schedule,
+    allocate,
+    split,
+    store,
+)
 from driver_tl_ros.trajectory.dgsm.training import train
 from driver_tl_ros.trajectory.model import network
-from driver_tl_ros.trajectory.model.calibration import calibrated, covered
+from driver_tl_ros.trajectory.model.calibration import calibrated, covered, window_errors
 from driver_tl_ros.trajectory.model.default_model import DefaultModel
-from driver_tl_ros.trajectory.model.scoring import window_errors
-from driver_tl_ros.trajectory.model.stgcnn import SocialStgcnn, graphs
-from driver_tl_ros.trajectory.scenarios.signature import BINS
+from driver_tl_ros.trajectory.scenarios.sites import BINS
 from driver_tl_ros.trajectory.tracking.windows import Windows
 
 

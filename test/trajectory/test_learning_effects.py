@@ -11,10 +11,8 @@ pytest.importorskip("torch")
 from driver_tl_ros.learning.workers import InlineWorker
 from driver_tl_ros.parameters import Parameters
 from driver_tl_ros.parameters.trajectory import Trajectory
-from driver_tl_ros.trajectory.adaptation import model_file
-from driver_tl_ros.trajectory.dgsm import algorithm
-from driver_tl_ros.trajectory.dgsm.memory import Scenario, split
-from driver_tl_ros.trajectory.dgsm.methods import Schedule
+from driver_tl_ros.trajectory.dgsm import algorithm, model_file
+from driver_tl_ros.trajectory.dgsm.memory import Scenario, Schedule, split
 from driver_tl_ros.trajectory.model.default_model import DefaultModel
 from driver_tl_ros.trajectory.predictor import TrajectoryPredictor
 from driver_tl_ros.trajectory.tracking.windows import as_points

@@ -1,12 +1,11 @@
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from scipy.special import log_softmax
 from scipy.stats import chi2, multivariate_normal
 
 from driver_tl_ros.trajectory.model.calibration import covered
-from driver_tl_ros.trajectory.model.mixture import Mixture, covariances
+from driver_tl_ros.trajectory.model.network import Mixture, covariances
 
 
 def random_mixture(rng, count, modes):
@@ -45,4 +44,8 @@ def test_the_region_of_one_gaussian_is_the_chi_square_ellipse():
 def test_the_region_covers_95_percent_of_the_mixtures_own_draws():
     rng = np.random.default_rng(0)
     mixture = random_mixture(rng, 3000, 4)
-    assert covered(mixture, mixture.draw(rng)).mean() == pytest.approx(0.95, abs=0.015)
+    modes = (mixture.log_weights + rng.gumbel(size=(3000, 4))).argmax(1)
+    chosen = mixture.select((np.arange(3000), modes, None))
+    (first, second), noise = chosen.factors(), rng.standard_normal((2, 3000, 1, 1))
+    drawn = (chosen.paths() + first * noise[0] + second * noise[1])[:, 0]
+    assert covered(mixture, drawn).mean() == pytest.approx(0.95, abs=0.015)

@@ -2,14 +2,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from driver_tl_ros.errors import DamagedFileError, UserError
 from driver_tl_ros.learning.archive import Format
-from driver_tl_ros.trajectory.adaptation import model_file
+from driver_tl_ros.trajectory.dgsm import model_file
+from driver_tl_ros.trajectory.model.calibration import window_errors
 from driver_tl_ros.trajectory.model.network import predict
-from driver_tl_ros.trajectory.model.scoring import window_errors
 from driver_tl_ros.trajectory.scenarios.road_types import RoadType
 
 STORED = Path(__file__).parents[1] / "stored"

@@ -9,7 +9,7 @@ from driver_tl_ros.cli.tracks import learn_tracks, predict_tracks
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.offline.tracks.track_files import read_tracks
 from driver_tl_ros.samples import Steering
-from driver_tl_ros.trajectory.adaptation import model_file
+from driver_tl_ros.trajectory.dgsm import model_file
 
 CLEAN = "track_id,frame_id,timestamp_ms,x,y\n1,1,100,1.5,2.25\n1,2,200,2.5,2.25\n2,2,200,9.5,-1\n"
 

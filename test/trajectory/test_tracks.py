@@ -1,14 +1,17 @@
 import numpy as np
 import pytest
 import traffic_scenes as traffic
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
-from driver_tl_ros.trajectory.sensing.frames import Frame
-from driver_tl_ros.trajectory.tracking.motion import estimate_motion
-from driver_tl_ros.trajectory.tracking.observer import Observer
-from driver_tl_ros.trajectory.tracking.recordings import labelled_windows
-from driver_tl_ros.trajectory.tracking.windows import HORIZON, PAST, TRAIL_NOW, Windows
+from driver_tl_ros.trajectory.tracking.frames import Frame
+from driver_tl_ros.trajectory.tracking.observer import Observer, labelled_windows
+from driver_tl_ros.trajectory.tracking.windows import (
+    HORIZON,
+    PAST,
+    TRAIL_NOW,
+    Windows,
+    estimate_motion,
+)
 
 
 def numbers(frames):

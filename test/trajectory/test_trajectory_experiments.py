@@ -7,21 +7,17 @@ import traffic_scenes as traffic
 pytest.importorskip("torch")
 
 from driver_tl_ros.errors import UserError
-from driver_tl_ros.experiments.trajectory import changes as continual_changes
-from driver_tl_ros.experiments.trajectory import continual, kitti, moving_car
-from driver_tl_ros.experiments.trajectory import methods as continual_methods
-from driver_tl_ros.experiments.trajectory import paper as continual_paper
-from driver_tl_ros.experiments.trajectory.data import INTERACTION, find_benchmarks
-from driver_tl_ros.experiments.trajectory.families import ewc, generative
-from driver_tl_ros.experiments.trajectory.runs import FAMILIES, constant_velocity, score
+from driver_tl_ros.evaluation.datasets import kitti
+from driver_tl_ros.evaluation.datasets.interaction import INTERACTION, find_benchmarks
+from driver_tl_ros.evaluation.papers import continual_rivals, trajectory_drives, trajectory_tables
+from driver_tl_ros.evaluation.papers.trajectory_runs import FAMILIES, constant_velocity, score
 from driver_tl_ros.offline.fleet import Fleet
 from driver_tl_ros.offline.tracks.track_files import read_tracks
 from driver_tl_ros.parameters import Parameters
 from driver_tl_ros.parameters.trajectory import Trajectory
-from driver_tl_ros.trajectory.adaptation import model_file
-from driver_tl_ros.trajectory.adaptation.site_learning import learn_site
-from driver_tl_ros.trajectory.dgsm import divergence
-from driver_tl_ros.trajectory.dgsm.methods import ContinualMethod, Schedule
+from driver_tl_ros.trajectory.dgsm import divergence, model_file
+from driver_tl_ros.trajectory.dgsm.algorithm import learn_site
+from driver_tl_ros.trajectory.dgsm.memory import ContinualMethod, Schedule
 from driver_tl_ros.trajectory.dgsm.training import train
 from driver_tl_ros.trajectory.model.default_model import DefaultModel
 
@@ -43,22 +39,22 @@ def data(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def quick(monkeypatch):
-    monkeypatch.setattr(ewc, "FISHER_WINDOWS", 1)
-    monkeypatch.setattr(generative, "GENERATED", 100)
+    monkeypatch.setattr(continual_rivals, "FISHER_WINDOWS", 1)
+    monkeypatch.setattr(continual_rivals, "GENERATED", 100)
     monkeypatch.setattr(divergence, "FIT", replace(divergence.FIT, steps=1))
     monkeypatch.setattr("driver_tl_ros.trajectory.dgsm.training.CHUNK", 1)
 
 
-@pytest.mark.parametrize("experiment", [continual, continual_methods, continual_paper])
+@pytest.mark.parametrize("experiment", ["default_model", "methods", "table2"])
 def test_every_table_is_whole_and_has_constant_velocity(experiment, data, tmp_path):
-    for table in experiment.run(data, tmp_path, QUICK, 1, HERE):
+    for table in getattr(trajectory_tables, experiment)(data, tmp_path, QUICK, 1, HERE):
         assert {len(row) for row in table.rows} == {len(table.columns)}
         assert "constant velocity" in str([table.columns, table.rows]).lower()
         assert "nan" not in str(table.rows)
 
 
 def test_the_stream_counts_its_changes(data, tmp_path):
-    table, learning = continual_changes.run(data, tmp_path, QUICK, 0, HERE)
+    table, learning = trajectory_drives.scenario_changes(data, tmp_path, QUICK, 0, HERE)
     assert table.rows[0][1:4] == [pytest.approx(35 / 60), 4, 0]
     _, steady, frozen, learnt = learning.rows[1]
     assert learnt == frozen < steady
@@ -67,7 +63,7 @@ def test_the_stream_counts_its_changes(data, tmp_path):
 def test_the_stream_goes_on_while_a_site_is_empty(tmp_path):
     frames = [frame for frame in traffic.frames(traffic.ring, 6) if not 1 < frame.time < 5]
     table = read_tracks(traffic.write_csv(tmp_path / "gap.csv", frames))
-    times = [each.time for each in continual_changes.site_objects(table, 0.0, "a")]
+    times = [each.time for each in trajectory_drives.site_objects(table, 0.0, "a")]
     assert times == pytest.approx(np.arange(60) / 10)
 
 
@@ -80,16 +76,18 @@ def test_noise_is_on_the_observations_and_not_on_the_truth(data):
 
 @pytest.mark.parametrize("family", FAMILIES.values())
 def test_each_other_family_forgets_less_than_fine_tuning(family, monkeypatch):
-    monkeypatch.setattr(ewc, "FISHER_WINDOWS", 48)
-    monkeypatch.setattr(ewc, "STIFFNESS", 1e4)  # the new site errs by metres here, and pulls hard
-    monkeypatch.setattr(generative, "GENERATED", 1000)
+    monkeypatch.setattr(continual_rivals, "FISHER_WINDOWS", 48)
+    monkeypatch.setattr(
+        continual_rivals, "STIFFNESS", 1e4
+    )  # the new site errs by metres here, and pulls hard
+    monkeypatch.setattr(continual_rivals, "GENERATED", 1000)
     monkeypatch.setattr("driver_tl_ros.trajectory.dgsm.training.CHUNK", 512)
     first, second = (traffic.windows(each, 15).windows for each in (traffic.ring, traffic.slalom))
     rng, schedule = np.random.default_rng(0), Schedule(40, batch=32, rehearsed=0.01)
     learnt = family(model_file.read(model_file.BUILT_IN).weights).after(first, schedule, rng)
     later, plain = learnt.after(second, schedule, rng), DefaultModel(learnt.weights())
     train(plain, second, [], ContinualMethod(), schedule, rng)
-    remembering = later.for_site(0) if hasattr(later, "for_site") else later
+    remembering = later.columns[0] if family is continual_rivals.ProgressiveModel else later
     assert score(remembering, first).ade < 0.8 * score(plain, first).ade
     assert score(later, second).ade < score(learnt, second).ade
 
@@ -105,7 +103,7 @@ def test_kitti_is_read_in_its_own_axes(tmp_path):
     pose, seen = kitti.load(tmp_path, "labels")["0002"][-2:]
     assert (pose.x, pose.speed, *seen.positions[0], *seen.sizes[0]) == (79, 10, 20, -2, 4.2, 1.8)
     assert seen.yaws[0] == pytest.approx(0, abs=1e-4)
-    label, group, _, published, *_, still, _, _ = moving_car.run(
+    label, group, _, published, *_, still, _, _ = trajectory_drives.moving_car(
         [tmp_path], tmp_path, QUICK, 1, HERE
     )[0].rows[0]
     assert (label, group) == ("KITTI labels, held out", "Moving vehicles")

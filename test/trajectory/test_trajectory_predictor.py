@@ -7,8 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import traffic_scenes as traffic
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 pytest.importorskip("torch")
 
@@ -17,15 +16,12 @@ from driver_tl_ros.learning.archive import Format
 from driver_tl_ros.learning.workers import InlineWorker
 from driver_tl_ros.parameters import Parameters
 from driver_tl_ros.parameters.trajectory import Trajectory
-from driver_tl_ros.trajectory.adaptation import model_file, update
-from driver_tl_ros.trajectory.model import availability
-from driver_tl_ros.trajectory.model.calibration import covered
-from driver_tl_ros.trajectory.model.mixture import Mixture
-from driver_tl_ros.trajectory.model.scoring import HeldOutErrors
+from driver_tl_ros.trajectory.dgsm import model_file, update
+from driver_tl_ros.trajectory.model.calibration import HeldOutErrors, covered
+from driver_tl_ros.trajectory.model.network import Mixture
 from driver_tl_ros.trajectory.predictor import TrajectoryPredictor
-from driver_tl_ros.trajectory.scoring.candidates import Candidates, Group
-from driver_tl_ros.trajectory.scoring.selection import Selector
-from driver_tl_ros.trajectory.sensing.frames import Frame
+from driver_tl_ros.trajectory.scores import Candidates, Group, Selector
+from driver_tl_ros.trajectory.tracking.frames import Frame
 from driver_tl_ros.trajectory.tracking.windows import as_points
 
 QUICK = Trajectory(update_steps=20)
@@ -246,7 +242,7 @@ def test_with_no_arguments_nothing_is_stored(path):
 
 
 def test_without_torch_one_line_says_what_to_install(monkeypatch):
-    monkeypatch.setattr(availability, "find_spec", lambda _: None)
+    monkeypatch.setattr(update, "find_spec", lambda _: None)
     with pytest.raises(UserError, match="pip install torch"):
         make()
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -13,12 +13,14 @@ import numpy as np
 
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.offline.fleet import Fleet, split
-from driver_tl_ros.offline.scenes import bag_frames
 from driver_tl_ros.offline.tracks.track_files import read_tracks
 from driver_tl_ros.parameters import Parameters
 from driver_tl_ros.recordings.bags.bag import FILE_NAME
 from driver_tl_ros.recordings.finding import bags_in
-from driver_tl_ros.trajectory.tracking.recordings import Labelled, labelled_windows
+from driver_tl_ros.recordings.reading import Recording
+from driver_tl_ros.samples import Sample
+from driver_tl_ros.trajectory.tracking.frames import Frame, FrameBuilder
+from driver_tl_ros.trajectory.tracking.observer import Labelled, labelled_windows
 
 T = TypeVar("T")
 
@@ -105,3 +107,16 @@ def _each(
         fleet = Fleet(jobs=1)
     results, failures = split(fleet.attempt(work, [fleet.locate(path) for path in paths], label))
     return results, list(map(str, failures))
+
+
+def traffic_samples(path: Path, parameters: Parameters) -> Iterator[Sample]:
+    recording = Recording(path, parameters, ("navigation", "objects", "road"))
+    if "objects" not in recording.assignment.chosen:
+        raise UserError(f"{path} has no topic of objects: `driver-tl inspect` lists what it has")
+    return (sample for _, sample in recording.samples())
+
+
+def bag_frames(path: Path, parameters: Parameters) -> Iterator[Frame]:
+    builder = FrameBuilder(parameters.navigation)
+    for sample in traffic_samples(path, parameters):
+        yield from builder.add(sample)

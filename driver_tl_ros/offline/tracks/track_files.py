@@ -12,7 +12,7 @@ import pandas as pd
 
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.samples import PERIOD, Array, ObjectClass
-from driver_tl_ros.trajectory.sensing.frames import Frame
+from driver_tl_ros.trajectory.tracking.frames import Frame
 
 COLUMNS = ("track_id", "frame_id", "x", "y")
 STAMP, KIND = "timestamp_ms", "agent_type"

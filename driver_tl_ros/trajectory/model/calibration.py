@@ -1,24 +1,24 @@
-"""Whether the predicted regions hold the truth as often as they claim, and widening them if not."""
+"""Errors on held-out windows, and regions that hold the truth as often as they claim."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from driver_tl_ros.samples import Array
 from driver_tl_ros.trajectory.model.features import features
-from driver_tl_ros.trajectory.model.mixture import Mixture
 from driver_tl_ros.trajectory.model.network import (
     CURVES,
     MODES,
     SPREAD_KNOTS,
+    Mixture,
     Weights,
     hidden_state,
     predict,
 )
-from driver_tl_ros.trajectory.tracking.motion import estimate_motion
-from driver_tl_ros.trajectory.tracking.windows import Windows, coordinates
+from driver_tl_ros.trajectory.tracking.windows import Windows, coordinates, estimate_motion
 
 LEVEL = 0.95
 # Held-out vehicles share their recordings with the training ones, and so flatter the regions. Set
@@ -34,6 +34,25 @@ BY_KNOT = np.array([0.0, 0.7, 1.0], np.float32)
 _RANKS = np.arange(100) + 0.5
 _SPIRAL = np.sqrt(-2 * np.log(_RANKS / len(_RANKS))) * np.exp(1j * np.pi * (3 - 5**0.5) * _RANKS)
 _SPIRAL = _SPIRAL.astype(np.complex64)
+
+
+class HeldOutErrors(NamedTuple):
+    """ADE on one scenario's held-out windows."""
+
+    before: float
+    after: float
+    constant_velocity: float
+
+
+def window_errors(weights: Weights, windows: Windows) -> Array:
+    """The ADE (n,) of the most likely path."""
+    return np.abs(predict(weights, windows).paths()[:, 0] - windows.future).mean(1)
+
+
+def held_out_errors(before: Weights, after: Weights, windows: Windows) -> HeldOutErrors:
+    steady = np.abs(estimate_motion(windows).constant_velocity() - windows.future)
+    errors = window_errors(before, windows), window_errors(after, windows), steady
+    return HeldOutErrors(*(float(each.mean()) for each in errors))
 
 
 def covered(mixture: Mixture, future: Array) -> Array:

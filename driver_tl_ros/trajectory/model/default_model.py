@@ -1,4 +1,4 @@
-"""How the default model is trained."""
+"""The network as PyTorch trains it: its batches, their augmentation and its loss."""
 
 from __future__ import annotations
 
@@ -10,13 +10,17 @@ from torch.nn import functional
 
 from driver_tl_ros.samples import Array
 from driver_tl_ros.trajectory.model import network
-from driver_tl_ros.trajectory.model.augment import augment
 from driver_tl_ros.trajectory.model.calibration import calibrated
 from driver_tl_ros.trajectory.model.features import Features, features
-from driver_tl_ros.trajectory.model.mixture import Mixture
-from driver_tl_ros.trajectory.model.models import TrajectoryModel, negative_log_likelihood
-from driver_tl_ros.trajectory.tracking.motion import estimate_motion
-from driver_tl_ros.trajectory.tracking.windows import Windows, coordinates
+from driver_tl_ros.trajectory.model.network import Mixture
+from driver_tl_ros.trajectory.tracking.windows import (
+    PAST,
+    Report,
+    Windows,
+    coordinates,
+    estimate_motion,
+    pad,
+)
 
 # Paths are smooth, so a few steps tell as much as all forty.
 SCORED = np.array([1, 5, 10, 15, 21, 27, 33, 39])
@@ -33,6 +37,61 @@ TORCH = network.Backend(
     lambda x: x.log_softmax(1),
     _CURVES,
 )
+
+# Tuned on INTERACTION's training recordings.
+NOISY = 0.4  # the share of windows that get a live tracker's noise
+NOISE = (0.025, 0.2)  # m per axis
+MIRRORED = 0.15
+STRETCH = 0.1
+NO_TRAILS = 0.1  # as on a road that nobody has been seen on
+LOST = 0.1  # of the trails and the reports and, half as often, of the neighbours
+
+# A tracker's filter leaves errors that last for some ticks.
+_LAGS = np.abs(np.arange(PAST) - np.arange(PAST)[:, None])
+_COLOUR = np.linalg.cholesky(0.8**_LAGS).T.astype(np.float32)
+
+
+class TrainableModule(torch.nn.Module):
+    """Named weights, with the batches and the loss that train them."""
+
+    def __init__(self, weights: network.Weights, device: str = "cpu") -> None:
+        super().__init__()
+        self.tensors = {
+            name: torch.nn.Parameter(torch.tensor(array, device=device))
+            for name, array in weights.items()
+        }
+        self.registered = torch.nn.ParameterList(self.tensors.values())
+
+    def weights(self) -> dict[str, Array]:
+        return {name: tensor.detach().cpu().numpy().copy() for name, tensor in self.tensors.items()}
+
+    def prepare(
+        self, windows: Windows, rehearsed: Array, rng: np.random.Generator
+    ) -> Sequence[Array]:
+        """The arrays that `loss` takes, with one row a window. `rehearsed` (n,) marks memory."""
+        raise NotImplementedError
+
+    def loss(self, *batch: torch.Tensor) -> torch.Tensor:
+        raise NotImplementedError
+
+
+class TrajectoryModel(TrainableModule):
+    """One that predicts futures."""
+
+    def predict(self, windows: Windows) -> Mixture:
+        raise NotImplementedError
+
+    def alternatives(self, windows: Windows, rng: np.random.Generator) -> Array:
+        """The paths (n, k, FUTURE) among which a best-of-k score may choose."""
+        return self.predict(windows).paths()
+
+    def conclude(self, unseen: Sequence[Windows]) -> None:
+        """End a recorded site. `unseen` are the held-out windows of each scenario."""
+
+
+def negative_log_likelihood(mixture: Mixture, future: torch.Tensor) -> torch.Tensor:
+    """(n, steps), of `future` (n, 2, steps)."""
+    return -mixture.mode_log_densities(future, torch).logsumexp(1)
 
 
 class DefaultModel(TrajectoryModel):
@@ -108,3 +167,54 @@ def _drift(mixture: Mixture, former: Mixture) -> torch.Tensor:
 def _distance(paths: torch.Tensor, targets: torch.Tensor, softness: float) -> torch.Tensor:
     """The mean distance (n, modes), rounded off below `softness` metres."""
     return ((paths - targets).square().sum(2) + softness**2).sqrt().mean(2)
+
+
+def augment(windows: Windows, rng: np.random.Generator) -> Windows:
+    count = len(windows)
+
+    def chance(share: float, *shape: int) -> Array:
+        return rng.random((count, *shape), np.float32) < share
+
+    # What a car has seen is noisy already.
+    noisy = np.flatnonzero(chance(NOISY) & (windows.ego[:, 0] == 0))
+    sigma = np.exp(rng.uniform(np.log(NOISE[0]), np.log(NOISE[1]), len(noisy))).astype(np.float32)
+
+    def noise(*shape: int) -> Array:
+        white = rng.standard_normal((len(noisy), *shape, 2), np.float32).view(np.complex64)
+        return white[..., 0] * sigma.reshape(-1, *[1] * len(shape))
+
+    error = noise(PAST)
+    error[::4] = error[::4] @ _COLOUR
+    factor = np.exp(STRETCH * rng.uniform(-1, 1, count) + 0.01j * rng.standard_normal(count))
+    factor[noisy] *= np.exp(0.5j * noise().real)  # the course is measured over a 2 m chord
+    factor = factor.astype(np.complex64)
+    mirrored = np.flatnonzero(chance(MIRRORED))
+
+    def vary(points: Array, added: Array | None = None) -> Array:
+        shape = (-1, *[1] * (points.ndim - 1))
+        points = points * factor.reshape(shape)
+        points[mirrored] = points[mirrored].conj()
+        if added is not None:
+            points[noisy] += added - error[:, -1].reshape(shape)  # the origin is a measurement too
+        return points
+
+    neighbours, trails = windows.neighbours.shape[1:], windows.trails.shape[1:]
+    reported, road = vary(windows.reported), vary(windows.road)
+    reported[:, Report.HEADING : Report.SLIP] /= np.abs(factor)[:, None]
+    road[:, 1:] /= np.abs(factor)[:, None]
+    trust = windows.trust * ~chance(LOST, 2)
+    return Windows(
+        past=pad(vary(windows.past, error), windows.age, reported, trust),
+        age=windows.age,
+        waited=windows.waited,
+        neighbours=vary(windows.neighbours, noise(*neighbours)),
+        courses=vary(windows.courses) / np.abs(factor)[:, None] * ~chance(LOST / 2, neighbours[0]),
+        trails=vary(windows.trails, noise(*trails)),
+        likeness=windows.likeness * ~(chance(LOST, trails[0]) | chance(NO_TRAILS, 1)),
+        future=vary(windows.future, np.zeros((len(noisy), 1), np.complex64)),
+        reported=reported,
+        trust=trust,
+        ego=vary(windows.ego),
+        road=road,
+        unmoved=windows.unmoved,
+    )

@@ -1,17 +1,23 @@
-"""The default model. One definition runs on NumPy to predict and on PyTorch to learn."""
+"""The network and its output. One definition runs on NumPy to predict and on PyTorch to learn."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from driver_tl_ros.samples import Array
+from driver_tl_ros.samples import PERIOD, Array
 from driver_tl_ros.trajectory.model.features import Features, features
-from driver_tl_ros.trajectory.model.mixture import Mixture
-from driver_tl_ros.trajectory.tracking.motion import Kinematics, estimate_motion
-from driver_tl_ros.trajectory.tracking.windows import HORIZON, Windows
+from driver_tl_ros.trajectory.tracking.windows import (
+    HORIZON,
+    MOVING,
+    Kinematics,
+    Windows,
+    coordinates,
+    estimate_motion,
+)
 
 Weights = Mapping[str, Any]
 
@@ -21,6 +27,60 @@ SET_WIDTH = 48
 BLOCKS = 2
 PATH_KNOTS = 6
 SPREAD_KNOTS = 3
+
+# Set on KITTI's development sequences.
+SEEN = 0.45  # s without driving
+CREEP = 0.9  # m/s, which noise and the drift of the car's pose stay below
+LANE = 1.6  # m to each side
+QUEUE = 20.0  # m ahead or behind, within which a vehicle that drives may set it going
+ANYWHERE = np.log(0.3 + 6 * HORIZON)  # m, the spread of an object of which only the place is known
+
+
+class Mixture(NamedTuple):
+    """NumPy arrays, or tensors while training. Mode 0 is the most likely.
+
+    A step's covariance is L Lᵀ, with L = [[sx, 0], [shear·sy, sy]].
+    """
+
+    log_weights: Any  # (n, modes)
+    means: Any  # (n, modes, 2, steps)
+    log_scales: Any  # (n, modes, 2, steps) of sx and sy
+    shears: Any  # (n, modes, steps)
+
+    def at(self, steps: slice) -> Mixture:
+        return Mixture(self.log_weights, *(part[..., steps] for part in self[1:]))
+
+    def select(self, rows: Any) -> Mixture:
+        return Mixture(*(part[rows] for part in self))
+
+    def paths(self) -> Array:
+        """The means as points (n, modes, steps)."""
+        return self.means[:, :, 0] + 1j * self.means[:, :, 1]
+
+    def mode_log_densities(self, positions: Any, xp: Any = np) -> Any:
+        """log(weight · density) (n, modes, steps) of `positions` (n, 2, steps)."""
+        white = (positions[:, None] - self.means) * xp.exp(-self.log_scales)
+        along = white[:, :, 0]
+        across = white[:, :, 1] - self.shears * along
+        log_area = self.log_scales.sum(2) + math.log(2 * math.pi)
+        return self.log_weights[..., None] - 0.5 * (along**2 + across**2) - log_area
+
+    def factors(self) -> tuple[Array, Array]:
+        """The two columns of L as points (n, modes, steps), which turn as any vector does."""
+        scales = np.exp(self.log_scales)
+        return scales[:, :, 0] + 1j * (self.shears * scales[:, :, 1]), 1j * scales[:, :, 1]
+
+
+def covariances(first: Array, second: Array) -> Array:
+    """L Lᵀ (..., 2, 2), from the columns of L as points."""
+    result = np.empty((*first.shape, 2, 2), first.real.dtype)
+    xx, yy = first.real**2 + second.real**2, first.imag**2 + second.imag**2
+    floor = (
+        8 * np.finfo(xx.dtype).eps * (xx + yy)
+    )  # rounding would leave a very thin ellipse indefinite
+    result[..., 0, 0], result[..., 1, 1] = xx + floor, yy + floor
+    result[..., 0, 1] = result[..., 1, 0] = first.real * first.imag + second.real * second.imag
+    return result
 
 
 def _interpolation(axis: Array, knots: int) -> Array:
@@ -157,3 +217,26 @@ def forward(weights: Weights, inputs: Features, backend: Backend = NUMPY) -> Mix
 
 def predict(weights: Weights, windows: Windows, motion: Kinematics | None = None) -> Mixture:
     return forward(weights, features(windows, motion or estimate_motion(windows)))
+
+
+def with_rules(mixture: Mixture, windows: Windows, motion: Kinematics) -> Mixture:
+    """Changes `mixture` in place, and returns it."""
+    _keep_parked(mixture, windows, motion)
+    # With one position, no velocity and no car to go by, the network's axes are arbitrary.
+    blind = (windows.age == 1) & (windows.trust[:, 0] == 0) & (windows.ego[:, 0] == 0)
+    if blind.any():
+        mixture.means[blind], mixture.shears[blind], mixture.log_scales[blind] = 0, 0, ANYWHERE
+    return mixture
+
+
+def _keep_parked(mixture: Mixture, windows: Windows, motion: Kinematics) -> None:
+    """The network would take a row of cars beside the own car's line for a queue about to go."""
+    parked = (windows.unmoved > SEEN) & (np.abs(windows.road[:, 0]) > LANE)
+    if not parked.any():
+        return
+    places = windows.neighbours[..., -1]
+    driving = np.abs(places - windows.neighbours[..., 0]) > MOVING
+    in_lane = (np.abs(places.imag) < LANE) & (np.abs(places.real) < QUEUE)
+    speed = np.abs(motion.path[:, -1] - motion.path[:, -11]) / (10 * PERIOD)
+    parked &= (speed < CREEP) & ~(driving & in_lane).any(1)
+    mixture.means[parked, 0] = coordinates(motion.path[parked, -1:])

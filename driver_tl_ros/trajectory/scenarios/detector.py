@@ -8,8 +8,7 @@ import numpy as np
 
 from driver_tl_ros.samples import Array, Navigation
 from driver_tl_ros.trajectory.scenarios.road_types import RoadType, RoadTypeDetector
-from driver_tl_ros.trajectory.scenarios.signature import BINS, evidence
-from driver_tl_ros.trajectory.scenarios.sites import Finding, SiteDetector
+from driver_tl_ros.trajectory.scenarios.sites import BINS, Finding, SiteDetector, evidence
 from driver_tl_ros.trajectory.tracking.view import View
 
 

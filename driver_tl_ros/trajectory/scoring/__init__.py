@@ -1,1 +1,1 @@
-"""Published futures against what then happened: scores, fallback and calibration."""
+# FORWARD

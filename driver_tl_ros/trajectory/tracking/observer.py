@@ -3,26 +3,27 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from driver_tl_ros.samples import Array, ObjectClass
-from driver_tl_ros.trajectory.sensing.frames import Frame
-from driver_tl_ros.trajectory.sensing.own_path import OwnPath
+from driver_tl_ros.trajectory.tracking.frames import Frame
 from driver_tl_ros.trajectory.tracking.relevance import classify, is_vehicle, relevant
-from driver_tl_ros.trajectory.tracking.reports import ReportChecker
-from driver_tl_ros.trajectory.tracking.tracks import LENGTH, Tracks
-from driver_tl_ros.trajectory.tracking.trails import Trails
+from driver_tl_ros.trajectory.tracking.tracks import LENGTH, ReportChecker, Tracks
+from driver_tl_ros.trajectory.tracking.trails import OwnPath, Trails
 from driver_tl_ros.trajectory.tracking.view import View, build_view, latest_courses
-from driver_tl_ros.trajectory.tracking.windows import FUTURE, PAST, TRAIL_TICKS
+from driver_tl_ros.trajectory.tracking.windows import FUTURE, PAST, TRAIL_TICKS, Windows
 
 EGO = object()  # the car's own id among the objects
 UNLIMITED = 10**6
 WALKING = 0.4  # m in 0.5 s; anything slower is waiting
 TRAIL_SPACING = 1.0  # m
 UPKEEP = 2  # ticks between updates of the courses and trails
+
+PARKED = 90.0  # s of standing, longer than a red light; parked cars would fill the memory
 
 
 class Observer:
@@ -119,3 +120,48 @@ class Observer:
             table["trail"][rows] = there[due]
             paths = table["path"][rows[:, None], TRAIL_TICKS - 1 - FUTURE]
             self._trails.add(table["number"][rows], paths)
+
+
+class Labelled(NamedTuple):
+    """Windows whose future is known."""
+
+    windows: Windows
+    tracks: Array  # (n,) the same number for the windows of one vehicle
+
+    @classmethod
+    def of(cls, views: Sequence[View]) -> Labelled:
+        tracks = np.concatenate([np.zeros(0, np.int64), *(view.numbers for view in views)])
+        return cls(Windows.join([view.windows for view in views]), tracks)
+
+    @classmethod
+    def join(cls, parts: Sequence[Labelled]) -> Labelled:
+        """Several recordings, whose track numbers are kept apart."""
+        starts = np.cumsum([0, *(part.tracks.max(initial=-1) + 1 for part in parts)])
+        tracks = [part.tracks + start for part, start in zip(parts, starts, strict=False)]
+        return cls(
+            Windows.join([part.windows for part in parts]), np.concatenate([starts[:0], *tracks])
+        )
+
+
+def instructive(view: View) -> Array:
+    """Which of its windows (n,) the network should learn from."""
+    return is_vehicle(view.classes) & (view.windows.waited < PARKED)
+
+
+def labelled_windows(frames: Iterable[Frame], stride: int = 1, limit: int = UNLIMITED) -> Labelled:
+    """The windows at every `stride`-th tick whose vehicle stayed in sight for 4 s more."""
+    return Labelled.of(list(labelled_views(frames, stride, limit)))
+
+
+def labelled_views(frames: Iterable[Frame], stride: int, limit: int = UNLIMITED) -> Iterator[View]:
+    observer = Observer(limit)
+    awaited = -stride
+    for frame in frames:
+        if not observer.follow(frame):
+            continue
+        for view, _ in observer.labelled():
+            yield view
+        if observer.tracks.tick - awaited >= stride and len(observer.chosen):
+            awaited = observer.tracks.tick
+            view = observer.view()
+            observer.await_labels(view.select(instructive(view)))

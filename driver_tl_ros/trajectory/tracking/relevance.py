@@ -7,7 +7,7 @@ import cmath
 import numpy as np
 
 from driver_tl_ros.samples import Array, Navigation, ObjectClass
-from driver_tl_ros.trajectory.sensing.frames import Frame
+from driver_tl_ros.trajectory.tracking.frames import Frame
 
 # These follow from the sizes and speeds of road users, and were not tuned on data.
 VOTE_MEMORY = 0.9  # per message, so that one misclassified frame changes nothing

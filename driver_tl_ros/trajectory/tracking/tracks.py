@@ -6,9 +6,9 @@ import math
 from collections.abc import Hashable, Sequence
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 
 from driver_tl_ros.samples import PERIOD, Array, ObjectClass
-from driver_tl_ros.trajectory.tracking.association import NEW, associate
 from driver_tl_ros.trajectory.tracking.windows import FUTURE, PAST, Report
 
 # Set by hand, and checked on INTERACTION's training recordings and KITTI's development sequences.
@@ -44,6 +44,17 @@ _TRACK = np.dtype(
     ],
     align=True,
 )
+
+NEW = -1
+TRUST = 2.0  # an id is believed this much further than mere nearness is
+
+BIAS_LAG = 1.5  # s, long enough for position noise to average out
+# The disagreement in m/s at which trust is halved, for velocity and for heading: a constant, a
+# share of the speed, and metres of position noise over the track's age. Set on simulated sensors.
+TOLERANCE = np.array([1.5, 0.7]), np.array([0.1, 0.2]), 0.5
+TELLING = 3.0  # m/s; a slower object agrees with anything
+SENSOR_MEMORY = 20  # messages
+WORTHLESS, SOUND = 0.45, 0.8  # mean agreement of a sensor
 
 
 class Tracks:
@@ -142,3 +153,84 @@ class Tracks:
         # As bytes, because NumPy is slow to match the fields of two structured arrays.
         self.table = np.concatenate([self.table.view(np.uint8), born.view(np.uint8)]).view(_TRACK)
         return np.arange(len(self.table) - len(points), len(self.table))
+
+
+def associate(
+    ids: Sequence[Hashable | None],
+    points: Array,
+    track_ids: Sequence[Hashable | None],
+    expected: Array,
+    reach: Array,
+    takeover: Array,
+) -> Array:
+    """The row of each detection's track, or NEW.
+
+    `expected` (tracks,) is where each track should be by now, and `reach` how far off it may be.
+    An id that turns up out of reach has been reused. Detections without a known id take over the
+    nearest free tracks within `takeover`, which also mends a track whose id has changed.
+    """
+    row_of = {key: row for row, key in enumerate(track_ids) if key is not None}
+    if len(set(ids)) < len(ids):  # an id that several detections share identifies none of them
+        seen: set[Hashable] = set()
+        for key in ids:
+            if key in seen:
+                row_of.pop(key, None)
+            seen.add(key)
+    rows = np.array([row_of.get(key, NEW) for key in ids], dtype=np.intp)
+    if not len(expected):
+        return rows
+    rows[np.abs(points - expected[rows]) > TRUST * reach[rows]] = NEW
+
+    loose = np.flatnonzero(rows == NEW)
+    if len(loose):
+        free = np.flatnonzero(np.bincount(rows - NEW, minlength=len(expected) + 1)[1:] == 0)
+        distance = np.abs(points[loose, None] - expected[free])
+        within = distance <= takeover[free]
+        # Leaving a pair apart costs as much as the widest reach, so no good match is given up
+        # for the sake of two poor ones.
+        found, taken = linear_sum_assignment(np.where(within, distance, takeover.max() + 1))
+        matched = within[found, taken]
+        rows[loose[found[matched]]] = free[taken[matched]]
+    return rows
+
+
+class ReportChecker:
+    """Checks each track, and the sensor as a whole, which is all there is for a new object."""
+
+    def __init__(self) -> None:
+        self._agreement = np.full(2, SOUND)
+
+    def update(self, table: Array, rows: Array, reports: Array) -> None:
+        """Take `reports` (n, 2), velocity and heading, of the tracks that were just extended."""
+        span, interval = table["span"][rows], table["interval"][rows]
+        velocity, step = table["velocity"][rows], table["step"][rows]
+        known, old = np.isfinite(reports), span > 0
+        quick = np.where(old, interval / span.clip(1e-3, VELOCITY_LAG), 1).clip(max=1)
+        slow = (interval / span.clip(1e-3, BIAS_LAG)).clip(max=1)
+        reported = np.where(known[:, 0], reports[:, 0], step)
+        heading = np.where(known[:, 1], reports[:, 1], 0)
+
+        state = table["reported"][rows]
+        # Detectors confuse front and back, so only the heading's axis counts.
+        earlier = state[:, Report.EARLIER_HEADING]
+        earlier *= np.where((earlier * heading.conj()).real < 0, -1, 1)
+        earlier += quick * (heading - earlier)
+        lagged = state[:, Report.EARLIER_VELOCITY]
+        lagged += quick * (reported - lagged)
+        slip = 1j * heading * (step * heading.conj()).imag
+        state[:, Report.BIAS] += slow * (reported - step - state[:, Report.BIAS])
+        state[:, Report.SLIP] += slow * (slip - state[:, Report.SLIP])
+        state[:, Report.VELOCITY], state[:, Report.HEADING] = reported, heading
+        table["reported"][rows] = state
+
+        speed = np.abs(velocity)
+        miss = np.stack([np.abs(lagged - velocity), (velocity * earlier.conj()).imag], 1)
+        base, share, noise = TOLERANCE
+        tolerance = base + share * speed[:, None] + (noise / span.clip(1e-6))[:, None]
+        agreement = known / (1 + (miss / tolerance) ** 4)
+        telling = known & ((span > 0.15) & (np.maximum(speed, np.abs(lagged)) > TELLING))[:, None]
+        count = telling.sum(0)
+        change = (agreement * telling).sum(0) - count * self._agreement
+        self._agreement += change / (count + SENSOR_MEMORY)
+        sensor = ((self._agreement - WORTHLESS) / (SOUND - WORTHLESS)).clip(0, 1)
+        table["trust"][rows] = np.where(agreement * sensor > 0.2, agreement * sensor, 0)

@@ -1,10 +1,13 @@
-"""Where earlier vehicles drove. In place of a map, this shows the road's shape and its stops."""
+"""Where earlier vehicles and the own car drove. In place of a map, this shows the road."""
 
 from __future__ import annotations
 
+import cmath
+
 import numpy as np
 
-from driver_tl_ros.samples import PERIOD, Array
+from driver_tl_ros.road.ahead import RoadAhead
+from driver_tl_ros.samples import PERIOD, Array, Navigation
 from driver_tl_ros.trajectory.tracking.windows import TRAIL_NOW, TRAIL_TICKS, TRAILS, as_pairs
 
 # Tuned on INTERACTION's training recordings.
@@ -12,6 +15,19 @@ SHELF = 1024  # trails kept on each shelf: some minutes of a busy junction
 RADIUS = 8.0  # m, in the space of `_state`; anything further off says nothing about this vehicle
 COURSE_WEIGHT = 6.0  # m per radian
 VELOCITY_WEIGHT = 1.0  # m per m/s
+
+# Set by hand on simulated drives.
+SPACING = 3.0  # m between the line's points
+BEHIND = 80  # points
+AHEAD = SPACING * np.arange(1, 71)  # m
+LOOKAHEAD = np.arange(5.0)  # s of a vehicle's driving at which the line's direction is read
+WIDTH = 15.0  # m; a vehicle further from the line is on another road
+PARALLEL = 0.6  # the least cosine between its course and the line
+LAG = 0.5  # s over which acceleration and curvature are averaged
+BEND = 60.0  # m for which the present curvature is taken to last, where no road is known
+
+_TURN = BEND * (1 - np.exp(-AHEAD / BEND))
+_CONFIDENCE = 0.4 * np.exp(-AHEAD / 40)
 
 
 class Trails:
@@ -65,3 +81,57 @@ class Trails:
         seconds = PERIOD * (TRAIL_TICKS[1] - TRAIL_TICKS[0])
         state[:, 2:] = (recent[:, 1:] - recent[:, :-1]) * (VELOCITY_WEIGHT / seconds)
         return as_pairs(state).reshape(len(recent), 8)
+
+
+class OwnPath:
+    """Points behind the car, and ahead of it the known road or else a guess."""
+
+    def __init__(self) -> None:
+        self.motion = np.zeros(3, complex)  # the car's position, velocity and acceleration
+        self.curvature = 0.0
+        self._points = np.zeros(BEHIND + len(AHEAD), complex)
+        self._directions = np.zeros_like(self._points)  # as long as the confidence in them
+        self._time: float | None = None
+
+    def update(self, ego: Navigation, road: RoadAhead | None) -> None:
+        point, heading = complex(ego.x, ego.y), cmath.rect(1, ego.yaw)
+        velocity, acceleration = ego.speed * heading, complex(self.motion[2])
+        if self._time is None:
+            self._points[:BEHIND] = point + heading * SPACING * np.arange(1 - BEHIND, 1)
+            self._directions[:BEHIND] = heading * _CONFIDENCE[0]
+        else:
+            elapsed = ego.time - self._time
+            change = (velocity - complex(self.motion[1])) / elapsed
+            acceleration += min(elapsed / LAG, 1) * (change - acceleration)
+        self._time, self.motion[:] = ego.time, (point, velocity, acceleration)
+        self.curvature = (acceleration / heading).imag / (ego.speed**2 + 4)
+
+        while (gap := abs(step := point - self._points[BEHIND - 1])) >= SPACING:
+            latest = self._points[BEHIND - 1] + step * (SPACING / gap if gap < 100 else 1)
+            for line, value in (self._points, latest), (self._directions, heading):
+                line[: BEHIND - 1], line[BEHIND - 1] = line[1:BEHIND], value
+        turn, confidence = self.curvature * _TURN, _CONFIDENCE
+        if road is not None:
+            known = np.interp(AHEAD, road.distance, road.confidence, right=0)
+            turn = turn + (np.interp(AHEAD, road.distance, road.turn) - turn) * (known > 0.2).any()
+            confidence = np.maximum(known, confidence)
+        directions = heading * np.exp(1j * turn)
+        self._points[BEHIND:] = point + SPACING * directions.cumsum()
+        self._directions[BEHIND:] = directions * confidence
+
+    def seen_from(self, points: Array, courses: Array, speeds: Array) -> Array:
+        """(n, 1 + LOOKAHEAD): the way to the line, and its direction where each vehicle will be.
+
+        Directions follow the vehicle, so oncoming traffic reads the line backwards.
+        """
+        offsets = self._points - points[:, None]
+        nearest = np.abs(offsets).argmin(1)
+        tangent = self._directions[nearest] / np.abs(self._directions[nearest])
+        offset = offsets[np.arange(len(points)), nearest] / tangent
+        cosine = (courses / tangent).real
+        sign = np.sign(cosine) * ((np.abs(cosine) > PARALLEL) & (np.abs(offset) < WIDTH))
+        along = (nearest - offset.real / SPACING)[:, None]
+        along = along + (sign * speeds.clip(2) / SPACING)[:, None] * LOOKAHEAD
+        directions = np.interp(along, np.arange(len(self._points)), self._directions, 0, 0)
+        sideways = 1j * tangent * offset.imag.clip(-WIDTH, WIDTH)
+        return np.concatenate([sideways[:, None], directions * sign[:, None]], 1)

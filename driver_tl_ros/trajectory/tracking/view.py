@@ -7,10 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from driver_tl_ros.samples import Array
-from driver_tl_ros.trajectory.sensing.own_path import OwnPath
 from driver_tl_ros.trajectory.tracking.relevance import is_vehicle
 from driver_tl_ros.trajectory.tracking.tracks import Tracks
-from driver_tl_ros.trajectory.tracking.trails import Trails
+from driver_tl_ros.trajectory.tracking.trails import OwnPath, Trails
 from driver_tl_ros.trajectory.tracking.windows import (
     FUTURE,
     NEIGHBOUR_TICKS,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from enum import IntEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,6 +22,20 @@ TRAIL_TICKS = np.array([-8, -4, 0, 8, 16, 24, 32, 40])
 TRAIL_NOW = 2  # the index of tick 0
 ROAD_POINTS = 6
 MOVING = 2.85  # m over the observed 1.9 s, which is 1.5 m/s
+
+JERK = 1.0  # m/s³, typical of driving
+ACCELERATION = 3.0  # m/s²
+UNKNOWN_NOISE = 0.05  # m, assumed of a track too short to tell
+
+_DIFFERENCES = [np.diff(np.eye(PAST), order, axis=0) for order in range(5)]
+_PENALTY = sum(
+    _DIFFERENCES[order].T @ _DIFFERENCES[order] / (size * PERIOD**order) ** 2
+    for order, size in ((2, ACCELERATION), (3, JERK))
+)
+_STIFFNESS, _SHAPES = np.linalg.eigh(_PENALTY)
+_STIFFNESS[:2] = 0  # a straight line at constant speed costs exactly nothing
+# The mean length of a fourth difference of unit white noise in the plane.
+_ROUGHNESS = np.linalg.norm(_DIFFERENCES[4][0]) * np.sqrt(np.pi / 2)
 
 
 class Report(IntEnum):
@@ -140,3 +154,26 @@ def as_pairs(points: Array) -> Array:
 def as_points(pairs: Array) -> Array:
     """Real (..., 2) as complex (...)."""
     return pairs[..., 0] + 1j * pairs[..., 1]
+
+
+class Kinematics(NamedTuple):
+    noise: Array  # (n,) m per axis
+    path: Array  # (n, PAST) smoothed
+    velocity: Array  # (n,) at the present
+    acceleration: Array  # (n, PAST - 2)
+
+    def constant_velocity(self) -> Array:
+        """(n, FUTURE)"""
+        return self.path[:, -1:] + self.velocity[:, None] * HORIZON
+
+
+def estimate_motion(windows: Windows) -> Kinematics:
+    """Whittaker's smoother, as stiff as each window's own roughness calls for."""
+    past, age = windows.past.astype(complex), windows.age
+    measured = np.arange(PAST - 4) >= PAST - age[:, None]
+    rough = (np.abs(past @ _DIFFERENCES[4].T) * measured).sum(1) / _ROUGHNESS
+    noise = np.where(age > 4, rough / np.maximum(age - 4, 1), UNKNOWN_NOISE)
+    path = (past @ _SHAPES / (1 + noise[:, None] ** 2 * _STIFFNESS)) @ _SHAPES.T
+    acceleration = path @ _DIFFERENCES[2].T / PERIOD**2
+    velocity = (path[:, -1] - path[:, -2]) / PERIOD + acceleration[:, -1] * PERIOD / 2
+    return Kinematics(noise, path, velocity, acceleration)

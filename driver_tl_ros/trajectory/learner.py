@@ -1,26 +1,61 @@
-"""The trajectory predictor's background learner: which traffic is learnt, and when."""
+"""Learning in the car: which traffic is collected, and when it is worth an update."""
 
 from __future__ import annotations
 
 from collections import Counter, deque
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from driver_tl_ros.learning.learner import BackgroundLearner, Store
 from driver_tl_ros.learning.workers import Worker
 from driver_tl_ros.parameters.trajectory import Trajectory
-from driver_tl_ros.samples import Array, Navigation
-from driver_tl_ros.trajectory.adaptation.buffer import WindowBuffer
-from driver_tl_ros.trajectory.adaptation.events import HISTORY, TrafficEvent, UpdateScore
-from driver_tl_ros.trajectory.adaptation.model_file import StoredModel, starting_model
-from driver_tl_ros.trajectory.adaptation.pose_drift import PoseDrift
-from driver_tl_ros.trajectory.adaptation.update import UpdateJob, UpdateResult
+from driver_tl_ros.samples import PERIOD, Array, Navigation
+from driver_tl_ros.trajectory.dgsm.memory import is_held_out
+from driver_tl_ros.trajectory.dgsm.model_file import StoredModel, starting_model
+from driver_tl_ros.trajectory.dgsm.update import UpdateJob, UpdateResult
 from driver_tl_ros.trajectory.scenarios.detector import ScenarioDetector
-from driver_tl_ros.trajectory.tracking.recordings import instructive
+from driver_tl_ros.trajectory.tracking.observer import Labelled, instructive
 from driver_tl_ros.trajectory.tracking.view import View
+from driver_tl_ros.trajectory.tracking.windows import HORIZON, PAST, Windows, is_moving
+
+HISTORY = 500  # events and scores kept
 
 SWAP = 3.0  # m of jump in a label: the id has moved to another object
+
+CAPACITY = 6000  # windows
+MIN_NEW = 100  # windows since the last update
+# Of moving vehicles. With one, updates passed by luck on KITTI's development sequences.
+MIN_HELD_OUT, MIN_VEHICLES = 20, 2
+# Each update of one scenario gains less than the one before, so they come ever more rarely.
+WAITS = (0, 250, 700, 2000, 6000)  # ticks before each; set on the simulated demo drive
+
+# Set on KITTI's development sequences, whose visual odometry is about 3 % long.
+PRIOR = 300.0  # (m/s)² of the car's speed: three windows at 10 m/s
+MEMORY = 200_000.0  # likewise
+PARKED = 1.0  # s without driving
+SLOWEST = 1.2  # m/s; an object that seems faster is really moving
+MAX_DRIFT = 0.24  # m/s, so that a parked vehicle's future never leaves it by a metre
+
+
+class TrafficEvent(NamedTuple):
+    """A scenario change, an update, or a switch to or from a fallback."""
+
+    time: float
+    kind: str  # change, new, known, adopted, rejected, fallback or reset
+    text: str
+    scenario: int  # the one it concerns; 0 for none
+
+
+class UpdateScore(NamedTuple):
+    """ADE in metres on one scenario's held-out vehicles, around one update."""
+
+    time: float
+    scenario: int
+    before: float  # of the weights in use until then
+    after: float  # of those in use from then on: the same, if the update was rejected
+    constant_velocity: float
 
 
 class TrajectoryLearner(BackgroundLearner[StoredModel, UpdateResult]):
@@ -116,3 +151,70 @@ class TrajectoryLearner(BackgroundLearner[StoredModel, UpdateResult]):
             text = f"scenario {result.scenario} goes from {before:.2f} to {after:.2f} m"
             self.note("adopted", text, result.scenario)
         return not result.refusal
+
+
+class WindowBuffer:
+    """Labelled views from the tick `start` on."""
+
+    def __init__(self, start: int = 0) -> None:
+        self._start = start
+        self._views: deque[View] = deque()
+        self._count = 0
+        self._new = 0
+        self._taken = start  # the tick
+        self._not_before = 0
+
+    def since(self, tick: int) -> WindowBuffer:
+        """The buffer of a new scenario, which began at `tick`."""
+        buffer = WindowBuffer(tick)
+        for view in self._views:
+            buffer.add(view)
+        return buffer
+
+    def add(self, view: View) -> None:
+        if view.tick < self._start:
+            return
+        self._views.append(view)
+        self._count += len(view.numbers)
+        self._new += len(view.numbers)
+        while self._count > CAPACITY:
+            self._count -= len(self._views.popleft().numbers)
+
+    def due(self, tick: int, updates: int) -> bool:
+        """Whether to update a scenario that has had this many `updates`."""
+        waited = tick - self._taken >= WAITS[min(updates, len(WAITS) - 1)]
+        if self._new < MIN_NEW or tick < self._not_before or not waited:
+            return False
+        self._not_before = tick + 10  # counting again at every tick would cost latency
+        moving = np.concatenate(
+            [view.numbers[is_moving(view.windows.past)] for view in self._views]
+        )
+        held_out = moving[is_held_out(moving)]
+        enough = MIN_HELD_OUT <= len(held_out) <= len(moving) - MIN_HELD_OUT
+        return enough and len(np.unique(held_out)) >= MIN_VEHICLES
+
+    def take(self, tick: int) -> Labelled:
+        """Everything gathered, for an update that starts now."""
+        self._new, self._taken = 0, tick
+        return Labelled.of(self._views)
+
+
+class PoseDrift:
+    """An error of the odometry's scale or direction moves all that stands along with the car."""
+
+    def __init__(self) -> None:
+        self._product, self._square = 0j, PRIOR
+
+    def learn(self, windows: Windows) -> None:
+        apparent = (windows.past[:, -1] - windows.past[:, 0]) / ((PAST - 1) * PERIOD)
+        ego = windows.ego[:, 1] * ((windows.unmoved > PARKED) & (np.abs(apparent) < SLOWEST))
+        square = self._square + float((np.abs(ego) ** 2).sum())
+        keep = min(MEMORY / square, 1)
+        self._product = keep * (self._product + complex(apparent @ ego.conj()))
+        self._square = keep * square
+
+    def paths(self, windows: Windows) -> Array:
+        """(n, FUTURE): how far each parked vehicle will seem to move. Zero for the others."""
+        drift = self._product / self._square * windows.ego[:, 1]
+        drift *= (windows.unmoved > 0.25) * MAX_DRIFT / np.abs(drift).clip(MAX_DRIFT)
+        return drift[:, None] * HORIZON.astype(np.float32)

@@ -1,28 +1,120 @@
-"""Scenario detection and in-car learning on the test recordings as one unlabelled stream."""
+"""The trajectory predictor as it runs in the car: on real trackers, and on sites as one stream."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from driver_tl_ros.experiments.trajectory.data import NOISE, SEQUENCE, TEST_STRIDE, find_benchmarks
-from driver_tl_ros.experiments.trajectory.runs import constant_velocity
-from driver_tl_ros.offline.fleet import Fleet
+from driver_tl_ros.errors import UserError
+from driver_tl_ros.evaluation.datasets import kitti, r3
+from driver_tl_ros.evaluation.datasets.interaction import (
+    NOISE,
+    SEQUENCE,
+    TEST_STRIDE,
+    find_benchmarks,
+)
+from driver_tl_ros.evaluation.papers.trajectory_runs import constant_velocity
+from driver_tl_ros.offline.fleet import Fleet, split
 from driver_tl_ros.offline.tracks.track_files import TrackTable, read_tracks
 from driver_tl_ros.parameters import Parameters
 from driver_tl_ros.report.tables import Cell, Table
-from driver_tl_ros.samples import PERIOD, Navigation, Objects
+from driver_tl_ros.report.traffic import GROUPS, PREDICTORS
+from driver_tl_ros.samples import PERIOD, Navigation, Objects, Sample
 from driver_tl_ros.trajectory.futures import Futures
-from driver_tl_ros.trajectory.predictor import TrajectoryPredictor
-from driver_tl_ros.trajectory.sensing.frames import Frame
-from driver_tl_ros.trajectory.status import TrajectoryStatus
+from driver_tl_ros.trajectory.predictor import TrajectoryPredictor, TrajectoryStatus
+from driver_tl_ros.trajectory.tracking.frames import Frame
 from driver_tl_ros.trajectory.tracking.windows import FUTURE, PAST, as_pairs, as_points
+
+# Fixed before any tuning. All other drives are held out.
+DEVELOPMENT = ("0000", "0001", "0003", "0004", "0005", "0007", "scenario_002", "scenario_007")
+PAUSE = 2.0  # s between drives in a row, which ends every track
+Drives = Mapping[str, Sequence[Sample]]
 
 IN_TIME = 60.0  # s
 Visit = tuple[str, list[TrackTable]]
+
+
+def moving_car(
+    data: list[Path], out: Path, parameters: Parameters, seeds: int, fleet: Fleet
+) -> list[Table]:
+    """The predictor as `replay` runs it, on real trackers' objects from a moving car."""
+    alone: list[list[Cell]] = []
+    in_a_row: list[list[Cell]] = []
+    roads: list[list[Cell]] = []
+    for source, drives in _sources(data).items():
+        tasks = [*drives.values(), list(_joined(drives))]
+        played, failures = split(fleet.attempt(partial(play, parameters=parameters), tasks, source))
+        if failures:
+            raise failures[0]
+        statuses = dict(zip(drives, played, strict=False))
+        for part, developed in ("development", True), ("held out", False):
+            chosen = [each for name, each in statuses.items() if (name in DEVELOPMENT) == developed]
+            alone += _rows(f"{source}, {part}", chosen)
+        in_a_row += _rows(source, played[-1:])
+        for name, status in statuses.items():
+            named = [
+                f"{e.text.rpartition(': ')[2]} ({e.time:.0f} s)"
+                for e in status.events
+                if e.kind in ("new", "known")
+            ]
+            roads.append(
+                [source, name, drives[name][-1].time, status.scenario_changes, ", ".join(named)]
+            )
+    columns = ["Data", "Objects", "Futures", *PREDICTORS.values(), "In the 95 % region"]
+    note = "Average displacement error over 4 s, in metres; lower is better."
+    return [
+        Table("moving_car", "Each drive from the starting weights", columns, alone, note),
+        Table("moving_car_in_a_row", "All drives in a row, learning throughout", columns, in_a_row),
+        Table(
+            "moving_car_roads",
+            "Road types",
+            ["Data", "Drive", "Seconds", "Changes", "Found"],
+            roads,
+        ),
+    ]
+
+
+def play(samples: Sequence[Sample], parameters: Parameters) -> TrajectoryStatus:
+    with TrajectoryPredictor(parameters) as predictor:
+        for sample in samples:
+            predictor.update(sample)
+        return predictor.status()
+
+
+def _sources(data: Sequence[Path]) -> dict[str, Drives]:
+    found: dict[str, Drives] = {}
+    for folder in data:
+        for source in kitti.OBJECTS:
+            if sequences := kitti.load(folder, source):
+                found[f"KITTI {source}"] = sequences
+        if r3.find(folder):
+            found["R3"] = {drive.driver: drive.samples for drive in r3.load(folder)}
+    if not found:
+        raise UserError(
+            "name a folder with R3's expert/scenario_NNN, or with KITTI's label_02/NNNN.txt and "
+            "each sequence's camera poses in NNNN/CameraTrajectory.txt"
+        )
+    return found
+
+
+def _joined(drives: Drives) -> Iterator[Sample]:
+    start = 0.0
+    for samples in drives.values():
+        yield from (sample._replace(time=start + sample.time) for sample in samples)
+        start += samples[-1].time + PAUSE
+
+
+def _rows(label: str, statuses: Sequence[TrajectoryStatus]) -> Iterator[list[Cell]]:
+    for group, title in GROUPS.items():
+        if scores := [status.drive[group] for status in statuses if group in status.drive]:
+            counts = [each.futures for each in scores]
+            table = [[*(getattr(s, name).ade for name in PREDICTORS), s.coverage] for s in scores]
+            *errors, coverage = np.average(table, 0, counts).tolist()
+            yield [label, title, sum(counts), *errors, f"{100 * coverage:.1f} %"]
 
 
 class Played(NamedTuple):
@@ -31,16 +123,19 @@ class Played(NamedTuple):
     status: TrajectoryStatus
 
 
-def run(
+def scenario_changes(
     data: list[Path], out: Path, parameters: Parameters, seeds: int, fleet: Fleet
 ) -> list[Table]:
+    """Scenario detection and in-car learning, on the test recordings as one unlabelled stream."""
     sites = find_benchmarks(data, parameters, fleet)
     tables = {name: [read_tracks(path) for path in sites[name].test_files] for name in SEQUENCE}
     streams = {"in order": [(name, tables[name]) for name in SEQUENCE]}
     for seed in range(seeds):
         rng = np.random.default_rng(seed)
         streams[f"shuffled, twice each, 10 cm noise (seed {seed})"] = _two_rounds(tables, rng)
-    played = {name: _play(visits, parameters, learn=False) for name, visits in streams.items()}
+    played = {
+        name: _play_sites(visits, parameters, learn=False) for name, visits in streams.items()
+    }
     detection = Table(
         "scenario_changes",
         "Scenario changes in one unlabelled stream",
@@ -51,7 +146,7 @@ def run(
         [[name, *_detections(streams[name], each)] for name, each in played.items()],
         "A late detection counts as a false alarm. A return is to other recordings of a site.",
     )
-    learnt = _play(streams["in order"], parameters, learn=True)
+    learnt = _play_sites(streams["in order"], parameters, learn=True)
     steady = [constant_velocity(sites[name].test).ade for name in SEQUENCE]
     columns = [
         [*each, np.mean(each)] for each in (steady, played["in order"].errors, learnt.errors)
@@ -91,7 +186,7 @@ def site_objects(table: TrackTable, start: float, label: object) -> Iterator[Obj
         yield Objects(time, True, ids, as_pairs(frame.points), unknown[:, 0], unknown)
 
 
-def _play(visits: Sequence[Visit], parameters: Parameters, learn: bool) -> Played:
+def _play_sites(visits: Sequence[Visit], parameters: Parameters, learn: bool) -> Played:
     predictor = TrajectoryPredictor(parameters)
     predictor.pause(not learn)
     now, starts, means = 0.0, [], []

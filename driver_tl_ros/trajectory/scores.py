@@ -1,18 +1,33 @@
-"""Choose the weights, and the network or a kinematic model, by recent error. Calibrate."""
+"""Published futures against what then happened: the drive's scores, and the choice of model."""
 
 from __future__ import annotations
 
 import math
+from enum import IntEnum
+from typing import NamedTuple
 
 import numpy as np
 
 from driver_tl_ros.samples import PERIOD, Array, ObjectClass
 from driver_tl_ros.trajectory.model.calibration import LEVEL, widened
-from driver_tl_ros.trajectory.model.mixture import Mixture
-from driver_tl_ros.trajectory.scoring.candidates import Candidates, Group
-from driver_tl_ros.trajectory.tracking.motion import Kinematics
+from driver_tl_ros.trajectory.model.network import Mixture
+from driver_tl_ros.trajectory.tracking.relevance import is_vehicle
 from driver_tl_ros.trajectory.tracking.view import View
-from driver_tl_ros.trajectory.tracking.windows import HORIZON, coordinates, is_moving
+from driver_tl_ros.trajectory.tracking.windows import (
+    HORIZON,
+    PAST,
+    Kinematics,
+    Windows,
+    coordinates,
+    is_moving,
+)
+
+# The least-squares line through five positions, at every future step.
+_FIVE = np.arange(-4, 1)
+_LINE = np.linalg.pinv(np.vander(_FIVE, 2)).T @ np.vander(HORIZON / PERIOD, 2).T
+
+MISS = 2.0  # m from the nearest mode's end, as in the Argoverse benchmark
+ALL = "all"
 
 # Set on KITTI's and R3's development drives.
 MEMORY = 50  # scored ticks: about 20 s
@@ -30,6 +45,101 @@ STROLLING = 0.25  # m/s; a slower pedestrian or cyclist is standing
 _LOG_SCALES = np.log([0.1 + np.array([[0.35], [0.2]]) * HORIZON**2] * len(ObjectClass))
 _LOG_SCALES[ObjectClass.PEDESTRIAN] = np.log(0.1 + 0.25 * HORIZON**1.3)
 _LOG_SCALES[ObjectClass.CYCLIST] = np.log(0.1 + np.array([[0.35], [0.3]]) * HORIZON**1.6)
+
+
+class PathErrors(NamedTuple):
+    """Metres; lower is better."""
+
+    ade: float  # the average displacement error over 4 s
+    fde: float  # the final one
+
+
+class GroupScores(NamedTuple):
+    """Of the objects that remained in sight for 4 s, sampled every 0.4 s."""
+
+    futures: int
+    published: PathErrors  # of the likeliest path
+    starting_weights: PathErrors
+    constant_velocity: PathErrors  # a line through the last five positions
+    smoothed_velocity: PathErrors  # constant velocity from the smoother
+    standing_still: PathErrors
+    best_of_six: PathErrors
+    miss_rate: float  # the share with no mode ending within 2 m
+    coverage: float  # the share that ended inside the 95 % region
+
+
+class Group(IntEnum):
+    """Standing objects are many and easy, so a mean over all would hide the moving ones."""
+
+    MOVING = 0  # vehicles that went 2.85 m in the last 1.9 s
+    STANDING = 1  # the other vehicles with 2 s of past
+    NEW = 2  # vehicles seen for less than that
+    VULNERABLE = 3  # pedestrians and cyclists
+
+
+class Candidates(NamedTuple):
+    """Each in its object's own frame. Paths are (n, FUTURE)."""
+
+    groups: Array  # (n,) of Group
+    published: Mixture
+    learnt: Array  # the main path of the latest weights, published or not, without the drift
+    starting: Array  # likewise, of the starting weights
+    smoothed: Array  # constant velocity, from the smoother
+    kinematic: Array  # what is published where the network is not
+    drift: Array  # of the car's pose, which is added to the network's paths
+
+    def select(self, rows: Array) -> Candidates:
+        return Candidates(
+            self.groups[rows], self.published.select(rows), *(p[rows] for p in self[2:])
+        )
+
+
+def groups_of(view: View) -> Array:
+    groups = np.where(is_moving(view.windows.past), Group.MOVING.value, Group.STANDING.value)
+    groups[view.windows.age < PAST] = Group.NEW
+    groups[~is_vehicle(view.classes)] = Group.VULNERABLE
+    return groups
+
+
+def line_through_five(past: Array) -> Array:
+    """Constant velocity (n, FUTURE) as the literature has it, from the last five positions."""
+    return past[:, -len(_FIVE) :] @ _LINE
+
+
+class DriveScorer:
+    """Sums the errors of each Group."""
+
+    def __init__(self) -> None:
+        self._errors = np.zeros((len(Group), 6, 2))  # by group and PathErrors of GroupScores
+        self._futures, self._misses, self._checked, self._inside = np.zeros((4, len(Group)))
+
+    def add(self, candidates: Candidates, windows: Windows, checked: Array, inside: Array) -> None:
+        """Of the rows `checked`, `inside` says which ended in their region."""
+        modes, groups = candidates.published.paths(), candidates.groups
+        rivals = candidates.starting, line_through_five(windows.past), candidates.smoothed
+        paths = np.concatenate([np.stack([*rivals, 0 * rivals[0]], 1), modes], 1)
+        distances = np.abs(paths - windows.future[:, None])
+        errors = np.stack([distances.mean(2), distances[..., -1]], 2)
+        best = errors[:, 4:].min(1, keepdims=True)
+        np.add.at(self._errors, groups, np.concatenate([errors[:, [4, 0, 1, 2, 3]], best], 1))
+        self._futures += np.bincount(groups, minlength=len(Group))
+        self._misses += np.bincount(groups, best[:, 0, 1] > MISS, len(Group))
+        self._checked += np.bincount(groups[checked], minlength=len(Group))
+        self._inside += np.bincount(groups[checked], inside, len(Group))
+
+    def scores(self) -> dict[str, GroupScores]:
+        """By the group's name in lower case, and for `all`. A group not yet seen is left out."""
+        parts = {group.name.lower(): [group.value] for group in Group} | {
+            ALL: list(range(len(Group)))
+        }
+        return {name: self._of(rows) for name, rows in parts.items() if self._checked[rows].any()}
+
+    def _of(self, rows: list[int]) -> GroupScores:
+        counts = self._futures[rows]
+        errors = [PathErrors(*pair) for pair in (self._errors[rows].sum(0) / counts.sum()).tolist()]
+        coverage = np.average(self._inside[rows] / self._checked[rows].clip(1), weights=counts)
+        misses = self._misses[rows].sum() / counts.sum()
+        return GroupScores._make([int(counts.sum()), *errors, float(misses), float(coverage)])
 
 
 def kinematic_paths(view: View, motion: Kinematics, groups: Array) -> Array:

@@ -1,37 +1,38 @@
-"""Learning sites in a given order, and scoring the result. Shared beginnings are learnt once."""
+"""The runner of the trajectory studies: it learns sites in a given order, and scores the result."""
 
 from __future__ import annotations
 
 import copy
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 from rich.console import Console
 from threadpoolctl import threadpool_limits
 
-from driver_tl_ros.experiments.trajectory.data import Benchmark
-from driver_tl_ros.experiments.trajectory.families.base import FamilyModel
-from driver_tl_ros.experiments.trajectory.families.ewc import ElasticModel
-from driver_tl_ros.experiments.trajectory.families.generative import GenerativeModel
-from driver_tl_ros.experiments.trajectory.families.progressive import ProgressiveModel
+from driver_tl_ros.evaluation.datasets.interaction import Benchmark
+from driver_tl_ros.evaluation.papers.continual_rivals import (
+    ElasticModel,
+    FamilyModel,
+    GenerativeModel,
+    ProgressiveModel,
+)
 from driver_tl_ros.parameters.trajectory import Trajectory
 from driver_tl_ros.samples import Array
-from driver_tl_ros.trajectory.adaptation.model_file import starting_model
-from driver_tl_ros.trajectory.adaptation.site_learning import site_scenario
-from driver_tl_ros.trajectory.dgsm.algorithm import learn_scenario
-from driver_tl_ros.trajectory.dgsm.memory import Scenario
-from driver_tl_ros.trajectory.dgsm.methods import Schedule, site_schedule
+from driver_tl_ros.trajectory.dgsm.algorithm import learn_scenario, site_scenario
+from driver_tl_ros.trajectory.dgsm.memory import Scenario, Schedule, site_schedule
+from driver_tl_ros.trajectory.dgsm.model_file import starting_model
 from driver_tl_ros.trajectory.model.calibration import covered
-from driver_tl_ros.trajectory.model.default_model import DefaultModel
-from driver_tl_ros.trajectory.model.models import TrajectoryModel
-from driver_tl_ros.trajectory.tracking.motion import estimate_motion
-from driver_tl_ros.trajectory.tracking.recordings import Labelled
-from driver_tl_ros.trajectory.tracking.windows import Windows
+from driver_tl_ros.trajectory.model.default_model import DefaultModel, TrajectoryModel
+from driver_tl_ros.trajectory.tracking.observer import Labelled
+from driver_tl_ros.trajectory.tracking.windows import Windows, estimate_motion
 
+JOINT = "joint training"  # as a method: all the sites at once, for as many steps as in turn
 BLOCK = 1000  # windows scored at once
+Order = tuple[str, ...]
 FAMILIES: dict[str, type[FamilyModel]] = {
     "EWC": ElasticModel,
     "generative replay": GenerativeModel,
@@ -87,54 +88,62 @@ def score(model: TrajectoryModel, windows: Windows) -> SiteScores:
 
 
 class Runs:
-    """The default model under one seed, trained as `learn-tracks` trains it."""
+    """The default model, trained as `learn-tracks` trains it. Scores are means over the seeds.
 
-    def __init__(self, sites: Mapping[str, Benchmark], parameters: Trajectory, seed: int) -> None:
-        self.sites = sites
-        self.parameters = replace(parameters, seed=parameters.seed + seed)
-        self._stages: dict[tuple[str, ...], Stage] = {}
+    An `order` names the sites that were learnt in turn. A shared beginning is learnt only once.
+    """
 
-    def untrained(self) -> TrajectoryModel:
+    def __init__(self, sites: Mapping[str, Benchmark], parameters: Trajectory, seeds: int) -> None:
+        self.sites, self.parameters = sites, parameters
+        self.seeds = range(parameters.seed, parameters.seed + seeds)
+        self.stage, self.tested = cache(self._stage), cache(self._tested)
+
+    def untrained(self, seed: int) -> TrajectoryModel:
         return DefaultModel(starting_model(self.parameters).weights, self.parameters.device)
 
     def schedule(self, windows: int, parameters: Trajectory) -> Schedule:
         return site_schedule(windows, parameters)
 
-    def after(self, method: str, order: Sequence[str]) -> Stage:
+    def steady(self, order: Order) -> list[SiteScores]:
+        return [constant_velocity(self.sites[name].test) for name in order]
+
+    def final(self, method: str, order: Order) -> list[SiteScores]:
+        return [self.tested(method, order, name) for name in order]
+
+    def when_learnt(self, method: str, order: Order) -> list[SiteScores]:
+        return [self.tested(method, order[: i + 1], name) for i, name in enumerate(order)]
+
+    def forgetting(self, method: str, order: Order) -> float:
+        """How much ADE has grown since each site was learnt, on average over all but the last."""
+        past = self.final(method, order)[:-1], self.when_learnt(method, order)[:-1]
+        return mean(past[0]).ade - mean(past[1]).ade
+
+    def on(self, method: str, order: Order, windows: Windows) -> SiteScores:
+        return mean(score(self.stage(method, order, seed).model, windows) for seed in self.seeds)
+
+    def seconds(self, method: str, order: Order) -> float:
+        return float(np.mean([self.stage(method, order, seed).seconds for seed in self.seeds]))
+
+    def _tested(self, method: str, order: Order, site: str) -> SiteScores:
+        if FAMILIES.get(method) is ProgressiveModel and site in order:
+            order = order[: order.index(site) + 1]  # that site's column has been frozen since
+        return self.on(method, order, self.sites[site].test)
+
+    def _stage(self, method: str, order: Order, seed: int) -> Stage:
         if not order:
-            model = self.untrained()
+            model = self.untrained(seed)
             return Stage(FAMILIES[method](model.weights()) if method in FAMILIES else model)
-        key = (method, *order)
-        if key not in self._stages:
-            before = self.after(method, order[:-1])
-            seen = self.sites[order[-1]].train
-            self._stages[key] = self._learn(before, seen, method, len(order), " ".join(key))
-        return self._stages[key]
-
-    def joint(self, order: Sequence[str]) -> Stage:
-        """All the sites at once, for as many steps as learning them in turn takes."""
-        seen = Labelled.join([self.sites[name].train for name in order])
-        return self._learn(Stage(self.untrained()), seen, "fine-tune", 1, "joint", len(order))
-
-    def final(self, method: str, order: Sequence[str]) -> list[SiteScores]:
-        model = self.after(method, order).model
-        return [
-            score(
-                model.for_site(i) if isinstance(model, ProgressiveModel) else model,
-                self.sites[name].test,
-            )
-            for i, name in enumerate(order)
-        ]
-
-    def when_learnt(self, method: str, order: Sequence[str]) -> list[SiteScores]:
-        stages = [self.after(method, order[: count + 1]) for count in range(len(order))]
-        return [score(s.model, self.sites[n].test) for s, n in zip(stages, order, strict=True)]
+        earlier = () if method == JOINT else order[:-1]
+        before, learnt_now = self.stage(method, earlier, seed), order[len(earlier) :]
+        seen = Labelled.join([self.sites[name].train for name in learnt_now])
+        Console(stderr=True).print(f"seed {seed}: {method} {' '.join(order)}", highlight=False)
+        method = "fine-tune" if method == JOINT else "replay" if method in FAMILIES else method
+        parameters = replace(self.parameters, method=method, seed=seed)
+        return self._learn(before, seen, parameters, len(earlier) + 1, len(learnt_now))
 
     def _learn(
-        self, before: Stage, seen: Labelled, method: str, number: int, label: str, sites: int = 1
+        self, before: Stage, seen: Labelled, parameters: Trajectory, number: int, sites: int
     ) -> Stage:
-        Console(stderr=True).print(f"seed {self.parameters.seed}: {label}", highlight=False)
-        parameters = replace(self.parameters, method="replay" if method in FAMILIES else method)
         rng = np.random.default_rng([parameters.seed, number])
         start = time.process_time()
         with threadpool_limits(1):
@@ -148,13 +157,8 @@ class Runs:
             learnt = learn_scenario(model, before.scenarios, current, parameters, schedule, rng)
             model.conclude([each.held_out for each in learnt.scenarios])
         seconds = time.process_time() - start
-        if method == "fine-tune":  # it reads no memory
+        if parameters.method == "fine-tune":  # it reads no memory
             return Stage(model, learnt.scenarios, seconds)
         parts = [part for each in learnt.scenarios for part in (each.memory, each.held_out)]
         size = sum(array.nbytes for part in parts for array in part.arrays().values())
         return Stage(model, learnt.scenarios, seconds, sum(learnt.allocation.values()), size)
-
-
-def forgetting(when_learnt: Sequence[SiteScores], final: Sequence[SiteScores]) -> float:
-    """How much ADE has grown since each site was learnt, on average over all but the last."""
-    return float(np.mean([b.ade - a.ade for a, b in zip(when_learnt, final, strict=True)][:-1]))

@@ -1,4 +1,4 @@
-"""The sites of the trajectory experiments, with their training and test recordings."""
+"""INTERACTION's and NGSIM's sites, with their training and test recordings."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from driver_tl_ros.offline.fleet import Fleet
 from driver_tl_ros.offline.tracks.sites import Site
 from driver_tl_ros.offline.tracks.track_files import read_tracks
 from driver_tl_ros.parameters import Parameters
-from driver_tl_ros.trajectory.tracking.recordings import Labelled, labelled_views
+from driver_tl_ros.trajectory.tracking.observer import Labelled, labelled_views
 from driver_tl_ros.trajectory.tracking.windows import PAST, Windows
 
 # INTERACTION's folders, and the recordings that its makers set aside for validation.

@@ -3,21 +3,21 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from importlib.util import find_spec
 from typing import NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from driver_tl_ros.errors import MissingPackageError, UserError
 from driver_tl_ros.parameters.trajectory import Trajectory
 from driver_tl_ros.samples import Array
-from driver_tl_ros.trajectory.adaptation.model_file import StoredModel
-from driver_tl_ros.trajectory.dgsm.memory import Scenario, split
-from driver_tl_ros.trajectory.dgsm.methods import update_schedule
-from driver_tl_ros.trajectory.model.availability import require_device
+from driver_tl_ros.trajectory.dgsm.memory import Scenario, split, update_schedule
+from driver_tl_ros.trajectory.dgsm.model_file import StoredModel
+from driver_tl_ros.trajectory.model.calibration import HeldOutErrors, held_out_errors
 from driver_tl_ros.trajectory.model.network import Weights
-from driver_tl_ros.trajectory.model.scoring import HeldOutErrors, held_out_errors
 from driver_tl_ros.trajectory.scenarios.road_types import RoadType
-from driver_tl_ros.trajectory.tracking.recordings import Labelled
+from driver_tl_ros.trajectory.tracking.observer import Labelled
 from driver_tl_ros.trajectory.tracking.windows import Windows, is_moving
 
 VALIDATED = 600  # held-out windows of the current scenario, at most
@@ -107,3 +107,24 @@ def refusal(errors: dict[int, HeldOutErrors], current: int, attained: dict[int, 
         if not after <= allowed:
             return f"scenario {number} would go from {before:.3f} to {after:.3f} m"
     return ""
+
+
+def require_torch() -> None:
+    """Check without importing it, which takes seconds and hundreds of megabytes."""
+    if find_spec("torch") is None:
+        raise MissingPackageError(
+            "learning trajectories needs PyTorch: run `pip install torch --index-url "
+            "https://download.pytorch.org/whl/cpu` (in a ROS workspace, follow docs/install.md "
+            "instead), or set trajectory.enabled:=false for steering alone"
+        )
+
+
+def require_device(name: str) -> None:
+    require_torch()
+    import torch
+
+    try:
+        torch.zeros(1, device=name).item()
+    except (RuntimeError, AssertionError, ImportError) as error:  # each backend has its own
+        reason = str(error).partition("\n")[0]
+        raise UserError(f"trajectory.device is {name!r}, which cannot be used: {reason}") from error
