@@ -52,6 +52,7 @@ setup(
     install_requires=[
         "cantools>=39",
         "charset-normalizer>=2",
+        "clevercsv>=0.8",
         "jinja2>=3",
         "matplotlib>=3.5",
         "mcap>=1.1",

@@ -55,7 +55,7 @@ def inspect(
 
 
 def _show(inspection: Inspection) -> None:
-    from driver_tl_ros.recordings.timing import GAP
+    from driver_tl_ros.recordings.inspection import GAP
     from driver_tl_ros.report.tables import Table
 
     _show_contents(inspection)
@@ -73,7 +73,7 @@ def _show(inspection: Inspection) -> None:
 
 def _show_contents(inspection: Inspection) -> None:
     from driver_tl_ros.recordings.bags.bag import Bag
-    from driver_tl_ros.recordings.can_logs.log import CanLog
+    from driver_tl_ros.recordings.can_logs import CanLog
     from driver_tl_ros.report.tables import Table
 
     def roles(name: str) -> str:

@@ -1,20 +1,32 @@
-"""What a recording shows about the settings that it needs."""
+"""What a recording shows about the settings that it needs.
+
+The signals are found, their clocks compared, and the result is run through the signal check.
+"""
 
 from __future__ import annotations
 
+import math
+import statistics
 from collections import defaultdict
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.parameters import Parameters
+from driver_tl_ros.parameters.inputs import Inputs
 from driver_tl_ros.parameters.loading import from_values, to_values
 from driver_tl_ros.recordings.bags.bag import Bag
 from driver_tl_ros.recordings.bags.standard import ROLE_OF
 from driver_tl_ros.recordings.kinds import Log
-from driver_tl_ros.recordings.proposals.proposing import propose
+from driver_tl_ros.recordings.proposals import propose
 from driver_tl_ros.recordings.reading import Recording
-from driver_tl_ros.recordings.timing import Timing, clock_corrections
-from driver_tl_ros.recordings.trials import Trial, trial
+from driver_tl_ros.recordings.signal_search import QUANTITIES, Basis
+from driver_tl_ros.samples import RATE
+from driver_tl_ros.signals.aligner import Aligner
+from driver_tl_ros.signals.checks.check import SignalCheck
+from driver_tl_ros.signals.checks.response import SteeringResponse
+from driver_tl_ros.signals.checks.tally import Tally
+from driver_tl_ros.signals.checks.turning import Evidence
 from driver_tl_ros.signals.checks.verdict import Fault
 from driver_tl_ros.signals.messages.catalog import DEFAULTS
 from driver_tl_ros.signals.messages.steering import UnsignedAngleError
@@ -33,6 +45,80 @@ MIN_ROAD_SAMPLES = 10
 MAX_WITHHELD = 0.05  # share of the ticks, above which nothing is estimated
 MAX_UNCERTAINTY = 0.25  # relative
 RATIOS = (5.0, 40.0)  # an estimate outside is not a steering ratio
+SMALL_WHEELBASE = 1.6  # m: a kart or a model car, whose ratio may be near 1
+SPEED_UNITS_APART = (1.5, 6.0)  # how much too large steering looks if km/h or mph are read as m/s
+# What leaves out an optional signal, by the setting that named it; the least useful first.
+OPTIONAL: dict[str, dict[str, Any]] = {
+    "navigation.heading_field": {"navigation.heading_field": NO_TOPIC},
+    "navigation.position_fields": {"navigation.position_fields": [NO_TOPIC]},
+    "yaw_rate.field": {"yaw_rate.topic": NO_TOPIC, "yaw_rate.field": ""},
+    "yaw_rate.signals": {"yaw_rate.topic": NO_TOPIC, "yaw_rate.signals": []},
+}
+ENOUGH = 300 * RATE  # rejected ticks that settle a remedy, without reading on
+GAP = 0.5  # s without a sample
+PAUSE = 10.0  # s
+# Seconds by which a stream may be off before its clock is blamed, and not its latency.
+MAX_LATENCY = {"steering": 0.5, "navigation": 0.5}
+MAX_OTHER_LATENCY = 1.0
+
+
+class Timing:
+    """One stream's rate, gaps and clock."""
+
+    def __init__(self) -> None:
+        self.samples = self.gaps = self.repeats = self.reversals = 0
+        self.longest_gap = 0.0
+        self._last = math.nan
+        self._steps, self._seconds = 0, 0.0
+        self._leads: list[float] = []  # one a second
+        self._due = -math.inf
+
+    def add(self, received: float, stamp: float) -> None:
+        step, self._last = stamp - self._last, stamp
+        self.samples += 1
+        self.gaps += step > GAP
+        self.repeats += step == 0
+        self.reversals += step < 0
+        if 0 <= step < PAUSE:
+            self._steps, self._seconds = self._steps + 1, self._seconds + step
+        if step > self.longest_gap:
+            self.longest_gap = step
+        if received >= self._due:
+            self._due = received + 1
+            self._leads.append(stamp - received)
+
+    @property
+    def rate(self) -> float:
+        """Samples a second, long pauses aside."""
+        return self._steps / self._seconds if self._seconds else 0.0
+
+    @property
+    def lead(self) -> float:
+        """Seconds by which stamps are typically ahead of the time of arrival."""
+        return statistics.median(self._leads)
+
+    @property
+    def frozen(self) -> bool:
+        """The stamp hardly ever moves on, so it cannot be the time of the measurement."""
+        return self.repeats > 0.9 * self.samples
+
+
+class Trial(NamedTuple):
+    """One reading through the signal check."""
+
+    tally: Tally
+    correction: Fault | None  # the next to make
+    evidence: Evidence
+    response: SteeringResponse
+    unit: str  # what `steering.unit` came to
+    notes: list[str]  # on navigation's conventions, and on dropped messages
+    turns: bool  # the car has a yaw rate
+
+    @property
+    def following(self) -> int:
+        """Ticks in which steering follows the car's turning, if perhaps mirrored or scaled."""
+        mendable = sum(ticks for verdict, ticks in self.tally.faults() if verdict.remedy)
+        return self.tally.confirmed + mendable
 
 
 class Inspection:
@@ -47,20 +133,45 @@ class Inspection:
         self.timings: dict[str, Timing] = {}  # by role, before any `time_offset` is corrected
         self.notes: list[str] = []
         self.reasons: dict[str, str] = {}  # for each setting that was changed
+        # How the units are known. A bag's are those of its messages' types.
+        given = parameters.steering.unit != "auto"
+        self._units = {
+            "steering": Basis.CERTAIN if given and not isinstance(log, Bag) else Basis.CONVENTION
+        }
 
     def run(self) -> None:
         """Raises UserError where no settings can be found; what was learnt until then stays."""
         self._propose()
         assignment = self._choose_topics()
         self._check_clocks()
+        self._ask_if_guessed("speed")
         if "steering" in assignment.chosen and "navigation" not in assignment.missing:
             self._check_signals()
+        self._ask_if_guessed("steering")
 
     def _propose(self) -> None:
-        for values, reason in propose(self.log, self.parameters):
+        for values, reason, role, basis in propose(self.log, self.parameters):
             self._set(values, reason)
-            if values:
-                self.notes.append(f"found {', '.join(values)}: {reason}")
+            self._units[role] = basis
+            named = {
+                name: value
+                for name, value in values.items()
+                if name != f"{role}.unit" or basis is not Basis.GUESS
+            }
+            if named:
+                self.notes.append(f"{_typed(named)}: {reason}")
+
+    def _ask_if_guessed(self, role: str) -> None:
+        if self._units.get(role) is Basis.GUESS:
+            raise self._question(role, f"the file neither states nor shows the unit of its {role}")
+
+    def _question(self, role: str, cause: str) -> UserError:
+        units = list(QUANTITIES[role])
+        others = ", or steering.scale for a signal in no such unit" * (role == "steering")
+        return UserError(
+            f"{self.log.path}: {cause}. Add -p {role}.unit:=UNIT, which is "
+            f"{', '.join(units[:-1])} or {units[-1]}{others}"
+        )
 
     def _set(self, values: dict[str, Any], reason: str) -> None:
         self.parameters = self._with(values)
@@ -136,12 +247,69 @@ class Inspection:
     def _check_signals(self) -> None:
         for _ in range(ATTEMPTS):
             result = trial(self.log, self.parameters)
-            if not (mend := result.correction or self._better_unit(result)):
+            if mend := result.correction or self._better_unit(result):
+                mend = self._allowed(mend, result)
+                self._set(dict(mend.remedy), mend.reason)
+                self.notes.append(f"{mend.reason}; the file has {mend.settings}")
+            elif not self._leave_out_a_misfit(result):
                 self._conclude(result)
                 return
-            self._set(dict(mend.remedy), mend.reason)
-            self.notes.append(f"{mend.reason}; the file has {mend.settings}")
         raise UserError(f"no settings make the signals agree: {'; '.join(result.tally.notes())}")
+
+    def _allowed(self, mend: Fault, result: Trial) -> Fault:
+        """Steering's size shows only the product of unit, ratio and wheelbase.
+
+        So a remedy for it must not overrule a known unit, nor hide a small vehicle.
+        """
+        remedy, excess = dict(mend.remedy), result.evidence.excess
+        if not remedy.keys() & {"steering.unit", "steering.scale"}:
+            return mend
+        cause = f"steering is {excess:.2g} times what the car's turning implies"
+        least, most = SPEED_UNITS_APART
+        if self._units.get("speed") is Basis.CONVENTION and least < excess < most:
+            raise self._question("speed", f"{cause}, if the speed is in m/s")
+        steering, wheelbase = self.parameters.steering, self.parameters.vehicle.wheelbase
+        unit, certain = (
+            str(remedy.get("steering.unit", "")),
+            self._units["steering"] is Basis.CERTAIN,
+        )
+        same_measure, small = unit.endswith(result.unit[-3:]), wheelbase < SMALL_WHEELBASE
+        ratio = round(steering.ratio * (result.evidence.scale if small else excess), 1)
+        unset = steering.ratio == Parameters().steering.ratio
+        if (
+            unset
+            and excess < 1
+            and (ratio > 0.5 if small else certain and not same_measure and ratio > 1.5)
+        ):
+            reason = f"{cause}; estimated for a wheelbase of {wheelbase:g} m"
+            return Fault(reason, remedy=(("steering.ratio", ratio),))
+        if (certain and not same_measure) or (not unit and excess < 1):
+            raise UserError(
+                f"{self.log.path}: read as {result.unit[-3:]}, {cause} for a ratio of "
+                f"{steering.ratio:g} and a wheelbase of {wheelbase:g} m. For a small vehicle, "
+                "add -p vehicle.wheelbase:=METRES; else set steering.unit or steering.scale"
+            )
+        return mend
+
+    def _leave_out_a_misfit(self, result: Trial) -> bool:
+        """An optional signal that was only found is dropped, if the drive is sound without it."""
+        tally = result.tally
+        if tally.rejected <= MAX_WITHHELD * tally.ticks:
+            return False
+        (worst, _), *_ = tally.faults()
+        for setting, values in OPTIONAL.items():
+            if setting not in self.reasons or (parameters := self._with(values)) == self.parameters:
+                continue
+            without = trial(self.log, parameters)
+            # With nothing left to check steering against, its own faults would vanish too.
+            checked = without.following >= tally.confirmed + tally.rejected / 2
+            if checked or (
+                worst.blame == "navigation" and without.tally.rejected < tally.rejected / 2
+            ):
+                self._set(values, f"left out, because {worst.reason}")
+                self.notes.append(f"{setting} is left out, because {worst.reason}")
+                return True
+        return False
 
     def _better_unit(self, result: Trial) -> Fault | None:
         """Degrees at the tyre pass for radians at the wheel: they are only 3.8 times apart."""
@@ -157,8 +325,13 @@ class Inspection:
         if not tally.confirmed and tally.rejected > tally.ticks / 2:
             raise UserError(f"{self.log.path}: {'; '.join(tally.notes())}")
         self.notes += [note for note in result.notes if note not in self.notes] + tally.notes()
+        if tally.confirmed:
+            self._units["steering"] = Basis.CERTAIN
         if not tally.confirmed and not result.turns:
-            self.notes.append("steering: sign and unit are NOT confirmed, so check them yourself")
+            self.notes.append(
+                "steering: sign and unit are NOT confirmed, since nothing shows the car's turning. "
+                "If it is positive to the right, add -p steering.sign:=-1"
+            )
         elif not tally.confirmed:
             self.notes.append(
                 "steering: sign, unit and ratio are NOT confirmed, and nothing is learnt until "
@@ -189,3 +362,43 @@ class Inspection:
             and RATIOS[0] < ratio < RATIOS[1]
         ):
             self._set({"steering.ratio": ratio}, f"estimated {basis}")
+
+
+def trial(log: Log, parameters: Parameters) -> Trial:
+    recording = Recording(log, parameters, REQUIRED)
+    unit = recording.converter.steering_unit
+    check, aligner, tally = SignalCheck(parameters, unit), Aligner(), Tally()
+    turns = False
+    for state in (state for _, sample in recording.samples() for state in aligner.add(sample)):
+        turns = turns or not math.isnan(state.yaw_rate)
+        tally.add(check.update(state))
+        if tally.rejected == ENOUGH and check.verdict.rejected and tally.remedy():
+            break
+    converter = recording.converter
+    # What the converter has corrected by itself comes first: the verdicts before that are void.
+    made = converter.navigation.motion.corrections() if converter.navigation else None
+    verdict = tally.remedy()
+    correction = made or (verdict and Fault(verdict.reason, verdict.blame, verdict.remedy))
+    notes = [*converter.findings(), *filter(None, converter.problems().split(" | "))]
+    return Trial(tally, correction, check.evidence, check.response, unit, notes, turns)
+
+
+def clock_corrections(timings: Mapping[str, Timing], inputs: Inputs) -> dict[str, Any]:
+    """The `time_offset` of each stream that is off.
+
+    Of steering and navigation, the one nearer to the recorder's clock is taken to be right.
+    """
+    reference = min(
+        (timings[role].lead for role in MAX_LATENCY if role in timings), key=abs, default=0.0
+    )
+    return {
+        f"{role}.time_offset": round(getattr(inputs, role).time_offset - ahead, 3)
+        for role, timing in timings.items()
+        if abs(ahead := timing.lead - reference) > MAX_LATENCY.get(role, MAX_OTHER_LATENCY)
+    }
+
+
+def _typed(values: Mapping[str, Any]) -> str:
+    """Settings as in a sentence."""
+    texts = (" + ".join(v) if isinstance(v, list) else str(v) for v in values.values())
+    return ", ".join(f"{name} is {text}" for name, text in zip(values, texts, strict=True))

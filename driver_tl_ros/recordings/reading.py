@@ -11,10 +11,9 @@ from driver_tl_ros.parameters.inputs import Inputs
 from driver_tl_ros.recordings.bags.bag import Bag
 from driver_tl_ros.recordings.bags.reader import BagReader, BagTransforms
 from driver_tl_ros.recordings.bags.standard import ROLE_OF
-from driver_tl_ros.recordings.can_logs.log import CanLog
-from driver_tl_ros.recordings.can_logs.reader import CanReader
+from driver_tl_ros.recordings.can_logs import CanLog, CanReader
+from driver_tl_ros.recordings.column_reader import ColumnReader
 from driver_tl_ros.recordings.kinds import Log, open_log
-from driver_tl_ros.recordings.tables.reader import ColumnReader
 from driver_tl_ros.samples import Objects, Sample
 from driver_tl_ros.signals.conversion import Converter
 from driver_tl_ros.signals.messages.catalog import CAN, NAVIGATION_PARTS

@@ -68,7 +68,7 @@ def test_damage_costs_only_the_damaged_part_and_is_stated(table):
     check("drive.log", table)
     Path("cut.log.gz").write_bytes(gzip.compress("".join(lines).encode())[:-3000])
     Path("cut.blf").write_bytes(Path(write_frames("a.blf", frames_of(table))).read_bytes()[:-3000])
-    for name, words in ("drive.log", "skipped"), ("cut.log.gz", "is lost"), ("cut.blf", "is lost"):
+    for name, words in ("drive.log", "2 of"), ("cut.log.gz", "is lost"), ("cut.blf", "is lost"):
         recording = Recording(name, load_parameters(None, SETTINGS))
         assert len(list(recording.samples())) > len(table)
         assert words in str(recording.notes)
@@ -100,3 +100,97 @@ def test_a_bag_of_frames_needs_only_the_dbc(table, with_unit):
     found = load_parameters("drive_params.yaml")
     assert bool(found.speed.signals) != with_unit
     check(path, table, found)
+
+
+def spaced(frame):
+    return frame.data.hex(" ").upper()
+
+
+ASC = "date Die Mär 5 10:00:00.000 2024\nbase hex  timestamps {}\nno internal events logged\n"
+# Each file's header, and a frame's line from the frame and the time since the frame before.
+LINES = {
+    "screen.txt": (
+        "",
+        lambda f, _: (
+            f" ({f.timestamp:.6f})  can0  {f.arbitration_id:03X}   [8]  {spaced(f)}   '....'"
+        ),
+    ),
+    "steps.log": (
+        "",
+        lambda f, step: (
+            f" ({step:010.6f})  can0  RX - -  {f.arbitration_id:03X}   [8]  {spaced(f)}"
+        ),
+    ),
+    "savvy.csv": (
+        "Time Stamp,ID,Extended,Dir,Bus,LEN,D1,D2,D3,D4,D5,D6,D7,D8\n",
+        lambda f, _: (
+            f"{f.timestamp * 1e6:.0f},{f.arbitration_id:08X},false,Rx,0,8,{f.data.hex(',')},"
+        ),
+    ),
+    "relative.asc": (
+        ASC.format("relative"),
+        lambda f, step: f"{step:.6f} 1 {f.arbitration_id:X} Rx d 8 {spaced(f)}",
+    ),
+    "negative.asc": (
+        ASC.format("absolute").replace("Die Mär 5", "5. 3."),
+        lambda f, _: f"{f.timestamp - 101:.6f} 1 {f.arbitration_id:X} Rx d 8 {spaced(f)}",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", LINES)
+def test_every_text_format_gives_the_drive_and_counts_its_frames(table, name):
+    frames, (header, line) = list(frames_of(table[:60], 100 - table["time"][0])), LINES[name]
+    steps = np.diff([each.timestamp for each in frames], prepend=100)
+    Path(name).write_text(header + "\n".join(map(line, frames, steps)), "cp1252")
+    check(name, table[:60])
+    recording = Recording(name, load_parameters(None, SETTINGS))
+    assert list(recording.samples()) and recording.log.counts() == (len(frames), 0)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("  can0  100   [2]  0C FF\n", "no times"),
+        ("(1.0) can0 0C8#0000000000000000\n" + "(1.1) can0 0C8#0\n" * 20, "too much is lost"),
+    ],
+)
+def test_a_log_that_cannot_give_the_drive_says_why(text, words):
+    Path("drive.log").write_text(text)
+    with pytest.raises(UserError, match=words):
+        Recording("drive.log", load_parameters(None, SETTINGS))
+
+
+def test_j1939_matches_by_group_and_follows_the_one_sender_that_has_the_value(table):
+    Path("lorry.dbc").write_text(
+        f"BO_ {0x98F009FE} VDC2: 8 X\n"
+        ' SG_ SteeringWheelAngle : 0|16@1+ (0.0009765625,-31.374) [0|0] "rad" X\n'
+        ' SG_ YawRate : 24|16@1+ (0.0001220703125,-3.92) [0|0] "rad/s" X\n'
+        f'BO_ {0x98FEF1FE} CCVS: 8 X\n SG_ Speed : 8|16@1+ (0.00390625,0) [0|0] "km/h" X\n'
+    )
+    turning, moving = cantools.database.load_file("lorry.dbc").messages
+    frames = []
+    for row in table.itertuples():
+        for number, data in (
+            (
+                0x0CF0090B,
+                turning.encode(
+                    {"SteeringWheelAngle": row.steering, "YawRate": row.yaw_rate}, strict=False
+                ),
+            ),
+            (0x18FEF121, b"\xff" * 8),
+            (0x18FEF100, moving.encode({"Speed": 3.6 * row.speed}, strict=False)),
+            (0x18FEF10B, moving.encode({"Speed": 3.0 * row.speed}, strict=False)),
+        ):
+            frames.append(can.Message(DATE + row.time, number, True, data=data, channel=0))
+    inspect(Path(write_frames("lorry.log", frames)), overrides=["steering.dbc:=lorry.dbc"])
+    check("lorry.log", table, load_parameters("lorry_params.yaml"))
+
+
+def test_an_unfinalised_mdf_file_is_read_and_left_as_it_is(table):
+    pytest.importorskip("asammdf")
+    content = bytearray(Path(write_frames("a.mf4", frames_of(table[:60]))).read_bytes())
+    content[:8], content[60] = b"UnFinMF ", 1  # the flag for counts of records that are out of date
+    Path("a.mf4").write_bytes(content)
+    check("a.mf4", table[:60])
+    assert Path("a.mf4").read_bytes() == content

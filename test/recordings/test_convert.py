@@ -9,7 +9,7 @@ from scipy.ndimage import gaussian_filter1d
 from driver_tl_ros import read_samples
 from driver_tl_ros.cli.convert import convert
 from driver_tl_ros.errors import UserError
-from driver_tl_ros.recordings.clock_matching import Motions, match
+from driver_tl_ros.recordings.merging import Motions, match
 from driver_tl_ros.samples import Navigation, Steering
 
 

@@ -9,9 +9,9 @@ from log_files import DATE, degrees_of, write_channels
 from driver_tl_ros import load_parameters, read_samples
 from driver_tl_ros.cli.inspect import inspect
 from driver_tl_ros.errors import UserError
-from driver_tl_ros.recordings.finding import recordings_in
+from driver_tl_ros.recordings import mdf, tables
+from driver_tl_ros.recordings.kinds import recordings_in
 from driver_tl_ros.recordings.reading import Recording
-from driver_tl_ros.recordings.tables import mdf, text
 from driver_tl_ros.samples import Navigation, Steering
 
 CLEAN = "time,steering,speed\n1000.5,0.25,10\n1000.6,-0.5,11.5\n1000.7,0.75,12\n"
@@ -62,7 +62,7 @@ def test_a_table_as_people_save_it_gives_the_clean_values(content):
 
 
 def test_a_time_of_day_runs_on_past_midnight(monkeypatch):
-    monkeypatch.setattr(text, "ROWS", 2)
+    monkeypatch.setattr(tables, "BLOCK_BYTES", 40)
     times = "01/02/2024 23:59:59.8", "01/02/2024 23:59:59.9", "02/02/2024 00:00:00.0"
     wheel, _ = read(saved("time,steering,speed\n" + "".join(f"{t},0,1\n" for t in times)))
     assert np.diff(wheel[:, 0]) == pytest.approx([0.1, 0.1])
@@ -73,7 +73,8 @@ def test_a_cell_that_is_no_number_is_named_and_an_empty_one_is_no_reading():
     recording = Recording(path, load_parameters())
     assert [sample.time for _, sample in recording.samples()] == [1000.5] * 2 + [1000.7] * 2
     assert [note for note in recording.notes if "dropped" in note] == [
-        "steering: cells that hold no number are dropped, first 'oops' in line 3"
+        "drive.csv: 1 of 3 values of steering are dropped: they are no numbers, as 'oops'; "
+        "the first is in line 3"
     ]
 
 
@@ -85,7 +86,7 @@ def test_a_cell_that_is_no_number_is_named_and_an_empty_one_is_no_reading():
         ("a.csv", CLEAN.replace("speed", "v"), "speed.field"),
         ("a.csv", CLEAN.replace("time", "when"), "table.time_field"),
         ("a.csv", CLEAN.replace("speed", "speed [ft/s]"), "set speed.unit"),
-        ("a.csv", CLEAN.replace("speed", "steering"), "several columns"),
+        ("a.csv", CLEAN.replace("steering,speed", "Steering,steering_deg"), "several columns"),
         ("a.csv", CLEAN.replace("0.5,0", "0.9,0").replace("0.7,", "0.1,"), "sort them"),
         ("a.parquet", "PAR1 and no more", "Parquet"),
         ("a.mf4", "MDF     4.10", "MDF"),
@@ -111,7 +112,7 @@ def test_an_automation_signal_is_read_and_a_missing_one_is_not_passed_over():
     [
         ("Elapsed [s]", "carState.steeringAngleDeg", "carState.vEgo"),
         ("%time", "field.steering_wheel_angle", "field.twist.linear.x"),
-        ("Zeit", "Lenkwinkel [°]", "Geschwindigkeit"),
+        ("Zeit", "Lenkwinkel [°]", "Geschwindigkeit [m/s]"),
     ],
 )
 def test_inspect_finds_columns_and_degrees_where_there_is_no_yaw_rate(table, names, capsys):

@@ -42,6 +42,10 @@ def unit_name(text: str, quantity: Quantity) -> str:
     return next((name for name, (_, spelt) in quantity.items() if re.fullmatch(spelt, text)), "")
 
 
+def is_unit(text: str) -> bool:
+    return any(unit_name(text, each) for each in (ANGLE, TURN_RATE, SPEED, TIME))
+
+
 def factor_of(text: str, quantity: Quantity) -> float | None:
     name = unit_name(text, quantity)
     return quantity[name][0] if name else None

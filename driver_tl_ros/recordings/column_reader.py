@@ -13,17 +13,20 @@ import numpy as np
 
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.parameters.inputs import Inputs
-from driver_tl_ros.recordings.tables.columns import Column, ColumnFile, Readings
-from driver_tl_ros.samples import Sample
+from driver_tl_ros.recordings.columns import Column, ColumnFile, Readings, cells_of
+from driver_tl_ros.recordings.series import SAME_HEADING, SAME_SPEED, Track, speed_misfit, survey
+from driver_tl_ros.samples import Array, Sample
+from driver_tl_ros.signals.aligner import MAX_STEERING_GAP
 from driver_tl_ros.signals.conversion import Converter
 from driver_tl_ros.signals.messages.catalog import COLUMN, MOTION, NAVIGATION_PARTS, POSE_COLUMNS
 from driver_tl_ros.signals.messages.motion_signals import UNITS
-from driver_tl_ros.signals.messages.units import ANGLE, unit_name
+from driver_tl_ros.signals.messages.units import ANGLE, SPEED, unit_name
 from driver_tl_ros.signals.roles import NO_TOPIC, Assignment, Choice, switched_off, topic_setting
 
 # A column of one of these names needs no setting. They are in the order in which a row is read.
 SIGNALS = ("automation", "lane_offset", "indicator", "steering", "yaw_rate", "speed")
 POSITION = ("latitude", "longitude")
+MIN_STEPS = 20  # between readings, that show their rate
 
 
 class ColumnReader:
@@ -32,17 +35,19 @@ class ColumnReader:
     def __init__(self, table: ColumnFile, inputs: Inputs, roles: Collection[str]) -> None:
         self._table, self.inputs, self.assignment = table, inputs, Assignment()
         self._columns: dict[str, list[str]] = {}  # by role
-        table.time_column(inputs.table)
+        self._negated: set[str] = set()
+        self._time = table.time_column(inputs.table)
         if "navigation" in roles:
             roles = (*roles, *MOTION)
             self._choose_pose()
         for role in (role for role in SIGNALS if role in roles):
             self._choose_signal(role)
         if "speed" in self._columns:
-            self.assignment.left_out |= switched_off(self._columns)
+            misfits = self._leave_out_misfits()
+            self.assignment.left_out |= switched_off(self._columns) | misfits
         else:  # the other parts of navigation give no sample without it
             for part in self._columns.keys() & NAVIGATION_PARTS:
-                del self._columns[part], self.assignment.chosen[part]
+                self._drop(part)
 
     @cached_property
     def span(self) -> tuple[float, float]:
@@ -55,15 +60,19 @@ class ColumnReader:
         names = self._names()
         topics = {choice.topic: role for role, choice in self.assignment.chosen.items()}
         handlers = np.array([converter.handlers[topic] for topic in topics], object)
-        in_rows = self._table.time_column(self.inputs.table) is not None
+        rate_checked = "steering" not in self._columns
         for block in self._table.blocks(names, self.inputs.table):
             by_name = dict(zip(names, block, strict=True))
+            by_name |= {
+                name: Readings(by_name[name].times, -by_name[name].values) for name in self._negated
+            }
+            rate_checked = rate_checked or self._check_rate(by_name[self._columns["steering"][0]])
             parts = [_paired(*(by_name[n] for n in self._columns[r])) for r in topics.values()]
             times = np.concatenate([part.times for part in parts])
             values = np.concatenate([part.values.astype(object) for part in parts])
             by_value = np.repeat(handlers, [len(part.times) for part in parts])
             # Rows keep the file's order, so that a jump back in time stays one.
-            turns = np.tile(np.arange(len(block[0].times)), len(parts)) if in_rows else times
+            turns = np.tile(np.arange(len(block[0].times)), len(parts)) if self._time else times
             order = np.argsort(turns, kind="stable")
             order = order[np.concatenate([~np.isnan(part.values) for part in parts])[order]]
             for handler, value, time in zip(
@@ -71,6 +80,51 @@ class ColumnReader:
             ):
                 for sample in handler(value, time):
                     yield time, sample
+        for role in self._columns.keys() & {"steering", "speed", "automation"}:
+            self._table.refuse_large_loss(cells_of(self._columns[role][0]))
+
+    def _check_rate(self, steering: Readings) -> bool:
+        """Whether there were enough readings to tell."""
+        steps = np.diff(steering.times[np.isfinite(steering.values)])
+        if len(steps := steps[steps > 0]) < MIN_STEPS:
+            return False
+        if (step := np.percentile(steps, 25)) > MAX_STEERING_GAP:
+            hint = (
+                f". If time is not in {self._time.unit}, set table.time_unit" if self._time else ""
+            )
+            raise UserError(
+                f"{self._table.path}: the time between steering readings is {step:.2g} s, and must "
+                f"be under {MAX_STEERING_GAP} s{hint}"
+            )
+        return True
+
+    def _leave_out_misfits(self) -> dict[str, str]:
+        """A position or heading that no setting names must fit the drive. Gives the reasons."""
+        settings = self.inputs.navigation
+        named = settings.position_fields and (
+            settings.heading_field or "heading" not in self._columns
+        )
+        if named or "position" not in self._columns:
+            return {}
+        names = [name for role in ("speed", *POSE_COLUMNS) for name in self._columns.get(role, ())]
+        values = survey(self._table, names, self.inputs.table)
+        if not values:
+            return {}
+        speed, first, second, *heading = (
+            values[n] * (-1 if n in self._negated else 1) for n in names
+        )
+        track = Track(settings.position, first, second)
+        if not settings.position_fields and not _follows(track, speed * self.inputs.speed.scale):
+            why = f"the track in {names[1]} and {names[2]} does not agree with the speed"
+            for part in self._columns.keys() & POSE_COLUMNS:
+                self._drop(part)
+            return {"position": why}
+        turned = settings.heading_sign != 1 or settings.mount_yaw
+        unchecked = settings.heading_field or turned or not heading
+        if not unchecked and track.heading_fit(heading[0], settings.heading_unit) < SAME_HEADING:
+            self._drop("heading")
+            return {"heading": "it does not fit the track; check navigation.heading_unit"}
+        return {}
 
     def _names(self) -> list[str]:
         return list(dict.fromkeys(name for names in self._columns.values() for name in names))
@@ -78,13 +132,17 @@ class ColumnReader:
     def _choose_pose(self) -> None:
         settings = self.inputs.navigation
         given = settings.position_fields
-        if len(given) not in (0, 2):
-            raise UserError("navigation.position_fields takes two columns")
-        if settings.position == "reckoned":
+        if settings.position == "reckoned" or given == (NO_TOPIC,):
             return
-        pair = [self._column("position", name, bool(given)) for name in given or POSITION]
+        if len(given) not in (0, 2):
+            raise UserError(f"navigation.position_fields takes two columns, or {NO_TOPIC}")
+        names = given or POSITION
+        pair = [self._column("position", name.removeprefix("-"), bool(given)) for name in names]
         if not (pair[0] and pair[1]):
             return
+        self._negated = {
+            c.name for c, name in zip(pair, names, strict=True) if c and name[0] == "-"
+        }
         self._take("position", pair[0], pair[1])
         named = settings.heading_field
         if named.lower() == NO_TOPIC:
@@ -126,10 +184,12 @@ class ColumnReader:
     def _column(self, role: str, name: str, named: bool) -> Column | None:
         found, path = self._table.find(name), self._table.path
         setting = topic_setting(role) if role in POSE_COLUMNS else f"{role}.field"
-        if len(found) > 1:
+        if len({each.name.partition("#")[0] for each in found}) > 1:
+            if role in POSE_COLUMNS and not named:
+                return None
             listed = ", ".join(each.name for each in found)
             raise UserError(
-                f"{path}: several columns fit {role} ({listed}): set {setting}, or rename one"
+                f"{path}: several columns fit {role} ({listed}): set {setting} to one of them"
             )
         if named and not found:
             close = difflib.get_close_matches(name, [each.name for each in self._table.columns])
@@ -141,11 +201,24 @@ class ColumnReader:
         self._columns[role] = [each.name for each in columns]
         topic = " and ".join(self._columns[role])
         label = "columns" if len(columns) > 1 else "column"
-        self.assignment.chosen[role] = Choice(topic, COLUMN, f"{role}: {label} {topic}")
+        note = f"{role}: {label} {topic}"
+        if role == "steering" and self._time:
+            note += f"; time: column {self._time.name}, in {self._time.unit}"
+        self.assignment.chosen[role] = Choice(topic, COLUMN, note)
+
+    def _drop(self, role: str) -> None:
+        self._negated -= set(self._columns.pop(role))
+        del self.assignment.chosen[role]
 
     def _change(self, group: str, **values: Any) -> None:
         changed: Any = replace(getattr(self.inputs, group), **values)
         self.inputs = replace(self.inputs, **{group: changed})
+
+
+def _follows(track: Track, speeds: Array) -> bool:
+    """In any unit, since the track corrects a wrong one. A short drive shows nothing against it."""
+    misfits = [speed_misfit(track.speed, speeds * size) for size, _ in SPEED.values()]
+    return np.isnan(misfits[0]) or np.nanmin(misfits) < SAME_SPEED
 
 
 def _paired(first: Readings, second: Readings | None = None) -> Readings:

@@ -1,0 +1,102 @@
+"""A file of named columns, whatever its format."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from driver_tl_ros.errors import MissingPackageError, UserError
+from driver_tl_ros.parameters.inputs import TableInput
+from driver_tl_ros.recordings.counts import CountedFile
+from driver_tl_ros.samples import Array
+from driver_tl_ros.signals.messages.units import is_unit
+
+ROWS = 20_000  # held at once
+MAX_COLUMNS = 20_000
+# `Speed [km/h]`, or RaceCapture's `Speed|"mph"|0|150|10`.
+_STATED_UNIT = re.compile(r'(.+?)\s*(?:[\[({]([^\[\](){}]*)[\])}]|\|"?([^|"]*)"?\|.*)')
+
+
+class Column(NamedTuple):
+    name: str  # as in the file; a repeated name gets a number, as `speed#2`
+    stem: str  # its words in lower case, without the unit, as `steering_angle`
+    unit: str  # as in the file; may be empty
+
+
+class Readings(NamedTuple):
+    """Some rows of one column."""
+
+    times: Array  # seconds
+    values: Array  # NaN for an empty cell
+
+
+class ColumnFile(CountedFile):
+    """Opening it lists the columns. No file stays open between readings."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self.columns: list[Column] = []
+
+    def blocks(self, names: Sequence[str], settings: TableInput) -> Iterator[list[Readings]]:
+        """The named columns, one stretch of time after another."""
+        raise NotImplementedError
+
+    def time_column(self, settings: TableInput) -> Column | None:
+        """With the unit that it is read in. None where each column brings its own times."""
+        return None
+
+    def find(self, name: str) -> list[Column]:
+        """The column of exactly this name, or else those of the same words."""
+        exact = [each for each in self.columns if each.name == name]
+        stem = column(name).stem
+        return exact or [each for each in self.columns if each.stem == stem]
+
+
+def column(name: str, unit: str = "") -> Column:
+    """The unit may be in the name, as in `Speed [km/h]` and `speed_kmh`."""
+    stem = re.sub(r"^\[.*?\](?=\w)", "", name)  # OxTS puts the unit's serial number in front
+    if found := _STATED_UNIT.fullmatch(stem):
+        stem, unit = found[1], unit or found[2] or found[3] or ""
+    stem = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", stem).lower()
+    words = re.findall(r"[^\W_]+|°", stem)
+    for count in () if found else (4, 3, 2, 1):
+        ending = "".join(words[-count:])
+        if len(words) > count and is_unit(ending):
+            words, unit = words[:-count], unit or ending
+            break
+    return Column(name, "_".join(words), unit.strip("[](){}- "))
+
+
+def numbered(path: Path, columns: Iterable[Column]) -> list[Column]:
+    """With a name of its own for each: `speed`, `speed#2`, `speed#3`."""
+    seen, result = Counter[str](), []
+    for each in columns:
+        seen[each.name] += 1
+        repeat = seen[each.name]
+        result.append(each._replace(name=f"{each.name}#{repeat}") if repeat > 1 else each)
+    if len(result) > MAX_COLUMNS:
+        raise UserError(f"{path} has more than the limit of {MAX_COLUMNS} columns")
+    return result
+
+
+def cells_of(name: str) -> str:
+    """What the Count of one column is called."""
+    return f"values of {name}"
+
+
+def optional_package(module: str, requirement: str, path: Path) -> Any:
+    """The advice holds NumPy's version, since ROS's messages and SciPy are built against it."""
+    try:
+        return import_module(module)
+    except ImportError:
+        raise MissingPackageError(
+            f'to read {path}, run `pip install "{requirement}" numpy=={np.__version__}`. If no '
+            "version fits this NumPy, keep it, and use `driver-tl convert` from a virtual "
+            "environment without ROS"
+        ) from None

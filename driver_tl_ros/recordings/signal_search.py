@@ -1,0 +1,233 @@
+"""Which of many signals are steering, speed and yaw rate, and in which units.
+
+Names and stated units come first. The data chooses among the signals that those leave, and
+settles a missing unit where only one is physically possible.
+"""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from enum import Enum, auto
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from driver_tl_ros.recordings.columns import column
+from driver_tl_ros.recordings.series import (
+    MOVING,
+    SAME_SPEED,
+    Series,
+    changes,
+    correlation,
+    levels,
+    peak,
+    speed_misfit,
+)
+from driver_tl_ros.samples import Array
+from driver_tl_ros.signals.checks.response import CHARACTERISTIC_SPEED
+from driver_tl_ros.signals.messages.units import ANGLE, SPEED, TURN_RATE, unit_name
+
+QUANTITIES = {"steering": ANGLE, "speed": SPEED, "yaw_rate": TURN_RATE}
+FASTEST = 70.0  # m/s
+GRIP = 10.0  # m/s^2 sideways, on a road
+RACING_GRIP = 25.0  # m/s^2
+LOCK = 4 * math.pi  # rad: two turns of the wheel from its centre
+SPIN = 4.0  # rad/s
+GAIN = 40.0  # m: a usual steering ratio times wheelbase
+# The least correlation of steering with the car's turning: with a fitting name, or only a fitting
+# unit. They were set on the RAV4 and Genesis drives.
+BY_NAME, BY_UNIT = 0.4, 0.75
+
+# The patterns were written from opendbc's files and from loggers' exports.
+_pattern = partial(re.compile, flags=re.IGNORECASE)
+_NAMED = {
+    "steering": _pattern(
+        r"(steer|stw|str|sas|^sw).*(ang|pos)|ste(whl|pin).*_an_|lenk(rad)?winkel|_lrw$|wheel.?angle"
+        r"|angle.?(steer|volant)"
+        r"|(^|[ _])(steer|steering|steering.?wheel|swa|hwa|sas)([ _]?(deg|rad))?$"
+    ),
+    "speed": _pattern(
+        r"speed|spd|vel|geschw|vitesse|linear.x|^(v|vss|kph|kmh|mph)$|^v_?(x|ego|car|veh\w*)$|_v_"
+    ),
+    "yaw_rate": _pattern(
+        r"yaw.?(r|w|vel|speed)|yaw.*_w_|gier|gyro.?yaw|^omega$|^z.*(gyro|rot)"
+        r"|(gyro|ang\w*.?(vel|rate)|angular|omega|^w)\w*.?(z[vs]?|down|up)$"
+    ),
+}
+# What a controller asks for, by the name of the signal or of its message.
+_COMMAND = _pattern(
+    r"cmd|command|req|(?<!to)(?<!t)rq|target|desir|demand|setp|soll|wunsch|ctrl|control|lka|lta\b|ipas|_anf"
+)
+_NO_MEASUREMENT = _pattern(
+    r"valid|qual|_qf|qbit|stat(us|e)?\d*$|_sign$|_vz"
+    r"|offs|bias|count|cnt|checks|crc|_cs$|reserv|limit|max|min$"
+    r"|std|cov|accura|error|trlr|trailer|time|stamp"
+)
+_OTHER = {
+    "steering": _pattern(
+        r"rate(?!d)|speed|spd|vel|geschw|grd|gradi|torq|trq|tq|moment|yaw|gier|head|course|bearing"
+        r"|roll|pitch|slip|acc|curv|lat(?!ed|ive)|lon|trk|track|obj|lane|rear|fraction|temp|caster"
+        r"|camber|toe|lean|slope|bank|rotation|throttle|pedal|crank|cam\b|ignition"
+    ),
+    "speed": _pattern(
+        r"steer|stw|sas|lenk|lwi|ang|yaw|gier|eng|mot(?!ion)|rpm|fan|wip|set|cruise|crz|acc|rel|lead"
+        r"|obj|trk|track|lat(?!ed)|vert|north|east|down|up$|[^a-z][yz]$|wind(?!ig)|level|susp|damper"
+    ),
+    "yaw_rate": _pattern(
+        r"steer|stw|str|sas|lenk|lwi|acc|roll|pitch|forward|lateral|[^a-z][xy][vs]?$|^[xy][^a-z]"
+        r"|whe?e?l|eng|motor|shaft"
+    ),
+}
+_NO_UNIT = _pattern(r"|-|1|none|unitless|n/?a")
+_INDIRECT_SPEED = _pattern(
+    r"whe?e?l|rad_|radgeschw|_?(fl|fr|rl|rr)$|front|rear|dash|clu|disp|kombi|rough|gps"
+)
+_SI_SPEEDS = ("speed", "vEgo", "linear.x")  # ours, openpilot's and ROS's
+
+
+class Basis(Enum):
+    """How a unit is known."""
+
+    CERTAIN = auto()  # it is stated, or the data allows no other
+    CONVENTION = auto()  # the name implies it, so only clear evidence changes it
+    GUESS = auto()  # it must be confirmed, or asked for
+
+
+class Found(NamedTuple):
+    series: Series
+    unit: str
+    basis: Basis
+    reason: str
+
+
+def may_be(role: str, name: str, unit: str) -> bool:
+    """False for a command, a qualifier, and whatever is named or measured as something else."""
+    own = _own_name(name)
+    if _COMMAND.search(name) or _NO_MEASUREMENT.search(own) or _OTHER[role].search(own):
+        return False
+    if not _NAMED[role].search(own):
+        return bool(stated_unit(role, unit)) and not (role == "yaw_rate" and unit_name(unit, ANGLE))
+    garbled = not unit.isascii()  # a degree sign in another encoding
+    return bool(stated_unit(role, unit) or _NO_UNIT.fullmatch(unit) or garbled)
+
+
+def stated_unit(role: str, unit: str) -> str:
+    """Its name, if it is one of the role's."""
+    return unit_name(unit, QUANTITIES[role])
+
+
+def in_si(role: str, found: Found) -> Array:
+    return np.asarray(found.series.values * QUANTITIES[role][found.unit][0])
+
+
+def find_speed(candidates: Sequence[Series], track_speed: Array | None) -> Found | None:
+    """The one that agrees with the track, or else with other speeds."""
+    stated = {
+        each.names: each.values * SPEED[unit][0]
+        for each in candidates
+        if (unit := stated_unit("speed", each.unit))
+    }
+
+    def judged(series: Series) -> tuple[tuple[float, ...], Found]:
+        own, name = stated_unit("speed", series.unit), _own_name(series.names[0])
+        usual = name in _SI_SPEEDS and peak(series.values) < FASTEST
+        basis = Basis.CERTAIN if own else Basis.CONVENTION if usual else Basis.GUESS
+        found, fits = Found(series, own or ("m/s" if usual else "km/h"), basis, "by its name"), 0
+        rivals = [speeds for names, speeds in stated.items() if names != series.names]
+        by_track = [] if track_speed is None else [track_speed]
+        for weight, references, what in (1, rivals, "other speeds"), (2, by_track, "the track"):
+            for unit in [own] if own else SPEED:
+                speeds = series.values * SPEED[unit][0]
+                if any(speed_misfit(speeds, each) < SAME_SPEED for each in references):
+                    found = Found(series, unit, Basis.CERTAIN, f"it agrees with {what}")
+                    fits = weight
+        possible, alive = peak(in_si("speed", found)) < 2 * FASTEST, peak(series.values) > 0
+        direct, named = not _INDIRECT_SPEED.search(name), _is_named("speed", series)
+        sure = found.basis is not Basis.GUESS
+        documented = _is_documented("speed", series)  # of several, the first
+        detail = 0 if documented else levels(series.values)
+        return (possible, alive, documented, fits, direct, sure, named, detail), found
+
+    rank, best = max(map(judged, candidates), key=lambda each: each[0], default=((0,), None))
+    return best if rank[0] else None
+
+
+def find_turning(
+    candidates: Mapping[str, Sequence[Series]], speed: Array, true_rate: Array | None
+) -> dict[str, Found]:
+    """`steering` and `yaw_rate`, as far as they are found. `true_rate` is navigation's yaw rate."""
+    angles, rates = (_best_named(role, candidates[role]) for role in ("steering", "yaw_rate"))
+    # What a radian at the wheel makes of the yaw rate, by a bicycle model.
+    gain = speed / (GAIN * (1 + (speed / CHARACTERISTIC_SPEED) ** 2))
+    gain = np.where(speed > MOVING, gain, np.nan)
+    turnings: list[tuple[Series | None, Array]] = [(each, each.values) for each in rates]
+    chosen: dict[str, tuple[Series, str]] = {}
+    for references in turnings, [] if true_rate is None else [(None, true_rate)]:
+        pairs = [
+            (fit, angle, rate)
+            for rate, turning in references
+            for angle in angles
+            if (fit := _following(angle, gain, turning, rate))
+        ]
+        if pairs and not chosen:
+            fit, angle, rate = max(pairs, key=lambda pair: pair[0])
+            reason = f"steering and the car's turning correlate at {fit:.2f}"
+            chosen = {"steering": (angle, reason)} | ({"yaw_rate": (rate, reason)} if rate else {})
+    for role, each in ("steering", angles or candidates["steering"]), ("yaw_rate", rates):
+        if role not in chosen and (named := [one for one in each if _is_named(role, one)]):
+            chosen[role] = max(named, key=lambda one: levels(one.values)), "by its name alone"
+    sideways = {"steering": speed * gain, "yaw_rate": speed}
+    return {
+        role: Found(series, *_turning_unit(role, series, sideways[role]), reason)
+        for role, (series, reason) in chosen.items()
+    }
+
+
+def _following(angle: Series, gain: Array, turning: Array, rate: Series | None) -> float:
+    """How well the turning follows the angle a tick later; 0 if too poorly for their names."""
+    implied = angle.values * gain
+    fit = abs(correlation(changes(implied)[:-1], changes(turning)[1:]))
+    if _is_named("steering", angle) and (rate is None or _is_named("yaw_rate", rate)):
+        return fit if fit >= BY_NAME else 0.0
+    # Other angles of the suspension move with the steering too, but are not zero on a straight.
+    return fit if min(fit, abs(correlation(implied, turning))) >= BY_UNIT else 0.0
+
+
+def _turning_unit(role: str, series: Series, sideways: Array) -> tuple[str, Basis]:
+    """`sideways` turns the values, if they are in radians, into a lateral acceleration."""
+    if stated := stated_unit(role, series.unit):
+        return stated, Basis.CERTAIN
+    radians, degrees = QUANTITIES[role]
+    documented, lateral = _is_documented(role, series), peak(series.values * sideways)
+    if peak(series.values) > (LOCK if role == "steering" else SPIN):
+        return degrees, Basis.CONVENTION  # or counts, which the signal check would show
+    if lateral > RACING_GRIP * (3 if documented and role == "steering" else 1):
+        return degrees, Basis.CONVENTION
+    # A simulator's `steer` may as well be a share of full lock.
+    angle = 0 < lateral < GRIP and "ang" in _own_name(series.names[0]).lower()
+    return radians, Basis.CONVENTION if documented or angle or role == "yaw_rate" else Basis.GUESS
+
+
+def _best_named(role: str, candidates: Sequence[Series]) -> list[Series]:
+    """Of those that move: the ones with our own name, or else a fitting name, or else all."""
+    alive = [each for each in candidates if levels(each.values) > 1]
+    documented = [each for each in alive if _is_documented(role, each)]
+    return documented or [each for each in alive if _is_named(role, each)] or alive
+
+
+def _is_documented(role: str, series: Series) -> bool:
+    return column(series.names[0].partition("#")[0]).stem == role
+
+
+def _is_named(role: str, series: Series) -> bool:
+    return bool(_NAMED[role].search(_own_name(series.names[0])))
+
+
+def _own_name(name: str) -> str:
+    """Without its unit, and the message or topic in front, as in `/steering_report/speed`."""
+    name = re.sub(r"^\[.*?\]|\s*[\[(|#].*|[./](data|value)$", "", name)
+    name = re.sub(r"(?i)^.*(report|status|state|info)_(?=\w\w\w)", "", name)
+    return re.sub(r"^.*[./:](?=[\w ]{2,}([./][xyz])?$)", "", name)

@@ -1,1 +1,0 @@
-"""Tables and MDF files: named columns of numbers."""
