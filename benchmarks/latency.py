@@ -24,7 +24,7 @@ from sensor_msgs.msg import JointState, PointCloud2
 from benchmarks.laps import at_100_hz
 from benchmarks.rig import Rig, as_live, named, seconds
 from driver_tl_ros.nodes.base import stamp
-from driver_tl_ros.nodes.subscriptions import message_class
+from driver_tl_ros.nodes.inbox import message_class
 from driver_tl_ros.recordings.bags.standard import TOPICS, encode
 from driver_tl_ros.report.tables import Table
 from driver_tl_ros.samples import Navigation, Objects, Steering

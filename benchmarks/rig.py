@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import os
 import signal
+import struct
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
@@ -17,11 +19,12 @@ from typing import Any
 import psutil
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
+from rcl_interfaces.srv import ListParameters
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import JointState
 
-from driver_tl_ros.nodes.subscriptions import message_class
+from driver_tl_ros.nodes.inbox import message_class
 from driver_tl_ros.recordings.bags.standard import TOPICS, encode
 from driver_tl_ros.samples import Sample
 from driver_tl_ros.system import topics
@@ -32,6 +35,14 @@ PATIENCE = 300.0  # s; it runs out only when something is wrong
 TOMORROW = round(time.time()) + 86_400 - 1_700_000_000  # s after the demo drive
 LEARNING = "steering learning"
 WORKER = "driver_tl_ros.learning.process_worker"
+STEERING, TRAJECTORY = f"{topics.NAMESPACE}/steering", f"{topics.NAMESPACE}/trajectory"
+# Every Python process that the rig starts runs this first, and so reads its uptime from a file.
+SITECUSTOMIZE = """import os, struct, time
+file, real = os.open(os.path.dirname(__file__) + "/uptime", os.O_RDONLY), time.clock_gettime
+time.clock_gettime = lambda clock: (
+    struct.unpack("d", os.pread(file, 8, 0))[0] if clock == time.CLOCK_BOOTTIME else real(clock)
+)
+"""
 
 
 def seconds(stamp: Any) -> float:
@@ -44,12 +55,23 @@ def as_live(samples: Iterable[Sample], shift: float = TOMORROW) -> Iterator[Samp
 
 
 class Rig(ExitStack):
-    def __init__(self, domain: int = DOMAIN) -> None:
+    """The clock by which the nodes judge ages stands still but for `pass_time`.
+
+    So no input is late or silent merely because the machine is busy, unless `real_clock` is set.
+    """
+
+    def __init__(self, domain: int = DOMAIN, real_clock: bool = False) -> None:
         super().__init__()
         os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
         self.domain = domain
         self._processes: list[psutil.Popen] = []
         self.environment = {**os.environ, "ROS_DOMAIN_ID": str(domain)}
+        self.folder = Path(self.enter_context(tempfile.TemporaryDirectory()))  # on PYTHONPATH
+        paths = [str(self.folder), os.environ.get("PYTHONPATH")]
+        self.environment["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
+        (self.folder / "sitecustomize.py").write_text("" if real_clock else SITECUSTOMIZE)
+        self.uptime = 0.0
+        (self.folder / "uptime").write_bytes(struct.pack("d", self.uptime))
         context = rclpy.Context()
         rclpy.init(args=[], context=context, domain_id=domain)
         self.callback(context.try_shutdown)
@@ -62,6 +84,7 @@ class Rig(ExitStack):
         self.heard: dict[str, list[Any]] = defaultdict(list)
         self.statuses: dict[str, Any] = {}
         self._reports = 0
+        self._dead: set[bytes] = set()  # subscriptions that the graph may still list
         self.listen(topics.NEXT, JointState)
         self.node.create_subscription(DiagnosticArray, topics.DIAGNOSTICS, self._note, 100)
 
@@ -123,16 +146,70 @@ class Rig(ExitStack):
     def withdraw(self, topic: str) -> None:
         self.node.destroy_publisher(self._publishers.pop(topic))
 
-    def connect(self, *kinds: type, readers: int = 1) -> None:
-        """Wait until the nodes listen to these kinds of sample, and have been heard from."""
-        publishers = [self.publisher(*TOPICS[kind]) for kind in kinds]
-        self.wait(
-            lambda: (
-                self.statuses
-                and all(each.get_subscription_count() >= readers for each in publishers)
-            )
-        )
-        self.spin(0.3)
+    def kill(self, process: psutil.Process, node: str = STEERING) -> None:
+        """Kill a node, and forget what it has reported."""
+        self._dead |= {
+            gid
+            for topic, _ in self.node.get_topic_names_and_types()
+            for gid in self._readers(topic, node)
+        }
+        process.kill()
+        self.wait(lambda: not alive(process))
+        self.settle()
+        self.statuses.clear()
+
+    def pass_time(self, duration: float) -> None:
+        """Move the nodes' clock on, once they have taken all that was sent."""
+        self.settle()
+        self.uptime += duration
+        with (self.folder / "uptime").open("r+b") as file:
+            file.write(struct.pack("d", self.uptime))
+
+    def connect(self, *inputs: Any, node: str = STEERING) -> None:
+        """Wait until `node` hears these publishers or kinds of sample, and is heard in turn."""
+        names = [
+            (self.publisher(*TOPICS[each]) if isinstance(each, type) else each).topic_name
+            for each in inputs
+        ]
+        self.wait(lambda: all(self._readers(name, node) - self._dead for name in names))
+        self.introduce(node)
+        self.await_report("trajectories" if node == TRAJECTORY else "")
+
+    def await_report(self, name: str = "") -> None:
+        """Wait for diagnostics that are newer than all that was sent."""
+        self.settle()
+        self.statuses.clear()
+        self.wait(lambda: name in self.statuses if name else self.statuses)
+
+    def await_exit(self, process: psutil.Popen) -> None:
+        """Listen until the process ends, and take all that it published."""
+        self.wait(lambda: process.poll() is not None)
+        self.settle()
+
+    def _readers(self, topic: str, node: str) -> set[bytes]:
+        return {
+            bytes(each.endpoint_gid)
+            for each in self.node.get_subscriptions_info_by_topic(topic)
+            if f"{each.node_namespace}/{each.node_name}" == node
+        }
+
+    def introduce(self, node: str) -> None:
+        """Wait until `node` has discovered all of the rig's publishers, subscriptions and clients.
+
+        DDS announces them in order, so an answer to a new client proves it for all the earlier.
+        """
+        client: Any = self.node.create_client(ListParameters, f"{node}/list_parameters")
+        answers, asked_at = [], 0.0
+
+        def answered() -> bool:
+            nonlocal asked_at
+            if client.service_is_ready() and time.monotonic() - asked_at > 1:  # one may be lost
+                asked_at = time.monotonic()
+                answers.append(client.call_async(ListParameters.Request()))
+            return any(each.done() for each in answers)
+
+        self.wait(answered)
+        self.callback(self.node.destroy_client, client)
 
     def send(self, sample: Sample) -> None:
         self.publisher(*TOPICS[type(sample)]).publish(encode(sample))
@@ -155,10 +232,9 @@ class Rig(ExitStack):
                     self._executor.spin_once(0.005)
             tick = due
 
-    def settle(self, pause: float = 0.05) -> None:
+    def settle(self, workers: bool = False) -> None:
         """Wait until the nodes have done all that they can, and take what they have published."""
-        self.wait(lambda: self._idle(workers=True))
-        self.spin(pause)
+        self.wait(lambda: self._idle(workers))
         empty = 0
         while empty < 2:  # the executor also returns empty-handed between two rounds
             before = self._taken()
@@ -177,6 +253,9 @@ class Rig(ExitStack):
             threads = [
                 path for each in watched for path in Path(f"/proc/{each.pid}/task").iterdir()
             ]
+            # The rig's own DDS threads carry the messages too.
+            own = str(threading.get_native_id())
+            threads += [path for path in Path("/proc/self/task").iterdir() if path.name != own]
             # Twice over, since work may pass to a thread that has just been looked at.
             stats = ((path / "stat").read_text() for path in threads * 2)
             return not any(stat.rpartition(") ")[2][0] in "RD" for stat in stats)
@@ -194,7 +273,7 @@ class Rig(ExitStack):
             if time.monotonic() > deadline or "Traceback" in self.output:
                 messages = {name: status.message for name, status in self.statuses.items()}
                 raise TimeoutError(f"{messages}\n{self.output}")
-            self._executor.spin_once(0.02)
+            self._executor.spin_once(0.01)
 
     def reports(self, name: str, text: str) -> bool:
         return name in self.statuses and text in self.statuses[name].message
@@ -206,7 +285,7 @@ class Rig(ExitStack):
     def call(self, service: str, kind: Any, **fields: Any) -> Any:
         client: Any = self.node.create_client(kind, service)
         self.wait(client.service_is_ready)
-        self.spin(0.1)  # the reply's path is matched a moment after the request's
+        self.introduce(service.rpartition("/")[0])
         future = client.call_async(kind.Request(**fields))
         self.wait(future.done)
         self.node.destroy_client(client)

@@ -15,10 +15,8 @@ from launch.actions import (
 )
 from launch_ros.actions import Node
 
-from driver_tl_ros.system.arguments import ARGUMENTS, from_arguments
-from driver_tl_ros.system.description import RESPAWN_DELAY, Process, Run
-from driver_tl_ros.system.results import show_scores
-from driver_tl_ros.system.supervisor import GRACE
+from driver_tl_ros.system.description import ARGUMENTS, RESPAWN_DELAY, Process, Run, from_arguments
+from driver_tl_ros.system.supervisor import GRACE, show_scores
 from launch import LaunchContext, LaunchDescription
 
 

@@ -1,4 +1,4 @@
-"""The nodes, started without `ros2 launch`."""
+"""The nodes, started and asked without the `ros2` command."""
 
 from pathlib import Path
 from typing import Annotated
@@ -17,6 +17,10 @@ Domain = Annotated[
     typer.Option(
         metavar="N", help="The replay's ROS domain. Default: a free one, and never the shell's."
     ),
+]
+RunningDomain = Annotated[
+    int | None,
+    typer.Option(metavar="N", min=0, max=232, help="Their ROS domain. Default: the shell's."),
 ]
 Namespace = Annotated[
     str, typer.Option(metavar="NAME", help="The nodes and their topics are in /NAME/driver_tl.")
@@ -45,8 +49,7 @@ def run(
 ) -> None:
     """Start the nodes, as `ros2 launch driver_tl_ros adapt.launch.py` does."""
     from driver_tl_ros.system.description import describe
-    from driver_tl_ros.system.results import show_scores
-    from driver_tl_ros.system.supervisor import require_ros, supervise
+    from driver_tl_ros.system.supervisor import require_ros, show_scores, supervise
 
     switches = ["trajectory.enabled:=false"] * (not trajectory) + [
         "use_sim_time:=true"
@@ -76,8 +79,7 @@ def demo(
     from driver_tl_ros.report import files
     from driver_tl_ros.report.terminal import show
     from driver_tl_ros.system.description import describe
-    from driver_tl_ros.system.results import read_results
-    from driver_tl_ros.system.supervisor import require_ros, supervise
+    from driver_tl_ros.system.supervisor import read_results, require_ros, supervise
 
     parameters = chosen(params_file, overrides, None, None)
     require_ros()
@@ -93,3 +95,42 @@ def demo(
             return
         files.write_summarised(folder, results.log, results.summary, results.layers)
     show(results.summary, out)
+
+
+def status(
+    watch: Annotated[bool, typer.Option("--watch", help="Keep it current until Ctrl-C.")] = False,
+    domain: RunningDomain = None,
+    namespace: Namespace = "",
+) -> None:
+    """Show the running nodes' diagnostics. The exit status is 1 if one is an error."""
+    from driver_tl_ros.system.supervisor import require_ros
+
+    require_ros()
+    from rich.live import Live
+
+    from driver_tl_ros.nodes.client import Client, status_table
+
+    with Client(domain, namespace) as client:
+        statuses = client.statuses()
+        with Live(status_table(statuses), auto_refresh=False, vertical_overflow="crop") as live:
+            while watch:
+                live.update(status_table(client.statuses()), refresh=True)
+                if not live.console.is_terminal:
+                    live.console.print(live.renderable)
+    raise typer.Exit(any(each.level == "ERROR" for each in statuses))
+
+
+def switch(
+    name: Annotated[str, typer.Argument(metavar="NAME")],
+    domain: RunningDomain = None,
+    namespace: Namespace = "",
+) -> None:
+    """Tell the running steering node who drives from now on."""
+    from driver_tl_ros.system.supervisor import require_ros
+
+    require_ros()
+    from driver_tl_ros.nodes.client import Client
+
+    with Client(domain, namespace) as client:
+        client.switch_driver(name)
+    typer.echo(f"The driver is now {name}")

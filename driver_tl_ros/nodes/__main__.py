@@ -9,17 +9,19 @@ import signal
 import sys
 import threading
 import traceback
+from importlib.metadata import version
 from pathlib import Path
 
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.learning.process_worker import end_with_parent
-from driver_tl_ros.nodes.transport import use_profile
-from driver_tl_ros.system.isolation import require_confinable
+from driver_tl_ros.system.isolation import PROFILE_VARIABLES, require_confinable
 from driver_tl_ros.threads import limit_threads
 
 NODES = ("steering", "trajectory", "overlay", "navigation", "player")
 CRASHED = 70  # the exit code that asks for a respawn; 1 means that the node cannot start
 NICENESS = {"trajectory": 3, "overlay": 10}  # on a busy computer, steering goes first
+FAST_DDS_PROFILE = Path(__file__).with_name("fastdds.xml")
+KILTED = 9  # rclpy's major version, from which the variable has its new name
 
 
 def main(arguments: list[str]) -> None:
@@ -44,7 +46,7 @@ def main(arguments: list[str]) -> None:
 
     if options.session or options.bag:  # `ros2 launch`, if terminated, leaves its nodes running
         end_with_parent(signal.SIGTERM)
-    use_profile()
+    _use_fast_dds_profile()
     try:
         if options.played or options.bag:  # the default middleware is known only here
             require_confinable(rclpy.get_rmw_implementation_identifier())
@@ -66,6 +68,16 @@ def main(arguments: list[str]) -> None:
         rclpy.try_shutdown()
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, signal.SIG_IGN)
+
+
+def _use_fast_dds_profile() -> None:
+    """Under it a respawned node hears the car again. A profile of the user's own stays in force."""
+    renamed = int(version("rclpy").partition(".")[0]) >= KILTED
+    old, new = map(os.environ.get, PROFILE_VARIABLES)
+    if not (old or new):
+        os.environ[PROFILE_VARIABLES[renamed]] = str(FAST_DDS_PROFILE)
+    elif renamed and old == new:  # a replay sets both, and the old name draws a warning
+        del os.environ[PROFILE_VARIABLES[0]]
 
 
 if __name__ == "__main__":

@@ -4,21 +4,25 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from builtin_interfaces.msg import Time
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from std_msgs.msg import Header, Int32
+
+from driver_tl_ros.errors import MissingPackageError
 from driver_tl_ros.nodes.base import ERROR, OK, WARN, BaseNode, Health
-from driver_tl_ros.nodes.flow_control import acknowledge_player
-from driver_tl_ros.nodes.graph import Publishers, TopicSearch
-from driver_tl_ros.nodes.inbox import BURST
-from driver_tl_ros.nodes.playback import PlaybackDetector
-from driver_tl_ros.nodes.subscriptions import Route, Subscriptions, live_decoder
-from driver_tl_ros.nodes.transforms import LiveTransforms
+from driver_tl_ros.nodes.freshness import uptime
+from driver_tl_ros.nodes.graph import PlaybackDetector, Publishers, TopicSearch
+from driver_tl_ros.nodes.inbox import BURST, Route, Subscriptions, live_decoder
 from driver_tl_ros.recordings.bags.standard import standard_inputs
 from driver_tl_ros.samples import Sample
 from driver_tl_ros.signals.conversion import Converter
+from driver_tl_ros.signals.frames.tree import TransformTree
 from driver_tl_ros.signals.messages import catalog
 from driver_tl_ros.signals.roles import REQUIRED, Assignment
 from driver_tl_ros.system import topics
@@ -27,6 +31,7 @@ SILENCE = 2.0  # s of wall time without a message before a topic is named
 SEARCH_PERIODS = (0.1, 1.0)  # s between looks at the graph: while a role has no topic, and after
 ON_CHANGE = ("automation", "indicator", "road")  # may be published only when they change
 OBJECTS_DEPTH = 3  # in a car, a node that lags skips scenes
+FLOW_QOS = QoSProfile(depth=50, reliability=ReliabilityPolicy.BEST_EFFORT)  # to pace the player
 
 
 class Feed:
@@ -45,7 +50,8 @@ class Feed:
     ) -> None:
         self.assignment = Assignment()
         self.world_frame = "map"
-        self.decoding = True  # False drops the messages unread
+        self.listening = True  # False ends the subscriptions, at the next search
+        self.from_car = node.in_car  # and not from a recording
         self.on_message: Callable[[str, Any], None] = self.convert
         self._node, self._roles, self._on_sample, self._joined = node, roles, on_sample, joined
         self._inputs = standard_inputs(node.settings) if node.options.played else node.settings
@@ -55,9 +61,9 @@ class Feed:
         self._receivers: dict[str, Callable[[bytes], None]] = {}  # by topic
         self._publishers: dict[str, Publishers] = {}  # by topic
         self._holds: dict[str, str] = {}  # by role: why nothing may be learnt
-        self._heard: dict[str, float] = {}  # by topic, on the wall clock
+        self._heard: dict[str, float] = {}  # by topic, as uptime
         # When input is due: from now on, but under a player only once that has begun.
-        self.started = math.inf if node.options.played else time.monotonic()
+        self.started = math.inf if node.options.played else uptime()
         self._searched = -math.inf
         clock = node.get_clock()
         self._now = (
@@ -68,7 +74,7 @@ class Feed:
         self._transforms = LiveTransforms(node)
         self._logged: set[str] = set()
         if reliable:
-            acknowledge_player(node)
+            _acknowledge_player(node)
         self.search()
 
     def convert(self, topic: str, message: Any) -> None:
@@ -82,7 +88,7 @@ class Feed:
         """Subscribe to whatever now fits the roles best."""
         now = time.monotonic()
         settled = all(self._age(role) < SILENCE for role in self._roles if role in REQUIRED)
-        if now - self._searched > SEARCH_PERIODS[settled or not self._joined]:
+        if now - self._searched > SEARCH_PERIODS[settled or not (self._joined and self.listening)]:
             self._searched = now
             self._follow_graph()
             self._log_findings()
@@ -107,7 +113,7 @@ class Feed:
             return None
         values = {"topic": choice.topic if choice else "", "seconds since a message": age}
         silent = age == math.inf or (age > SILENCE and role not in ON_CHANGE)
-        if silent and time.monotonic() - self.started > SILENCE:
+        if silent and uptime() - self.started > SILENCE:
             silence = f"no message on {choice.topic}" if choice else ""
             level = ERROR if role in REQUIRED else WARN
             return Health(
@@ -119,7 +125,7 @@ class Feed:
         )
 
     def _age(self, role: str) -> float:
-        return time.monotonic() - self._heard.get(self.assignment.names.get(role, ""), -math.inf)
+        return uptime() - self._heard.get(self.assignment.names.get(role, ""), -math.inf)
 
     def _follow_graph(self) -> None:
         heard = [role for role in self._roles if self._age(role) < math.inf]
@@ -128,7 +134,9 @@ class Feed:
         if (found.names, found.topics) != (self.assignment.names, self.assignment.topics):
             self._assign(found)
         self._publishers = {topic: Publishers(self._node, topic) for topic in found.topics}
-        self._subscriptions.change_to(self._routes(), self._receivers)
+        navigation = self._publishers.get(found.names.get("navigation", ""))
+        self.from_car = self._node.in_car and not (navigation and navigation.played)
+        self._subscriptions.change_to(self._routes() if self.listening else set(), self._receivers)
         if "objects" in self._roles or "road" in self._roles:
             self._transforms.search(self._search.published)
 
@@ -155,8 +163,7 @@ class Feed:
             holds[role] = f"nothing is learnt until the {role} topic is chosen"
         if "automation" in search.present and self._age("automation") == math.inf:
             holds["automation"] = "nothing is learnt until it is known who steers"
-        nodes = [node for each in self._publishers.values() for node in each.nodes]
-        if self._playback and (reason := self._playback.reason(nodes)):
+        if self._playback and (reason := self._playback.reason(self._publishers.values())):
             holds["navigation"] = reason
         self._holds = holds
         self._node.hold_learning("; ".join(sorted(holds.values())))
@@ -194,10 +201,8 @@ class Feed:
     ) -> None:
         if wanted and not wanted(data):
             return
-        self._heard[topic] = now = time.monotonic()
+        self._heard[topic] = now = uptime()
         self.started = min(self.started, now)
-        if not self.decoding:
-            return
         try:
             message = decode(data)
         except Exception as error:  # decoders meet foreign bytes with errors of every kind
@@ -206,3 +211,50 @@ class Feed:
         if hasattr(message, "child_frame_id"):
             self.world_frame = message.header.frame_id or self.world_frame
         self.on_message(topic, message)
+
+
+class LiveTransforms(TransformTree):
+    """The car's TF. /tf is subscribed to only once a frame needs it; /tf_static costs nothing."""
+
+    def __init__(self, node: BaseNode) -> None:
+        super().__init__()
+        self.problem = ""  # why TF that is needed cannot be read
+        self._subscriptions = Subscriptions(node, reliable=False)
+        self._needed: set[str] = set()
+        self._open: list[str] = []
+
+    def request(self, moving: bool, receive_time: float) -> None:
+        self._needed.add(catalog.TF if moving else catalog.TF_STATIC)
+
+    def search(self, graph: Mapping[str, str]) -> None:
+        """`graph` gives the type of each topic that has a publisher."""
+        msgtype = catalog.TF_TYPES[0]
+        names = [
+            name
+            for name in sorted({catalog.TF_STATIC, *self._needed})
+            if graph.get(name) == msgtype
+        ]
+        if set(names) <= set(self._open):
+            return
+        self._decode = live_decoder(msgtype, catalog.TF)
+        routes = {Route(name, msgtype, latched=name == catalog.TF_STATIC) for name in names}
+        receivers = {name: partial(self._receive, name == catalog.TF_STATIC) for name in names}
+        try:
+            self._subscriptions.change_to(routes, receivers)
+            self._open = names
+        except MissingPackageError as error:
+            self.problem = f"TF is not read, because {error}" if self._needed else ""
+
+    def _receive(self, static: bool, data: bytes) -> None:
+        with suppress(Exception):  # decoders meet foreign bytes with errors of every kind
+            self.add(self._decode(data), static)
+
+
+def _acknowledge_player(node: BaseNode) -> None:
+    """Each number is acknowledged after the inputs that were sent before it."""
+    publisher = node.create_publisher(Header, topics.ACKNOWLEDGED, FLOW_QOS)
+
+    def acknowledge(number: Int32) -> None:
+        publisher.publish(Header(stamp=Time(sec=number.data), frame_id=node.get_name()))
+
+    node.create_subscription(Int32, topics.SEQUENCE, acknowledge, FLOW_QOS)

@@ -1,18 +1,26 @@
-"""Which topics of the live ROS graph serve a node's roles, and who publishes them."""
+"""Which topics of the live ROS graph serve a node's roles, and whether a car publishes them."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+import math
+from collections.abc import Collection, Iterable, Sequence
 
 from rclpy.qos import DurabilityPolicy, ReliabilityPolicy
 
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.nodes.base import BaseNode
-from driver_tl_ros.nodes.subscriptions import message_class
+from driver_tl_ros.nodes.freshness import MAX_CLOCK_OFFSET, uptime
+from driver_tl_ros.nodes.inbox import message_class
 from driver_tl_ros.parameters.inputs import Inputs
+from driver_tl_ros.samples import Navigation, Sample, Steering
 from driver_tl_ros.signals.messages import catalog
 from driver_tl_ros.signals.roles import AmbiguousRoleError, Assignment, Choice, assign
 from driver_tl_ros.system import topics
+
+PLAYER = "rosbag2_player"  # the node of `ros2 bag play`
+FIRST_DATE = 1e9  # s; stamps before 2001 count from a device's start, and tell no age
+LINGER = 2.0  # s of wall time after the last old stamp
+ADVICE = "For a bag, set use_sim_time:=true"
 
 
 class TopicSearch:
@@ -91,11 +99,40 @@ class Publishers:
         self.nodes = sorted(
             f"{each.node_namespace.rstrip('/')}/{each.node_name}" for each in listed
         )
+        self.played = any(PLAYER in node for node in self.nodes)
         self.latching = {
             each.qos_profile.durability == DurabilityPolicy.TRANSIENT_LOCAL
             and each.qos_profile.reliability == ReliabilityPolicy.RELIABLE
             for each in listed
         }
+
+
+class PlaybackDetector:
+    """Notices a recording that is played to nodes which take their input for the car's."""
+
+    def __init__(self) -> None:
+        self._age = 0.0
+        self._until = -math.inf
+
+    def begins_with(self, sample: Sample, now: float) -> bool:
+        """Takes every sample, with the time of day. True for the first one of an old drive."""
+        old = FIRST_DATE < sample.time < now - MAX_CLOCK_OFFSET
+        if not (old and type(sample) in (Steering, Navigation)):
+            return False
+        first = uptime() > self._until
+        self._age, self._until = now - sample.time, uptime() + LINGER
+        return first
+
+    def reason(self, publishers: Iterable[Publishers]) -> str:
+        """Why the input counts as a recording, if it does."""
+        if any(each.played for each in publishers):
+            return f"nothing is learnt from `ros2 bag play`. {ADVICE}"
+        if uptime() < self._until:
+            return (
+                f"nothing is learnt from stamps that are {self._age:.0f} s old. {ADVICE}; "
+                "for a car, set its clock, or add that to each input's time_offset"
+            )
+        return ""
 
 
 def _of_role(role: str, assignment: Assignment) -> dict[str, Choice]:

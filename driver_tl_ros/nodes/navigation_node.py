@@ -67,7 +67,7 @@ class NavigationNode(BaseNode):
             self._feed.on_message = self._receive
         self.ready()
 
-    def chores(self) -> None:
+    def housekeeping(self) -> None:
         self._feed.search()
 
     def health(self) -> list[Health]:

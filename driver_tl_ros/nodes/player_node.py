@@ -12,13 +12,12 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from rich.console import Console
 from rich.progress import Progress
 from rosgraph_msgs.msg import Clock
+from std_msgs.msg import Header, Int32
 
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.nodes.base import BaseNode, send, stamp
-from driver_tl_ros.nodes.feed import ON_CHANGE
-from driver_tl_ros.nodes.flow_control import FlowControl
-from driver_tl_ros.nodes.inbox import BURST
-from driver_tl_ros.nodes.subscriptions import message_class
+from driver_tl_ros.nodes.feed import FLOW_QOS, ON_CHANGE
+from driver_tl_ros.nodes.inbox import BURST, message_class
 from driver_tl_ros.recordings.bags.standard import ROLE_OF, TOPICS, encode
 from driver_tl_ros.recordings.reading import Recording
 from driver_tl_ros.samples import Sample
@@ -30,6 +29,48 @@ PATIENCE = 300.0  # s for the other nodes to start
 DISCOVERY = 3.1  # s
 LONGEST_PAUSE = 10.0  # s of the bag; a longer silence is cut to this
 PROGRESS_STEP = 10  # % between log lines, where there is no terminal to draw a bar on
+# What is under way must fit a socket's buffer, of which Linux grants some 400 kB.
+BLOCK_BYTES = 48_000  # between two sequence numbers
+BLOCKS_AHEAD = 4
+PACKET_BYTES = 1500  # that the kernel books for a message besides its content
+TIMEOUT = 15.0  # s until a silent node counts as dead; a respawned one acknowledges sooner
+REPEAT = 0.05  # s before a sequence number is sent again
+
+
+class FlowControl:
+    """Paces a fast replay by sequence numbers that the nodes acknowledge. `stop` ends any wait."""
+
+    def __init__(self, player: BaseNode, stop: threading.Event) -> None:
+        self._inbox, self._stop = player.inbox, stop
+        self._publisher = player.create_publisher(Int32, topics.SEQUENCE, FLOW_QOS)
+        player.create_subscription(Header, topics.ACKNOWLEDGED, self._note, FLOW_QOS)
+        self._acknowledged: dict[str, int] = {}  # the last number, by node
+        self._number = self._block_bytes = 0
+
+    def sent(self, size: int) -> None:
+        """After each message. Returns once there is room for the next."""
+        self._block_bytes += size + PACKET_BYTES
+        if self._block_bytes > BLOCK_BYTES:
+            self.wait(BLOCKS_AHEAD)
+
+    def wait(self, blocks_ahead: int = 0) -> None:
+        """Send the next number, and wait until no node is more than so many behind."""
+        self._number, self._block_bytes = self._number + 1, 0
+        self._publisher.publish(Int32(data=self._number))
+        self._inbox.deliver(wait=False)
+        started = repeated = time.monotonic()
+        due = self._number - blocks_ahead
+        while min(self._acknowledged.values(), default=due) < due and not self._stop.is_set():
+            self._inbox.deliver(wait=True)
+            now = time.monotonic()
+            if now - started > TIMEOUT:
+                self._acknowledged = {n: at for n, at in self._acknowledged.items() if at >= due}
+            elif now - repeated >= REPEAT:
+                repeated = now
+                self._publisher.publish(Int32(data=self._number))
+
+    def _note(self, acknowledgement: Header) -> None:
+        self._acknowledged[acknowledgement.frame_id] = acknowledgement.stamp.sec
 
 
 class PlayerNode(BaseNode):

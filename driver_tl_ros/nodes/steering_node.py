@@ -2,32 +2,79 @@
 
 from __future__ import annotations
 
+import math
 import time
 from argparse import Namespace
+from collections.abc import Callable
 from dataclasses import replace
 
 from rcl_interfaces.msg import SetParametersResult
+from rclpy.duration import Duration
 from rclpy.parameter import Parameter
+from rclpy.qos import QoSProfile
 
 from driver_tl_ros.adas import messages
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.learning.process_worker import ProcessWorker
 from driver_tl_ros.nodes import steering_health
-from driver_tl_ros.nodes.base import Health
+from driver_tl_ros.nodes.base import (
+    BaseNode,
+    Health,
+    LearningNode,
+    OutputPublishers,
+    as_text,
+    delay_health,
+)
 from driver_tl_ros.nodes.feed import Feed
-from driver_tl_ros.nodes.learning import LearningNode
-from driver_tl_ros.nodes.outputs import OutputPublishers
-from driver_tl_ros.nodes.settings import as_text
-from driver_tl_ros.nodes.steering_validity import ValidityPublisher
+from driver_tl_ros.nodes.freshness import MAX_LATENESS, Freshness, uptime
 from driver_tl_ros.report.recorder import Recorder
-from driver_tl_ros.samples import PERIOD, LaneChange, Sample
+from driver_tl_ros.samples import PERIOD, LaneChange, Sample, State
 from driver_tl_ros.signals.roles import ROLES
 from driver_tl_ros.steering.predictor import REFIT_DELAY, SteeringPredictor
 from driver_tl_ros.steering.results import SteeringEvent, SteeringPrediction
 from driver_tl_ros.system import topics
 
-MAX_AGE = 0.5  # s that a state may lag the newest input; an older one's future is already past
+MAX_SKEW = 0.5  # s that a tick may lag the newest input; an older one's future is already past
 REFIT_TIMEOUT = 20.0  # s; a refit takes about a tenth of one
+SILENCE = 0.3  # s without a prediction, after which the last one is not valid
+PLAYED_SILENCE = 2.0  # s, since a bag may be played slowly
+REPEAT = 0.12  # s after which `valid` is sent again
+
+
+class Validity:
+    """Says whether the last prediction may be used, often enough for a dead node to show.
+
+    `withdraw` is called once, each time that a prediction stops being valid.
+    """
+
+    def __init__(self, node: BaseNode, withdraw: Callable[[], None]) -> None:
+        deadline = Duration(seconds=topics.VALID_DEADLINE)
+        qos = QoSProfile(depth=node.output_qos.depth, deadline=deadline)
+        self._publishers = OutputPublishers(node, [messages.VALID], qos)
+        self._withdraw = withdraw
+        self._silence = PLAYED_SILENCE if node.options.played else SILENCE
+        self._valid = False
+        self.renewed_at = self._sent_at = -math.inf
+
+    def renew(self) -> None:
+        self._valid, self.renewed_at = True, uptime()
+        self._send()
+
+    def end(self) -> None:
+        was_valid, self._valid = self._valid, False
+        self._send()
+        if was_valid:
+            self._withdraw()
+
+    def check(self) -> None:
+        if self._valid and uptime() - self.renewed_at > self._silence:
+            self.end()
+        elif time.monotonic() - self._sent_at > REPEAT:
+            self._send()
+
+    def _send(self) -> None:
+        self._sent_at = time.monotonic()
+        self._publishers.publish(self._valid, "")
 
 
 class SteeringNode(LearningNode):
@@ -47,16 +94,19 @@ class SteeringNode(LearningNode):
             in_car=self.in_car,
         )
         self._last: SteeringPrediction | None = None  # that was published
+        self._freshness = Freshness()
+        self._ticks: list[tuple[State, float]] = []  # of this batch, with how far each lags
+        self._wanted = False  # whether the tick under way is to be published
 
         self._next = OutputPublishers(self, [messages.NEXT], self.output_qos)
         others = [each for each in messages.OF_PREDICTION if each is not messages.NEXT]
         self._others = OutputPublishers(self, others, self.output_qos)
-        self._validity = ValidityPublisher(self, self._withdraw)
+        self._validity = Validity(self, self._withdraw)
         self.add_on_set_parameters_callback(self._set_driver)
         self._feed = Feed(self, ROLES, self._add)
         self.ready()
 
-    def chores(self) -> None:
+    def housekeeping(self) -> None:
         self._feed.search()
         unit = "" if self.options.played else self._feed.converter.steering_unit
         self._predictor.describe_inputs(self._feed.assignment.names, unit)
@@ -64,11 +114,13 @@ class SteeringNode(LearningNode):
     def health(self) -> list[Health]:
         status = self._predictor.status()
         inputs = [health for role in ROLES if (health := self._feed.health(role))]
-        idle = time.monotonic() - max(self._validity.renewed_at, self._feed.started)
+        delay = delay_health("steering", self._freshness)
+        idle = uptime() - max(self._validity.renewed_at, self._feed.started)
         return [
             steering_health.signals(status, self._feed.converter.findings()),
             *inputs,
-            steering_health.prediction(status, inputs, idle),
+            delay,
+            steering_health.prediction(status, [*inputs, delay], idle),
             steering_health.learning(status, self.learning_hold),
         ]
 
@@ -90,19 +142,39 @@ class SteeringNode(LearningNode):
             )
             log.save(self.options.session / topics.STEERING_LOG)
 
+    def caught_up(self) -> None:
+        """Every tick is learnt from, but after a stall only the newest is published."""
+        ticks, self._ticks = self._ticks, []
+        freshness, stalled = self._freshness, False
+        for state, skew in ticks:
+            newest = ticks[-1][0]
+            if self._feed.from_car and not freshness.started:
+                stalled = newest.time - state.time > MAX_LATENESS
+            freshness.observe(state.time, self._feed.from_car)
+            stalled = stalled or freshness.is_late(state.time)
+            self._wanted = self.options.played or (
+                skew <= MAX_SKEW and (state is newest or not stalled)
+            )
+            self._predictor.advance(state, self._publish)
+        self._validity.check()
+
     def _add(self, sample: Sample) -> None:
-        self.quiet = False
-        self._predictor.update(sample, self._publish)
+        self.quiet, aligner = False, self._predictor.aligner
+        for state in aligner.add(sample):
+            self._ticks.append((state, aligner.newest - state.time))
 
-    def _is_stale(self, now: float) -> bool:
-        return self._predictor.aligner.newest - now > MAX_AGE and not self.options.played
+    def _is_fresh(self, tick: float) -> bool:
+        """Asked just before publishing, since the node may also stall while it predicts."""
+        return self._wanted and not self._freshness.is_late(tick)
 
-    def _publish_next(self, now: float, angle: float) -> None:
-        if not self._is_stale(now):
-            self._next.send(topics.NEXT, messages.next_angle(now, angle))
+    def _publish_next(self, tick: float, angle: float) -> None:
+        if self._is_fresh(tick):
+            self._next.send(topics.NEXT, messages.next_angle(tick, angle))
 
     def _publish(self, prediction: SteeringPrediction) -> None:
-        if self._is_stale(prediction.time):
+        if not self._is_fresh(prediction.time):
+            self._freshness.skip()
+            self._validity.end()
             return
         self._others.publish(prediction, self._feed.world_frame)
         self._validity.renew()

@@ -1,21 +1,39 @@
-"""Publishes the surrounding vehicles' futures, and learns each scenario in a worker."""
+"""Publishes the surrounding vehicles' futures and conflicts, and learns in a worker."""
 
 from __future__ import annotations
 
 import json
 from argparse import Namespace
 from collections.abc import Sequence
+from importlib.util import find_spec
 from itertools import takewhile
 
+import numpy as np
+from sensor_msgs.msg import PointCloud2
+
+from driver_tl_ros.adas import autoware
+from driver_tl_ros.adas.conflicts import ConflictMonitor
+from driver_tl_ros.adas.messages import PATH_POINT, path_from
+from driver_tl_ros.adas.traffic_messages import OF_CONFLICTS, OF_FUTURES
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.learning.process_worker import ProcessWorker
-from driver_tl_ros.nodes.base import ERROR, OK, WARN, BaseNode, Health
+from driver_tl_ros.nodes.base import (
+    ERROR,
+    OK,
+    WARN,
+    BaseNode,
+    Health,
+    LearningNode,
+    OutputPublishers,
+    delay_health,
+)
 from driver_tl_ros.nodes.feed import Feed
-from driver_tl_ros.nodes.learning import LearningNode
-from driver_tl_ros.nodes.traffic_outputs import TrafficOutputs
+from driver_tl_ros.nodes.freshness import Freshness
+from driver_tl_ros.recordings.bags.encoding import BODY_FRAME
 from driver_tl_ros.report.frames import futures_recorder
 from driver_tl_ros.report.traffic import traffic_facts
 from driver_tl_ros.samples import Sample
+from driver_tl_ros.steering.path.car_path import STEPS, CarPath
 from driver_tl_ros.system import topics
 from driver_tl_ros.trajectory.adaptation.events import TrafficEvent
 from driver_tl_ros.trajectory.futures import Futures
@@ -37,12 +55,18 @@ class TrajectoryNode(LearningNode):
             raise
         self._published = False
         self._logged_event: TrafficEvent | None = None
-        self._outputs = TrafficOutputs(self)
+        installed = [autoware.PREDICTED_OBJECTS] if find_spec(autoware.PACKAGE) else []
+        self._futures = OutputPublishers(self, OF_FUTURES, topics.DEPTH)
+        self._conflicts = OutputPublishers(self, OF_CONFLICTS, topics.DEPTH)
+        self._autoware = OutputPublishers(self, installed, topics.DEPTH)
+        self._monitor = ConflictMonitor()
+        self._freshness, self._path_freshness = Freshness(), Freshness()
+        self.create_subscription(PointCloud2, topics.PATH_POINTS, self._on_path, self.output_qos)
         self._recorded = futures_recorder() if options.record else None
         self._feed = Feed(self, ("navigation", "objects", "road"), self._add)
         self.ready()
 
-    def chores(self) -> None:
+    def housekeeping(self) -> None:
         self._feed.search()
 
     def health(self) -> list[Health]:
@@ -73,7 +97,10 @@ class TrajectoryNode(LearningNode):
         objects = self._feed.health("objects", self._predictor.fault(self._feed.assignment.names))
         problems = learner.problems + learner.notes
         level, text = WARN if problems else OK, "; ".join([*problems, text])
-        return [*filter(None, [objects]), Health("trajectories", level, text, values)]
+        if late := self._freshness.fault():
+            level, text = ERROR, f"not predicting: {late}"
+        delay = delay_health("trajectories", self._freshness)
+        return [*filter(None, [objects]), delay, Health("trajectories", level, text, values)]
 
     def pause(self, paused: bool) -> None:
         self._predictor.pause(paused)
@@ -109,10 +136,29 @@ class TrajectoryNode(LearningNode):
         self._predictor.catch_up(self._publish)
 
     def _publish(self, futures: Futures) -> None:
-        self._outputs.publish(futures, self._feed.world_frame)
+        self._freshness.observe(futures.time, self._feed.from_car)
+        if self._freshness.is_late(futures.time):
+            self._freshness.skip()
+            return
+        self._futures.publish(futures, self._feed.world_frame)
+        self._publish_conflicts(futures, self._freshness)
+        self._autoware.publish(futures, self._feed.world_frame)
         if self._recorded:
             self._recorded.add(futures)
         self._published = self.quiet = True
+
+    def _on_path(self, cloud: PointCloud2) -> None:
+        if len(cloud.data) == STEPS * PATH_POINT.itemsize and cloud.header.frame_id != BODY_FRAME:
+            time = cloud.header.stamp.sec + cloud.header.stamp.nanosec / 1e9
+            self._path_freshness.observe(time, self._feed.from_car)
+            path = path_from(np.frombuffer(cloud.data, PATH_POINT), time)
+            self._publish_conflicts(path, self._path_freshness)
+
+    def _publish_conflicts(self, predicted: CarPath | Futures, freshness: Freshness) -> None:
+        """They are as late as whichever of the path and the futures came last."""
+        for conflicts in self._monitor.update(predicted):
+            if not freshness.is_late(predicted.time):
+                self._conflicts.publish(conflicts, self._feed.world_frame)
 
 
 class Unavailable(BaseNode):

@@ -10,7 +10,6 @@ from typing import NamedTuple
 import numpy as np
 
 from driver_tl_ros.overlay import shapes
-from driver_tl_ros.overlay.horizon import Horizon
 from driver_tl_ros.overlay.shapes import (
     AMBER,
     BLUE,
@@ -51,6 +50,18 @@ TRAFFIC_LINES: Lines = {
     "changes: {}, updates: {}": ("scenario changes", "updates adopted"),
     "ADE {} m, constant velocity {} m": ("recent ADE (m)", "constant velocity ADE (m)"),
 }
+
+
+class Horizon(NamedTuple):
+    """One steering prediction."""
+
+    measured: float  # the angle now
+    times: Array  # (n,) seconds ahead, ascending and not evenly spaced
+    angles: Array  # (n, 3) mean, lower and upper
+
+    def at(self, times: Array | float) -> Array:
+        """Mean, lower and upper angle at `times`, along the first axis."""
+        return np.array([np.interp(times, self.times, each) for each in self.angles.T])
 
 
 class Status(NamedTuple):

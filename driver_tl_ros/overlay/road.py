@@ -1,4 +1,4 @@
-"""The car, its predicted path, the road ahead, and the traffic with its futures."""
+"""The car with its path, intent and conflicts, the road ahead, and the traffic with its futures."""
 
 from __future__ import annotations
 
@@ -9,45 +9,57 @@ from itertools import count
 import numpy as np
 
 from driver_tl_ros.overlay import shapes
+from driver_tl_ros.overlay.panel import HEIGHT, TEXT_SIZE
 from driver_tl_ros.overlay.shapes import (
     AMBER,
     BLUE,
     BOX,
     GREEN,
     GREY,
+    RED,
     SEGMENTS,
+    TEXT,
+    VIOLET,
     WHITE,
+    Colour,
     Shape,
     faded,
 )
+from driver_tl_ros.parameters.inputs import Vehicle
 from driver_tl_ros.samples import PERIOD, Array, Navigation, Objects
 from driver_tl_ros.signals.alignment.poses import rotation
 from driver_tl_ros.steering.iwgpr.band import Z
 from driver_tl_ros.steering.path.car_path import CarPath
 
-CAR = (4.6, 1.9, 1.5)  # m; also for an object of unknown size
+CAR = (4.6, 1.9, 1.5)  # m, for an object of unknown size
 LANE_WIDTH = 3.5  # m, only for drawing
 BRIGHT_TIME = 1.0  # s of the predicted path; the rest is paler
 ELLIPSE_TIMES = (2.0, 4.0)  # s
 ELLIPSE_RADIUS = math.sqrt(-2 * math.log(0.05))  # standard deviations that hold 95 %
 MIN_PROBABILITY = 0.15  # of a minor mode that is drawn
+MIN_INTENT, MIN_CONFLICT = 0.2, 0.1  # probabilities that are drawn
+MAX_CONFLICTS = 3
+_ARROW = np.array([(-1.6, 1.6), (0.0, 3.2), (1.6, 1.6)])  # m, pointing left
+_RING = 2.2 * shapes.directions(np.linspace(0, math.tau, 25))
 _CIRCLE = shapes.directions(np.linspace(0, math.tau, 21))
 
 
-def car() -> list[Shape]:
+def car(vehicle: Vehicle) -> list[Shape]:
+    size = vehicle.front + vehicle.rear, vehicle.width, CAR[2]
+    middle = (vehicle.front - vehicle.rear) / 2
     return [
-        Shape("car", 0, BOX, WHITE, CAR, (0.0, 0.0, 0.75)),
-        Shape("car", 1, BOX, shapes.DARK, (0.8, 1.6, 0.1), (0.9, 0.0, 1.55)),
+        Shape("car", 0, BOX, WHITE, size, (middle, 0.0, 0.75)),
+        Shape("car", 1, BOX, shapes.DARK, (0.8, 0.85 * size[1], 0.1), (middle + 0.9, 0.0, 1.55)),
     ]
 
 
-def path(predicted: CarPath, ego: Navigation) -> list[Shape]:
+def path(predicted: CarPath, ego: Navigation, width: float) -> list[Shape]:
     """The band is the car's width, widened by the 90 % interval across the path."""
     places, yaws = predicted.positions, predicted.yaws
     if predicted.in_world:
         places, yaws = in_car_frame(places, ego), yaws - ego.yaw
     middle = np.vstack([(0.0, 0.0), places])
-    half = CAR[1] / 2 + Z * np.append(0.0, predicted.std[:, 1])
+    half = width / 2 + Z * np.append(0.0, predicted.std[:, 1])
     side = half[:, None] * shapes.directions(np.append(0.0, yaws) + math.pi / 2)
     left, right, end = middle + side, middle - side, round(BRIGHT_TIME / PERIOD)
     parts = (slice(end + 1), 0.5), (slice(end, None), 0.2)
@@ -55,6 +67,44 @@ def path(predicted: CarPath, ego: Navigation) -> list[Shape]:
         shapes.ribbon("path", number, left[part], right[part], faded(BLUE, alpha), 0.02)
         for number, (part, alpha) in enumerate(parts, 1)
     ]
+
+
+def intent(left: float, right: float) -> list[Shape]:
+    drawn = []
+    for number, (name, side, chance) in enumerate((("left", 1, left), ("right", -1, right))):
+        if chance > MIN_INTENT:
+            colour = faded(VIOLET, 0.4 + 0.6 * chance)
+            drawn += [
+                shapes.line("intent", number, _ARROW * (1, side), colour, 0.7, HEIGHT - 2),
+                _label(
+                    "intent",
+                    2 + number,
+                    0.0,
+                    18.0 * side,
+                    f"intent: {name} {100 * chance:.0f} %",
+                    VIOLET,
+                ),
+            ]
+    return drawn
+
+
+def conflicts(points: Array, ego: Navigation) -> list[Shape]:
+    """`points` are the records of the conflicts topic, in the world frame."""
+    likely = np.sort(points[points["probability"] > MIN_CONFLICT], order="probability")
+    drawn = []
+    for number, point in enumerate(likely[::-1][:MAX_CONFLICTS]):
+        x, y = place = in_car_frame(np.array([point["x"], point["y"]]), ego)
+        text = f"conflict {100 * point['probability']:.0f} % in {point['time']:.1f} s"
+        drawn += [
+            shapes.line("conflicts", 2 * number, place + _RING, RED, 0.45, HEIGHT - 2),
+            _label("conflicts", 2 * number + 1, x, y - 18.0, text, RED),
+        ]
+    return drawn
+
+
+def _label(layer: str, number: int, x: float, y: float, text: str, colour: Colour) -> Shape:
+    position = float(x), float(y), HEIGHT - 2
+    return Shape(layer, number, TEXT, colour, (0.0, 0.0, TEXT_SIZE), position, text=text)
 
 
 def in_car_frame(places: Array, ego: Navigation) -> Array:

@@ -1,34 +1,51 @@
-"""The one description of a run."""
+"""The processes of a run, from the launch file's arguments or from `driver-tl run`'s."""
 
 from __future__ import annotations
 
+import json
 import math
 import os
 import shutil
 import sys
 import time
+from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from importlib.util import find_spec
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.learning.storage import scratch_folder
 from driver_tl_ros.parameters import Parameters
-from driver_tl_ros.parameters.loading import to_text
+from driver_tl_ros.parameters.loading import NUMBER, TRUTH, in_our_groups, load, to_text, to_values
 from driver_tl_ros.recordings.reading import Recording
 from driver_tl_ros.signals.conversion import Converter
 from driver_tl_ros.signals.messages.catalog import CAN, DEFAULTS, MOTION
 from driver_tl_ros.signals.roles import NO_TOPIC, Assignment, Choice
 from driver_tl_ros.steering.predictor import SteeringPredictor
-from driver_tl_ros.system import domains, isolation, topics
+from driver_tl_ros.system import isolation, topics
 
 RVIZ_CONFIG = Path(__file__).parents[1] / "overlay" / "overlay.rviz"
 MAX_RATE = 100.0
 RESPAWN_DELAY = 1.0  # s
 CANNOT_START = 1  # a node's exit code
 STARTUP = 60.0  # s; later on no node's failure ends the run, which may be part of the car's own
+
+# The launch file's, with default and meaning. An empty one leaves the parameter file's value.
+ARGUMENTS = {
+    "bag": ("", "A recording to play, or `demo`. Empty: listen to the car."),
+    "rate": ("1.0", "How many times faster than real time to play the bag."),
+    "domain": ("", "The replay's ROS domain. Empty: a free one, and never the shell's."),
+    "driver": ("", "Whose stored profile to use and extend."),
+    "source": ("", "Source model file. Empty: the built-in one."),
+    "params_file": ("", "A ROS 2 parameter file."),
+    "rviz": ("auto", "true, false, or auto: where it is installed and there is a screen."),
+    "overlay_rviz": ("false", "In place of `rviz` where another launch file includes this one."),
+    "trajectory": ("", "false leaves out the trajectory node."),
+    "use_sim_time": ("", "true follows /clock, as from `ros2 bag play --clock`."),
+}
+_PARAMETER_OF = {"trajectory": "trajectory.enabled"}
 
 
 class Process(NamedTuple):
@@ -88,7 +105,7 @@ def describe(
 
     resources = ExitStack()
     environment = _environment()
-    chosen = _claim_domain(environment, bool(bag), domain, namespace, resources)
+    chosen = isolation.take_domain(environment, bool(bag), domain, namespace, resources)
     if bag:
         listening = isolation.listening_command(environment, chosen, namespace)
         environment = isolation.confined(environment, chosen)
@@ -127,6 +144,50 @@ def describe(
     )
 
 
+def from_arguments(given: Mapping[str, Any], included: bool = False) -> Run:
+    """Any parameter may be given as an argument too, as in `steering.sign:=-1`.
+
+    `given` is the launch's configurations, which hold those of an including launch file too.
+    """
+    named = _set_by_parent(given.get("global_params", ()))
+    named |= {_PARAMETER_OF.get(name, name): text for name, text in given.items() if text != ""}
+    known = to_values(Parameters())
+    overrides = [
+        f"{name}:={text}"
+        for name, text in named.items()
+        if name != "driver" and (name in known or in_our_groups(name))
+    ]
+    parameters = load(Path(named["params_file"]) if "params_file" in named else None, overrides)
+    parameters = replace(parameters, driver=named.get("driver", parameters.driver))
+    # An including file's `rviz` means its own RViz.
+    rviz = (named.get("overlay_rviz", "false") if included else named.get("rviz", "auto")).lower()
+    rate, domain = named.get("rate", "1"), named.get("domain")
+    if domain and not domain.isdecimal():
+        raise UserError(f"domain must be a whole number, not {domain!r}")
+    if not NUMBER.fullmatch(rate):
+        raise UserError(f"rate must be a number, not {rate!r}")
+    if rviz != "auto" and rviz not in TRUTH:
+        raise UserError(f"rviz must be true, false or auto, not {rviz!r}")
+    return describe(
+        parameters,
+        named.get("bag", ""),
+        float(rate),
+        TRUTH.get(rviz),
+        domain=int(domain) if domain else None,
+        namespace=named.get("ros_namespace", ""),
+    )
+
+
+def _set_by_parent(entries: Any) -> dict[str, Any]:
+    """An including file's SetParameter actions that are clearly meant for us, as text."""
+    pairs = [entry for entry in entries if isinstance(entry, tuple)]  # the others are files
+    return {
+        name: value if isinstance(value, str) else json.dumps(value)
+        for name, value in pairs
+        if name == "use_sim_time" or in_our_groups(name)
+    }
+
+
 def _node_names(parameters: Parameters, recording: Recording | None) -> list[str]:
     if recording:
         roles = set(recording.assignment.chosen)
@@ -141,17 +202,6 @@ def _node_names(parameters: Parameters, recording: Recording | None) -> list[str
     if not (wanted["steering"] or wanted["trajectory"]):
         raise UserError("there is nothing to predict: no steering is read, and no objects")
     return [name for name in wanted if wanted[name]]
-
-
-def _claim_domain(
-    environment: dict[str, str], replay: bool, domain: int | None, namespace: str, claims: ExitStack
-) -> int:
-    if replay and domain is None:
-        return domains.claim_free_domain(environment, namespace, claims)
-    if not replay and domain not in (None, domains.shell_domain(environment)):
-        raise UserError("domain chooses a replay's domain. On a car, set ROS_DOMAIN_ID")
-    chosen = domains.shell_domain(environment) if domain is None else domain
-    return domains.claim_domain(chosen, namespace, claims)
 
 
 def _check(parameters: Parameters) -> list[str]:

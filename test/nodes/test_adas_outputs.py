@@ -2,6 +2,7 @@
 
 import json
 import sys
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -9,15 +10,18 @@ import pytest
 from drives import START, demo, scaled
 
 pytest.importorskip("rclpy", reason="ROS 2 is absent")
-from live import started
+from live import connected, send_tick, started
 from nav_msgs.msg import Path as PathMessage
+from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState, PointCloud2
 from std_msgs.msg import Bool, String
 
 import driver_tl_ros
-from benchmarks.rig import seconds
+from benchmarks.rig import TRAJECTORY, seconds
 from driver_tl_ros.adas import topics
 from driver_tl_ros.adas.traffic_messages import CONFLICT_POINT
+from driver_tl_ros.nodes.base import stamp
+from driver_tl_ros.parameters import Parameters
 from driver_tl_ros.samples import Navigation, Objects, Steering
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "lane_change_warning.py"
@@ -30,12 +34,19 @@ def test_the_example_warns_on_the_demo_and_notices_a_dead_predictor(rig):
         rig.listen("/lane_change_warning", String),
         rig.listen(topics.LANE_CHANGE, JointState),
     )
-    rig.start(sys.executable, str(EXAMPLE))
+    clock = rig.publisher("/clock", "rosgraph_msgs/msg/Clock")  # the example's watchdog runs on it
+    rig.start(sys.executable, str(EXAMPLE), "--ros-args", "-p", "use_sim_time:=true")
     node = started(rig)
-    rig.wait(
-        lambda: "unavailable" in rig.output and rig.node.count_publishers("/lane_change_warning")
-    )
-    rig.spin(0.5)
+    rig.wait(lambda: "unavailable" in rig.output)
+
+    def heard_through_the_example():
+        rig.drive(demo(0, 1))
+        rig.drive(demo(3, 4))  # so that the next round is a jump back, and starts afresh
+        rig.pass_time(0.4)
+        rig.await_report()
+        return any(each.data != "unavailable" for each in warnings)
+
+    rig.wait(heard_through_the_example)
     changes = [each for each in TRUTH["lane_changes"] if each["end"] < START + 45]
     now, warned = 0.0, 0
     for change in changes:
@@ -52,11 +63,15 @@ def test_the_example_warns_on_the_demo_and_notices_a_dead_predictor(rig):
     rig.drive(demo(now, now + 11))
     rig.wait(lambda: "lane change to the" in rig.output and intents[-1].position[2] >= 1)
 
-    second = now + 11
-    while warnings[-1].data == "unavailable":
-        rig.drive(demo(second, second := second + 0.5))
-    node.kill()
-    rig.wait(lambda: warnings[-1].data == "unavailable")
+    rig.kill(node)
+    assert warnings[-1].data != "unavailable"
+    tenths = count()
+
+    def noticed():
+        clock.publish(Clock(clock=stamp(next(tenths) / 10)))
+        return warnings[-1].data == "unavailable"
+
+    rig.wait(noticed)
 
 
 def test_validity_ends_with_silence_a_rejection_and_the_node(rig):
@@ -70,6 +85,10 @@ def test_validity_ends_with_silence_a_rejection_and_the_node(rig):
         return not valid[-1].data and not paths[-1].poses and np.isnan(intents[-1].position[0])
 
     rig.drive(demo(0, 30))
+    rig.pass_time(0.29)
+    rig.await_report()
+    assert valid[-1].data
+    rig.pass_time(0.02)
     rig.wait(withdrawn)
     assert sum(each.data for each in valid) >= sum(bool(each.poses) for each in paths) > 280
 
@@ -89,17 +108,15 @@ def test_the_nodes_find_conflicts_with_the_perceptions_ids(rig):
     heard = rig.listen(topics.CONFLICTS, PointCloud2)
     rig.start_node("steering")
     rig.start_node("trajectory")
-    rig.connect(Steering, Objects)
-    rig.connect(Navigation, readers=2)
-    rig.wait(lambda: "trajectories" in rig.statuses)
+    rig.connect(Steering, Navigation)
+    rig.connect(Navigation, Objects, node=TRAJECTORY)
+    first = connected(rig, heard, START)
     for tick in range(60):
-        time, gap = START + tick / 10, np.array([[100.0 - 1.5 * tick, 0.0]])
-        rig.send(Steering(time, 0.0))
-        rig.send(Navigation(time, 1.5 * tick, 0.0, 0.0, 15.0, 0.0))
-        rig.send(Objects(time, False, (7,), gap, np.zeros(1), np.array([[4.5, 1.8]])))
-        rig.settle(0.0)
-    rig.wait(lambda: heard and seconds(heard[-1].header.stamp) > START + 5.5)
+        send_tick(rig, START, first + tick, 7, 100.0 - 1.5 * tick)
+    begun = START + first / 10
+    rig.wait(lambda: seconds(heard[-1].header.stamp) > begun + 5.5)
     (point,) = np.frombuffer(heard[-1].data, CONFLICT_POINT)
-    expected = (100 - 4.6) / 15 - (seconds(heard[-1].header.stamp) - START)
+    bumpers = Parameters().vehicle.front + 4.5 / 2
+    expected = (100 - bumpers) / 15 - (seconds(heard[-1].header.stamp) - begun)
     assert point["id"] == 7 and point["probability"] > 0.8
     assert point["time"] == pytest.approx(expected, abs=0.2)

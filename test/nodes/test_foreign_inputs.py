@@ -1,6 +1,7 @@
 """Live inputs that are not on the default topics."""
 
 import math
+from itertools import cycle
 
 import numpy as np
 import pytest
@@ -14,13 +15,13 @@ from sensor_msgs.msg import Imu, NavSatFix
 from benchmarks.rig import seconds
 from driver_tl_ros.errors import MissingPackageError
 from driver_tl_ros.nodes.base import stamp
-from driver_tl_ros.nodes.inbox import spread_evenly
+from driver_tl_ros.nodes.inbox import message_class
 from driver_tl_ros.nodes.navigation_node import ImuPairing
-from driver_tl_ros.nodes.subscriptions import message_class
 from driver_tl_ros.recordings.bags.standard import TOPICS, encode
 from driver_tl_ros.samples import Navigation, Steering
 from driver_tl_ros.system import topics
 
+NAVIGATION = f"{topics.NAMESPACE}/navigation"
 FROZEN = "learning.enabled:=false"  # as a node is on old stamps
 DBC = (
     'VERSION ""\nBU_: EPS\nBO_ 37 STEER: 8 EPS\n SG_ ANGLE : 0|32@1- (0.00001,0) [0|0] "deg" EPS\n'
@@ -52,15 +53,33 @@ def in_parts(sample):
     return fix, imu, twist
 
 
+def await_joined(rig, publish):
+    """Sends later poses until the steering node hears the navigation node."""
+    poses = cycle(each for each in demo(30, 90) if isinstance(each, Navigation))
+
+    def heard():
+        publish(next(poses))
+        rig.settle()
+        return rig.value("navigation input", "seconds since a message") not in ("", "inf")
+
+    rig.wait(heard)
+
+
 @pytest.mark.parametrize("twist_every", [1, 5])
 def test_three_navigation_topics_are_joined_across_a_clock_jump(rig, twist_every):
     kinds = "sensor_msgs/msg/NavSatFix", "sensor_msgs/msg/Imu", "geometry_msgs/msg/TwistStamped"
     parts = [rig.publisher(f"/gps/{kind.rpartition('/')[2].lower()}", kind) for kind in kinds]
     rig.start_node("steering")
     rig.start_node("navigation")
-    rig.wait(lambda: all(each.get_subscription_count() for each in parts))
+    rig.connect(*parts, node=NAVIGATION)
     rig.wait(lambda: rig.value("navigation input", "topic") == topics.JOINED_ODOMETRY)
     rig.connect(Steering)
+
+    def publish_parts(sample):
+        for publisher, message in zip(parts, in_parts(sample), strict=True):
+            publisher.publish(message)
+
+    await_joined(rig, publish_parts)
     for samples in (demo(20, 23), demo(0, 8)):
         rig.heard[topics.NEXT].clear()
         count = 0
@@ -75,7 +94,7 @@ def test_three_navigation_topics_are_joined_across_a_clock_jump(rig, twist_every
                     publisher.publish(message)
             count += 1
             if count % 5 == 0:
-                rig.settle(pause=0)
+                rig.settle()
     rig.heard[topics.NEXT][:] = [
         each for each in rig.heard[topics.NEXT] if seconds(each.header.stamp) < START + 10
     ]
@@ -97,29 +116,30 @@ def test_message_filters_releases_an_imu_with_its_twist_even_after_a_jump_back()
 def test_a_car_with_only_speed_and_yaw_rate_is_answered(rig):
     twists = rig.publisher("/twist", "geometry_msgs/msg/TwistStamped")
     rig.command("run", "--no-rviz", "--no-trajectory", "-p", "speed.topic:=/twist")
-    rig.wait(twists.get_subscription_count)
+    rig.connect(twists, node=NAVIGATION)
     rig.wait(lambda: rig.value("navigation input", "topic") == topics.JOINED_ODOMETRY)
     rig.connect(Steering)
-    for sample in demo(0, 3):
-        if isinstance(sample, Steering):
-            rig.send(sample)
-            continue
+
+    def publish_twist(sample):
         twist = in_parts(sample)[2]
         twist.twist.angular.z = sample.yaw_rate
         twists.publish(twist)
-        rig.settle(pause=0)
+        rig.settle()
+
+    await_joined(rig, publish_twist)
+    for sample in demo(0, 3):
+        rig.send(sample) if isinstance(sample, Steering) else publish_twist(sample)
     assert_as_offline(rig, demo(0, 3), 2e-3)
 
 
 def test_the_only_topic_that_fits_is_taken_and_a_second_is_reported(rig):
     wheel = rig.publisher("/chassis/wheel", TOPICS[Steering][1])
     rig.start_node("steering")
-    rig.wait(wheel.get_subscription_count)
-    rig.connect(Navigation)
+    rig.connect(wheel, Navigation)
     for sample in demo(0, 3):
         wheel.publish(encode(sample)) if isinstance(sample, Steering) else rig.send(sample)
         if isinstance(sample, Navigation):
-            rig.settle(pause=0)
+            rig.settle()
     assert_as_offline(rig, demo(0, 3), 1e-7)
     rig.publisher("/arm/joints", TOPICS[Steering][1])
     rig.wait(
@@ -136,8 +156,7 @@ def test_steering_is_found_among_other_can_frames(rig, tmp_path):
     rig.start_node(
         "steering", f"steering.dbc:={tmp_path}/car.dbc", "steering.signals:=[STEER.ANGLE]"
     )
-    rig.wait(bus.get_subscription_count)
-    rig.connect(Navigation)
+    rig.connect(bus, Navigation)
     for sample in demo(0, 4):
         if isinstance(sample, Navigation):
             rig.send(sample)
@@ -147,7 +166,7 @@ def test_steering_is_found_among_other_can_frames(rig, tmp_path):
             message = frame(id=number, dlc=8, data=data if number == 37 else ~data)
             message.header.stamp = stamp(sample.time)
             bus.publish(message)
-        rig.settle(pause=0)
+        rig.settle()
     assert_as_offline(rig, demo(0, 4), 1e-5)
 
 
@@ -156,11 +175,3 @@ def test_a_missing_message_package_is_named():
         MissingPackageError, match=r"^/wheel is .*: install and source the package no_such_msgs$"
     ):
         message_class("no_such_msgs/msg/SteeringReport", "/wheel")
-
-
-def test_without_send_times_a_backlog_is_still_levelled():
-    """As on Humble: the executor takes one message of each topic in turn."""
-    fast, slow = [(0.0, min, n) for n in range(1, 9)], [(0.0, max, n) for n in (4, 8)]
-    in_turn = [fast[0], slow[0], fast[1], slow[1], *fast[2:]]
-    levelled = sorted(spread_evenly(in_turn), key=lambda entry: entry[0])
-    assert [number for *_, number in levelled] == [1, 2, 3, 4, 4, 5, 6, 7, 8, 8]

@@ -17,7 +17,7 @@ def test_other_callbacks_do_not_let_a_slow_topic_run_ahead_of_a_fast_one(rig):
     inbox, taken = Inbox(node), []
     node.create_subscription(Int32, "clock_like", lambda _: None, 100)
     for topic in ("slow", "fast"):
-        node.create_subscription(Int32, topic, inbox.callback(taken.append), 100)
+        node.create_subscription(Int32, topic, taken.append, 100)
     clock, slow, fast = publishers = [
         rig.node.create_publisher(Int32, topic, 100) for topic in ("clock_like", "slow", "fast")
     ]

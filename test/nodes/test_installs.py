@@ -50,7 +50,9 @@ def installed(rig, prefix, tmp_path, monkeypatch):
         "PATH": sysconfig.get_path("scripts"),
     }
     for name, folder in folders.items():
-        rig.environment[name] = os.pathsep.join(filter(None, [str(folder), os.environ.get(name)]))
+        rig.environment[name] = os.pathsep.join(
+            filter(None, [str(folder), rig.environment.get(name)])
+        )
     where = [sys.executable, "-c", "import driver_tl_ros; print(driver_tl_ros.__file__)"]
     assert str(prefix) in subprocess.check_output(where, env=rig.environment, text=True)
     return rig
@@ -79,8 +81,7 @@ def test_the_command_runs_the_built_in_drive_and_writes_a_report(installed, pref
 def test_ros2_launch_plays_the_demo_respawns_and_ends_quietly(installed, launch):
     run = launch("bag:=demo", "rate:=5")
     installed.wait(lambda: len(installed.heard[topics.NEXT]) > 20)
-    named(run, "steering")[0].kill()
-    installed.spin(0.5)
+    installed.kill(named(run, "steering")[0])
     before = len(installed.heard[topics.NEXT])
     installed.wait(lambda: len(installed.heard[topics.NEXT]) > before + 20)
     assert_ctrl_c_is_quiet(installed, run)
@@ -90,7 +91,7 @@ def test_ros2_launch_ends_with_its_bag_and_refuses_a_missing_one(installed, laun
     write_bag(Path("my bag"), demo(0, 5))
     Path("car.yaml").write_text("/**:\n  ros__parameters:\n    vehicle: {wheelbase: 3}\n")
     run = launch("bag:=my bag", "rate:=4", "params_file:=car.yaml", "driver:=007")
-    installed.wait(lambda: run.poll() is not None)
+    installed.await_exit(run)
     assert run.returncode == 0
     assert len(installed.heard[topics.NEXT]) > 40
     assert installed.value("steering learning", "driver") == "007"
@@ -123,7 +124,7 @@ def test_another_launch_file_may_include_ours_once(installed, launch):
     heard = installed.listen(f"/car2{topics.NEXT}", JointState)
     run = installed.start("ros2", "launch", "parent.launch.xml")
     installed.wait(lambda: "car2/driver_tl: steering" in installed.statuses)
-    installed.connect(Steering, Navigation)
+    installed.connect(Steering, Navigation, node="/car2/driver_tl/steering")
     installed.drive(demo(0, 2))
     installed.wait(lambda: heard)
     assert "died" not in installed.output and not installed.heard[topics.NEXT]
@@ -135,7 +136,8 @@ def test_another_launch_file_may_include_ours_once(installed, launch):
 
 def test_a_node_that_cannot_start_ends_the_launch_with_its_reason(installed, launch):
     installed.start_node("steering")
-    installed.wait(lambda: installed.statuses)
+    installed.await_report()
+    installed.pass_time(3)
     assert launch("trajectory:=false").wait(PATIENCE) == 1
     assert "/driver_tl/steering is running already" in installed.output
     assert "the steering node cannot start" in installed.output

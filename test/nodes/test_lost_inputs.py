@@ -8,7 +8,7 @@ from geometry_msgs.msg import Vector3Stamped
 from live import drive_until
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
-from benchmarks.rig import LEARNING, PATIENCE, TOMORROW, as_live, named
+from benchmarks.rig import LEARNING, TOMORROW, as_live, named
 from driver_tl_ros.recordings.bags.standard import TOPICS, encode
 from driver_tl_ros.samples import Automation, Navigation, Steering
 from driver_tl_ros.steering.storage import profile
@@ -23,10 +23,7 @@ def launched(rig):
 
 def respawn(rig, run):
     (node,) = named(run, "steering")
-    node.kill()
-    node.wait(PATIENCE)
-    rig.spin(0.3)
-    rig.statuses.clear()
+    rig.kill(node)
     rig.wait(lambda: "steering" in rig.statuses)
 
 
@@ -36,11 +33,12 @@ def test_no_other_topic_takes_the_place_of_one_whose_publisher_died(rig, kind, r
     run = launched(rig)
     simulator = rig.publisher("/sim/state", msgtype)
     rig.drive(demo(0, 2))
-    rig.settle()
-    rig.statuses.clear()  # they may tell of the silence before the drive
+    rig.pass_time(3)
     rig.wait(lambda: rig.reports(f"{role} input", "no message"))
     rig.withdraw(topic)
     respawn(rig, run)
+    rig.connect(Navigation if kind is Steering else Steering)
+    rig.pass_time(3)
     rig.wait(lambda: rig.reports("steering", "not predicting") and rig.reports("steering", topic))
     before = len(rig.heard[topics.NEXT])
     for sample in demo(2, 4):
@@ -60,12 +58,13 @@ def test_automation_that_was_announced_before_a_respawn_is_not_learnt(rig, durab
     qos = QoSProfile(depth=1, durability=durability)
     mode = rig.node.create_publisher(Vector3Stamped, TOPICS[Automation][0], qos)
     run = launched(rig)
-    rig.wait(mode.get_subscription_count)
+    rig.connect(mode)
     mode.publish(encode(Automation(START + TOMORROW - 5, True)))
-    rig.spin(0.3)
+    rig.await_report()
     respawn(rig, run)
-    rig.connect(Steering, Navigation)
+    rig.connect(Steering, Navigation, mode)
     rig.drive(as_live(demo(0, 30)))
+    rig.await_report()
     latched = durability == DurabilityPolicy.TRANSIENT_LOCAL
     name, text = (LEARNING, "automated") if latched else ("automation input", "who steers")
     rig.wait(lambda: rig.reports(name, text))

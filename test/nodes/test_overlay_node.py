@@ -6,16 +6,19 @@ from nav_msgs.msg import Path
 from visualization_msgs.msg import MarkerArray
 
 from driver_tl_ros.recordings.bags.encoding import encode
-from driver_tl_ros.samples import RoadLine
+from driver_tl_ros.recordings.bags.standard import TOPICS
+from driver_tl_ros.samples import Navigation, RoadLine
 from driver_tl_ros.system import topics
 
 
 def test_the_road_ahead_is_asked_for_and_drawn_only_while_somebody_looks(rig):
     road = rig.node.create_publisher(Path, topics.ROAD_AHEAD, 10)
     rig.start_node("overlay")
-    rig.wait(lambda: rig.node.count_publishers(topics.MARKERS))
-    rig.spin(0.5)
+    rig.publisher(*TOPICS[Navigation])
+    rig.introduce(f"{topics.NAMESPACE}/overlay")
+    rig.introduce(f"{topics.NAMESPACE}/overlay")  # it has done its housekeeping in between
     assert not road.get_subscription_count()
+    assert not rig.node.count_subscribers(TOPICS[Navigation][0])
 
     arrays = []
     viewer = rig.node.create_subscription(MarkerArray, topics.MARKERS, arrays.append, 10)

@@ -2,6 +2,8 @@
 
 import resource
 import signal
+import time
+from itertools import cycle
 
 import numpy as np
 import pytest
@@ -47,6 +49,7 @@ def test_live_and_offline_stay_equal_through_a_refit_that_is_on_time(rig):
     )
     band = np.array([expected.mean, *expected.band]).T
     assert np.array([point.positions for point in path.points]) == pytest.approx(band, abs=1e-7)
+    rig.await_report()
     assert float(rig.value("steering", "RMS error at 0.5 s (deg)")) < float(
         rig.value("steering", "hold-last-value at 0.5 s (deg)")
     )
@@ -59,6 +62,7 @@ def test_best_effort_then_reliable_publishers_arrive_and_silence_is_named(rig):
     rig.publisher(*TOPICS[Steering], reliable=False)
     started(rig)
     rig.drive(demo(0, 3))
+    rig.pass_time(3)
     assert rig.predicted_until > START + 2.8
 
     rig.withdraw(TOPICS[Steering][0])
@@ -69,6 +73,7 @@ def test_best_effort_then_reliable_publishers_arrive_and_silence_is_named(rig):
 
     rig.connect(Steering)
     rig.drive(demo(6, 9))
+    rig.settle()
     assert rig.predicted_until > START + 8.8
     rig.wait(lambda: rig.statuses["steering"].message == "predicting")
 
@@ -95,16 +100,18 @@ def test_a_wrong_input_stops_predictions_and_teaches_nothing(rig, spoil, advice,
 
     monkeypatch.setattr("benchmarks.rig.encode", unstamped)
     node = started(rig)
-    for start in range(0, 400, 2):  # the advice stands only while such input comes
+    rig.pass_time(3)  # it waits that long for inputs before it complains
+    deadline = time.monotonic() + PATIENCE
+    for start in cycle(range(0, 400, 2)):  # the advice stands only while such input comes
         for sample in as_live(demo(start, start + 2)):
             rig.send(spoil(sample))
         rig.settle()
-        rig.spin(0.1)
-        if rig.reports("steering", advice):
+        if rig.reports("steering", advice) or time.monotonic() > deadline:
             break
-    rig.wait(lambda: rig.reports("steering", advice))
+    assert rig.reports("steering", advice)
     before = len(rig.heard[topics.NEXT])
     rig.drive(map(spoil, as_live(demo(start + 2, start + 4))))
+    rig.settle()
     assert len(rig.heard[topics.NEXT]) == before
     node.terminate()
     assert node.wait(PATIENCE) == 0
@@ -156,13 +163,13 @@ def test_a_node_killed_in_a_burst_of_input_has_a_successor_that_hears(rig):
     for start in range(0, 36, 6):
         node = started(rig)
         rig.drive(demo(start, start + 2))
+        rig.settle()
         assert rig.predicted_until > START + start + 1.8
-        for index, sample in enumerate(demo(start + 2, start + 6)):
+        for sample in demo(start + 2, start + 5):
             rig.send(sample)
-            if index == 200:
-                node.kill()
-        node.wait()
-        rig.spin(0.2)
+        rig.kill(node)
+        for sample in demo(start + 5, start + 6):
+            rig.send(sample)
 
 
 def test_a_misspelt_parameter_is_one_line_and_a_foreign_one_passes(rig):

@@ -10,14 +10,14 @@ from nav_msgs.msg import Path  # noqa: E402
 from rclpy.qos import DurabilityPolicy, QoSProfile  # noqa: E402
 from rclpy.signals import SignalHandlerOptions  # noqa: E402
 
-from driver_tl_ros.nodes import subscriptions  # noqa: E402
+from driver_tl_ros.nodes import inbox  # noqa: E402
 from driver_tl_ros.nodes.base import BaseNode  # noqa: E402
 from driver_tl_ros.nodes.feed import Feed  # noqa: E402
 from driver_tl_ros.samples import Objects, RoadLine  # noqa: E402
 from driver_tl_ros.signals.messages.catalog import TF_TYPES  # noqa: E402
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-CLASS_OF = subscriptions.message_class
+CLASS_OF = inbox.message_class
 
 
 @pytest.fixture
@@ -30,7 +30,7 @@ def listen(rig, monkeypatch):
 
     monkeypatch.setattr(BaseNode, "get_topic_names_and_types", graph)
     monkeypatch.setattr(
-        subscriptions,
+        inbox,
         "message_class",
         lambda kind, name: Path if kind in TF_TYPES else CLASS_OF(kind, name),
     )

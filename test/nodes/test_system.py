@@ -14,12 +14,12 @@ from sensor_msgs.msg import PointCloud2
 from std_srvs.srv import SetBool
 from visualization_msgs.msg import Marker, MarkerArray
 
-from benchmarks.rig import PATIENCE, named, seconds
+from benchmarks.rig import PATIENCE, TRAJECTORY, named, seconds
 from driver_tl_ros import read_samples
-from driver_tl_ros.nodes.cloud import from_cloud
 from driver_tl_ros.recordings.bags.standard import write_bag
 from driver_tl_ros.samples import Navigation, Objects, Steering
 from driver_tl_ros.system import topics
+from driver_tl_ros.trajectory.cloud_points import POINT
 
 RAV4 = {
     "rav4_standard": [],
@@ -39,8 +39,7 @@ def played(rig, bag, rate, *overrides):
     run = rig.replay(
         "run", "--bag", str(bag), "--rate", str(rate), "--no-trajectory", "--no-rviz", *options
     )
-    rig.wait(lambda: run.poll() is not None)
-    rig.spin(0.3)
+    rig.await_exit(run)
     assert run.returncode == 0, rig.output
     return rig.next_angles()
 
@@ -49,7 +48,7 @@ def test_the_demo_learns_and_agrees_with_offline_even_when_it_outruns_the_nodes(
     rig, tmp_path, private_state
 ):
     run = rig.replay("demo", "--rate", "100", "--out", str(tmp_path / "out"))
-    rig.wait(lambda: run.poll() is not None)
+    rig.await_exit(run)
     assert run.returncode == 0, rig.output
     assert "Hold last value" in rig.output
     assert rig.output.rstrip().endswith(str(tmp_path / "out" / "report.html"))
@@ -80,12 +79,10 @@ def test_dead_nodes_return_with_the_present_choices_and_ctrl_c_is_quiet(rig):
 
     named(run, "trajectory")[0].kill()
     rig.drive(demo(0, 5))
+    rig.settle()
     assert len(rig.heard[topics.NEXT]) >= 48
     (steering,) = named(run, "steering")
-    steering.kill()
-    steering.wait(PATIENCE)
-    rig.spin(0.3)
-    rig.statuses.clear()
+    rig.kill(steering)
     rig.wait(lambda: {"trajectories", "steering learning"} <= rig.statuses.keys())
     assert rig.value("steering learning", "driver") == "bo"
     assert rig.reports("trajectories", "paused")
@@ -104,9 +101,9 @@ def test_futures_and_markers_follow_the_objects(rig, private_state):
     )
     rig.command("run", "--no-rviz", "--use-sim-time")
     rig.wait(lambda: arrays and "trajectories" in rig.statuses)
-    rig.connect(Objects, readers=2)
+    rig.connect(Objects, Navigation, node=TRAJECTORY)
     rig.connect(Steering, Navigation)
-    ticks, boxes, times = iter(range(1500)), [], []
+    ticks, boxes, times = iter(range(20_000)), [], []
 
     def drawn_after_a_tick(ids):
         """Northbound at 20 m/s in UTM, behind A and beside B."""
@@ -115,7 +112,7 @@ def test_futures_and_markers_follow_the_objects(rig, private_state):
         rig.send(Steering(now, 0.0))
         rig.send(Navigation(now, 5e5, 5e6 + 2.0 * tick, np.pi / 2, 20.0, 0.0))
         rig.send(Objects(now, False, ids, places, np.zeros(len(ids)), np.full((len(ids), 2), 2.0)))
-        rig.settle(pause=0.01)
+        rig.settle()
         return now, [each for each in arrays[-1].markers if each.action == Marker.ADD]
 
     # The nodes find each other in their own time, so each scene goes on until it is drawn.
@@ -140,7 +137,7 @@ def test_futures_and_markers_follow_the_objects(rig, private_state):
 
     cloud = [each for each in clouds if seconds(each.header.stamp) < times[0] + 0.05][-1]
     driven = 20 * (seconds(cloud.header.stamp) - START)
-    points = from_cloud(cloud)
+    points = np.frombuffer(cloud.data, POINT)
     ends = np.sort(points[(points["mode"] == 0) & (points["time"] > 3.95)], order="y")
     assert ends["x"] - 5e5 == pytest.approx([-3.5, 0], abs=2)
     assert ends["y"] - 5e6 == pytest.approx([driven + 5 + 80, driven + 30 + 80], abs=6)
@@ -149,11 +146,11 @@ def test_futures_and_markers_follow_the_objects(rig, private_state):
 
 
 def test_without_torch_steering_runs_and_one_line_says_what_to_install(rig, tmp_path):
-    (tmp_path / "sitecustomize.py").write_text("import sys\nsys.modules['torch'] = None\n")
-    rig.environment["PYTHONPATH"] = f"{tmp_path}:{rig.environment.get('PYTHONPATH', '')}"
+    with (rig.folder / "sitecustomize.py").open("a") as file:
+        file.write("import sys\nsys.modules['torch'] = None\n")
     write_bag(tmp_path / "bag", demo(0, 4, objects=True))
     run = rig.replay("run", "--bag", str(tmp_path / "bag"), "--rate", "2", "--no-rviz")
-    rig.wait(lambda: run.poll() is not None)
+    rig.await_exit(run)
     assert run.returncode == 0
     assert rig.output.count("pip install torch") == 1
     assert "Hold last value" in rig.output

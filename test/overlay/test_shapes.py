@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 from driver_tl_ros.adas.traffic_messages import CONFLICT_POINT
-from driver_tl_ros.overlay import alerts, panel, road
-from driver_tl_ros.overlay.horizon import Horizon
+from driver_tl_ros.overlay import panel, road
+from driver_tl_ros.overlay.panel import Horizon
+from driver_tl_ros.parameters.inputs import Vehicle
 from driver_tl_ros.samples import Navigation
 from driver_tl_ros.steering.path.car_path import CarPath
 
@@ -23,22 +24,27 @@ def test_the_path_is_drawn_from_the_car_and_widens_with_its_uncertainty():
     places = np.column_stack([100 + 0 * ahead, 200 + 10 * ahead])
     std = np.column_stack([ahead, ahead / 3])
     path = CarPath(0.0, ahead, places, 0 * ahead + np.pi / 2, 0 * ahead + 10, std)
-    middle, _, far = road.path(path, NORTHWARDS)
+    middle, _, far = road.path(path, NORTHWARDS, 1.9)
     assert middle.points[-1] == pytest.approx((30, 0))
     assert far.points[:, 1].max() == pytest.approx(0.95 + 1.645, abs=0.01)
 
 
+def test_the_car_is_drawn_with_its_outline():
+    body, _ = road.car(Vehicle(front=4.0, rear=1.0, width=2.0))
+    assert body.scale[:2] == (5.0, 2.0) and body.position[0] == 1.5
+
+
 def test_only_a_likely_intent_is_drawn_and_on_its_own_side():
-    arrow, text = alerts.intent(0.02, 0.8)
+    arrow, text = road.intent(0.02, 0.8)
     assert (arrow.points[:, 1] < 0).all() and text.text == "intent: right 80 %"
-    assert not alerts.intent(np.nan, np.nan)
+    assert not road.intent(np.nan, np.nan)
 
 
 def test_a_conflict_is_drawn_where_the_car_would_be():
     points = np.zeros(2, CONFLICT_POINT)
     points["x"], points["y"], points["time"] = [100, np.nan], [220, np.nan], [2.0, np.nan]
     points["probability"] = 0.4, 0.0
-    ring, text = alerts.conflicts(points, NORTHWARDS)
+    ring, text = road.conflicts(points, NORTHWARDS)
     assert ring.points[1:].mean(0) == pytest.approx((20, 0))
     assert text.text == "conflict 40 % in 2.0 s"
 

@@ -7,8 +7,8 @@ from contextlib import ExitStack
 import pytest
 
 from driver_tl_ros.errors import UserError
-from driver_tl_ros.system import domains, isolation
-from driver_tl_ros.system.arguments import from_arguments
+from driver_tl_ros.system import isolation
+from driver_tl_ros.system.description import from_arguments
 
 AUTOWARE = {"RMW_IMPLEMENTATION": "rmw_cyclonedds_cpp", "CYCLONEDDS_URI": "file:///cyclonedds.xml"}
 
@@ -26,17 +26,17 @@ def domain_of(**given):
 @pytest.mark.parametrize("shell", ["5", "87", "087"])
 def test_only_the_argument_chooses_a_replays_domain(monkeypatch, shell):
     monkeypatch.setenv("ROS_DOMAIN_ID", shell)
-    assert domain_of(bag="demo") in set(domains.REPLAY_DOMAINS) - {int(shell)}
+    assert domain_of(bag="demo") in set(isolation.REPLAY_DOMAINS) - {int(shell)}
     assert domain_of(bag="demo", domain="12") == 12
 
 
 def test_a_domain_with_an_open_port_or_another_replay_is_passed_over(monkeypatch):
-    monkeypatch.setattr(domains, "REPLAY_DOMAINS", range(20, 23))
+    monkeypatch.setattr(isolation, "REPLAY_DOMAINS", range(20, 23))
     with ExitStack() as claims, socket.socket(type=socket.SOCK_DGRAM) as car:
         car.bind(("127.0.0.1", 7400 + 250 * 20 + 10))
-        assert [domains.claim_free_domain({}, "/a", claims) for _ in range(2)] == [21, 22]
+        assert [isolation.claim_free_domain({}, "/a", claims) for _ in range(2)] == [21, 22]
         with pytest.raises(UserError, match="all in use"):
-            domains.claim_free_domain({}, "/a", claims)
+            isolation.claim_free_domain({}, "/a", claims)
 
 
 @pytest.mark.parametrize(
