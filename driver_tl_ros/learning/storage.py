@@ -47,7 +47,7 @@ class Format:
         """Replace `path` in one step: a power cut leaves the old file or the new one."""
         text = json.dumps({**header, "format": self.name, "version": self.version})
         path.parent.mkdir(parents=True, exist_ok=True)
-        _remove_abandoned(_copies(path, _WRITTEN))
+        remove_abandoned(_copies(path, _WRITTEN))
         handle, partial = tempfile.mkstemp(PARTIAL_SUFFIX, f".{path.name}.", path.parent)
         try:
             with open(handle, "wb") as file:
@@ -150,7 +150,7 @@ class StateFile(Generic[T]):
         """The newest readable value. A file of a newer version raises, and stays where it is."""
         remove_leftovers(self.path)
         try:
-            with _locked(self.path.parent):
+            with locked(self.path.parent):
                 return self._load()
         except (FileNotFoundError, NotADirectoryError):
             return None
@@ -164,9 +164,9 @@ class StateFile(Generic[T]):
     def update(self, change: Callable[[T | None], T]) -> T:
         """Store `change(stored value)` while no other process can. Raises OSError if it cannot."""
         make_private_folders(self.path.parent)
-        with _locked(self.path.parent):
+        with locked(self.path.parent):
             value = change(self._load())
-            _remove_abandoned(_copies(self.path, _WRITTEN, _SAVED))
+            remove_abandoned(_copies(self.path, _WRITTEN, _SAVED))
             fresh = self.path.with_name(f".{self.path.name}.new{PARTIAL_SUFFIX}")
             self._write(value, fresh, PRIVATE)
             for copy in self._backups if self.path.exists() else ():
@@ -178,7 +178,7 @@ class StateFile(Generic[T]):
     def retire(self) -> None:
         """Start afresh, keeping what is stored under another name. Raises OSError if it cannot."""
         if self.path.parent.is_dir():
-            with _locked(self.path.parent):
+            with locked(self.path.parent):
                 for path in (*self._backups, self.path):
                     if path.exists():
                         path.rename(_unused(path, "reset"))
@@ -186,7 +186,7 @@ class StateFile(Generic[T]):
     def delete(self) -> None:
         """Remove the file's whole folder, once any save under way has ended."""
         remove_leftovers()
-        with _locked(self.path.parent):
+        with locked(self.path.parent):
             # The file goes last, so that nothing is left out of sight if this is killed.
             for path in sorted(self.path.parent.iterdir(), key=lambda each: each == self.path):
                 if not path.is_dir():
@@ -220,7 +220,7 @@ def delete_with_copies(path: Path) -> list[Path]:
     remove_leftovers()
     if not path.parent.is_dir():
         return []
-    with _locked(path.parent):
+    with locked(path.parent):
         # The file goes last, so that nothing is left out of sight if this is killed.
         doomed = sorted(_copies(path, _WRITTEN, _SAVED, _KEPT), key=lambda each: each == path)
         for each in doomed:
@@ -231,23 +231,23 @@ def delete_with_copies(path: Path) -> list[Path]:
 def remove_leftovers(*paths: Path) -> None:
     """Delete what killed processes left: beside `paths`, in the state folder, and as scratch."""
     for path in paths:
-        with suppress(OSError), _locked(path.parent):
-            _remove_abandoned(_copies(path, _WRITTEN, _SAVED))
+        with suppress(OSError), locked(path.parent):
+            remove_abandoned(_copies(path, _WRITTEN, _SAVED))
     with suppress(OSError):
         for partial in list(state_folder().glob(f"**/.*{PARTIAL_SUFFIX}")):
-            with suppress(OSError), _locked(partial.parent):
-                _remove_abandoned([partial])
+            with suppress(OSError), locked(partial.parent):
+                remove_abandoned([partial])
         for folder in Path(tempfile.gettempdir()).glob(f"{_SCRATCH_PREFIX}*"):
             with suppress(OSError):
                 if any(folder.iterdir()):  # an empty one may be about to be locked
-                    _remove_abandoned([folder])
+                    remove_abandoned([folder])
 
 
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
     """A private temporary folder. If this process is killed, the next run deletes it."""
     remove_leftovers()
-    with tempfile.TemporaryDirectory(prefix=_SCRATCH_PREFIX) as name, _locked(Path(name)):
+    with tempfile.TemporaryDirectory(prefix=_SCRATCH_PREFIX) as name, locked(Path(name)):
         yield Path(name)
 
 
@@ -256,10 +256,10 @@ def _copies(path: Path, *patterns: str) -> list[Path]:
     return [each for each in path.parent.iterdir() if pattern.fullmatch(each.name)]
 
 
-def _remove_abandoned(paths: list[Path]) -> None:
+def remove_abandoned(paths: list[Path]) -> None:
     """Remove those that no living process has locked."""
     for path in paths:
-        with suppress(OSError), _locked(path, wait=False):
+        with suppress(OSError), locked(path, wait=False):
             if path.is_dir():
                 shutil.rmtree(path)
             else:
@@ -267,8 +267,8 @@ def _remove_abandoned(paths: list[Path]) -> None:
 
 
 @contextmanager
-def _locked(path: Path, wait: bool = True) -> Iterator[None]:
-    # Locking a folder itself also works on a read-only disk, and ends with the process.
+def locked(path: Path, wait: bool = True) -> Iterator[None]:
+    """Lock a file or folder. That also works on a read-only disk, and ends with the process."""
     handle = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
     try:
         fcntl.flock(handle, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)

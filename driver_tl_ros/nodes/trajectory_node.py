@@ -59,7 +59,7 @@ class TrajectoryNode(LearningNode):
         self._futures = OutputPublishers(self, OF_FUTURES, topics.DEPTH)
         self._conflicts = OutputPublishers(self, OF_CONFLICTS, topics.DEPTH)
         self._autoware = OutputPublishers(self, installed, topics.DEPTH)
-        self._monitor = ConflictMonitor()
+        self._monitor = ConflictMonitor(self.settings)
         self._freshness, self._path_freshness = Freshness(), Freshness()
         self.create_subscription(PointCloud2, topics.PATH_POINTS, self._on_path, self.output_qos)
         self._recorded = futures_recorder() if options.record else None
