@@ -5,17 +5,19 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from driver_tl_ros.adas.conflicts import Conflicts
 from driver_tl_ros.adas.messages import shown_road
 from driver_tl_ros.learning.storage import Format
 from driver_tl_ros.samples import RATE, Array, Navigation, Objects, State
 from driver_tl_ros.signals.timeline import carried_velocities, rotation
 from driver_tl_ros.steering.results import SteeringPrediction
-from driver_tl_ros.trajectory.futures import Futures
+
+if TYPE_CHECKING:
+    from driver_tl_ros.adas.conflicts import Conflicts
+    from driver_tl_ros.trajectory.futures import Futures
 
 MAX_ROWS = 200_000  # of one layer; with these the report of any hour stays under 15 MB
 FIRST_STRIDE = 2  # ticks between frames; it doubles whenever a layer is full
@@ -83,7 +85,7 @@ class FrameRecorder:
         key = self._key(result.time)
         if key // self._stride in self._frames:
             return
-        rows = self._rows(result, *context).astype(np.float32)
+        rows = self._rows(result, *context).astype(np.float32, copy=False)
         self._frames[key // self._stride] = key, rows
         self._count += len(rows)
         if self._count > MAX_ROWS:
@@ -97,7 +99,9 @@ class FrameRecorder:
         keys = np.array([key for key, _ in self._frames.values()], np.int64)
         parts = [rows for _, rows in self._frames.values()]
         counts = np.array([len(each) for each in parts], np.int64)
-        return Frames(self._stride, keys, counts, np.nan_to_num(np.vstack([self._none, *parts])))
+        return Frames(
+            self._stride, keys, counts, np.nan_to_num(np.concatenate([self._none, *parts]))
+        )
 
 
 def object_recorder(numbers: dict[Any, int]) -> FrameRecorder:
@@ -124,9 +128,10 @@ def object_recorder(numbers: dict[Any, int]) -> FrameRecorder:
 
 def road_recorder() -> FrameRecorder:
     """Rows are x and y."""
+    none = np.zeros((0, 2), np.float32)
 
     def rows(prediction: SteeringPrediction) -> Array:
-        return shown_road(prediction.road, ROAD_POINTS) if prediction.road else np.zeros((0, 2))
+        return shown_road(prediction.road, ROAD_POINTS) if prediction.road else none
 
     return FrameRecorder(rows, 2, ROAD_STRIDE)
 

@@ -29,7 +29,7 @@ from driver_tl_ros.steering.results import (
 )
 
 MAX_PAUSE = 3600.0  # s; a longer one is a jump of the clock
-RAGGED_END = 2.0  # s by which one input may start or stop before the other without being missed
+PATIENCE = 2.0  # s that an input may start late, stop early or, if optional, pause unremarked
 LANE_CHANGE_REACH = 60 * RATE  # predictions between a lane change and its event, at the most
 WITHHELD, MISSING, JUMP = "withheld", "missing", "jump"
 
@@ -73,6 +73,7 @@ class SteeringLog:
     yaw_rate: Array  # NaN where unknown, as are the pose and the lane offset
     pose: Array  # (predictions, 3) x, y and yaw in the world frame
     lane_offset: Array
+    has_objects: Array  # False where perception was silent
     intent: Array  # (predictions, 2) the probability of a lane change to the left and the right
     automated: Array
     changing_lane: Array
@@ -156,6 +157,18 @@ class SteeringLog:
             for start, end, *rest in found
         )
 
+    def lapses(self) -> dict[str, float]:
+        """For each optional input that came at all, the seconds predicted while it stayed away."""
+        found = {}
+        for name, known in (
+            ("objects", self.has_objects),
+            ("position", ~np.isnan(self.pose[:, 0])),
+        ):
+            seconds = np.diff(runs(~known)) * PERIOD
+            if known.any() and (total := seconds[seconds > PATIENCE].sum()):
+                found[name] = round(float(total), 1)
+        return found
+
     def save(self, path: Path) -> None:
         header = {each.name: getattr(self, each.name) for each in fields(self)}
         arrays: dict[str, Array] = {}
@@ -190,7 +203,7 @@ def runs(mask: Array) -> Array:
 
 def _overhang(seconds: float) -> float:
     """Time that a recording holds beyond its first or last tick, if that is worth reporting."""
-    return float(seconds) if RAGGED_END < seconds <= MAX_PAUSE else 0.0
+    return float(seconds) if PATIENCE < seconds <= MAX_PAUSE else 0.0
 
 
 @dataclass
@@ -237,7 +250,7 @@ class Recorder:
         model = self._models.setdefault(prediction.model, len(self._models))
         motion = state.angle, state.speed, state.yaw_rate, state.x, state.y, state.yaw
         self._scalars.extend((time, *motion, state.lane_offset, *prediction.intent[:2]))
-        self._scalars.extend((state.automated, prediction.refits, model))
+        self._scalars.extend((state.automated, state.objects is not None, prediction.refits, model))
         twins = prediction.source_mean, getattr(prediction, "no_road_mean", prediction.source_mean)
         for vector in (prediction.mean, prediction.std, *twins):
             self._vectors += vector.tobytes()
@@ -262,9 +275,9 @@ class Recorder:
 
         `extent` is the first and the last stamp of the recording's steering and navigation.
         """
-        time, angle, speed, yaw_rate, *pose, lane_offset, left, right, automated, refits, model = (
-            np.array(self._scalars).reshape(-1, 13).T
-        )
+        scalars = np.array(self._scalars).reshape(-1, 14).T
+        time, angle, speed, yaw_rate, *pose, lane_offset, left, right = scalars[:10]
+        automated, has_objects, refits, model = scalars[10:]
         vectors = np.frombuffer(self._vectors).reshape(-1, 4, STEPS)
         mean, std, source, no_road = vectors[..., REPORTED_STEPS].swapaxes(0, 1)
         remedy, faults = self._tally.remedy(), self._tally.faults()
@@ -277,6 +290,7 @@ class Recorder:
             yaw_rate=yaw_rate,
             pose=np.column_stack(pose),
             lane_offset=lane_offset,
+            has_objects=has_objects > 0,
             intent=np.column_stack([left, right]),
             automated=automated > 0,
             changing_lane=self._changing_lane(time),

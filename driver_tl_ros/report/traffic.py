@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import json
 from dataclasses import asdict
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from driver_tl_ros.report.tables import Cell, Table
-from driver_tl_ros.trajectory.scoring.results import PathErrors
-from driver_tl_ros.trajectory.status import TrajectoryStatus
+
+if TYPE_CHECKING:  # a replay of steering alone is spared this import
+    from driver_tl_ros.trajectory.predictor import TrajectoryStatus
 
 GROUPS = {
     "moving": "Moving vehicles",
@@ -67,4 +68,4 @@ def traffic_score_table(facts: dict[str, Any]) -> Table:
 
 
 def _named(value: Any) -> Any:
-    return value._asdict() if isinstance(value, PathErrors) else value
+    return value._asdict() if hasattr(value, "_asdict") else value

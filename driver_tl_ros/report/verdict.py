@@ -48,7 +48,7 @@ def verdict_facts(
     read, dropped = counts or (None, 0)
     interruptions = log.interruptions()
     gaps = [each for each in interruptions if each.kind != WITHHELD]
-    steering, warnings = ABSENT, list(losses)
+    steering, warnings, lapses = ABSENT, list(losses), log.lapses()
     if len(log.time):
         steering = (Belief.UNCONFIRMED if log.unconfirmed else Belief.CONFIRMED).value
         unconfirmed = log.unconfirmed and "the sign and scale of steering are unconfirmed"
@@ -56,6 +56,7 @@ def verdict_facts(
             unconfirmed += f" ({log.unconfirmed})"
         warnings += filter(None, [unconfirmed, *log.warnings, log.remedy])
         warnings += _interruption_warnings(log, interruptions)
+        warnings += [f"{each} s were predicted with no {name}" for name, each in lapses.items()]
     return {
         "steering": steering,
         "warnings": warnings,
@@ -67,6 +68,7 @@ def verdict_facts(
         "missing_ticks": round(RATE * sum(each.end - each.start for each in gaps)),
         "withheld_ticks": log.withheld_ticks,
         "suspect_ticks": int(log.suspect.sum()),
+        "lapses": lapses,
         "gaps": [each._asdict() for each in gaps],
         "withheld": [span._asdict() for span in log.withheld],
     }
@@ -115,6 +117,7 @@ def _soundness(facts: dict[str, Any]) -> tuple[str, bool]:
         if seconds := facts[f"{kind}_ticks"] * PERIOD:
             share = 100 * seconds / facts["seconds"]
             faults.append(f"{seconds:.1f} s {kind} ({share:.{int(share < 10)}f} % of the drive)")
+    faults += [f"no {name} for {seconds} s" for name, seconds in facts["lapses"].items()]
     if facts["dropped"]:
         faults.append(f"{facts['dropped']:,} of {facts['read']:,} rows or messages dropped")
     if any(each["kind"] == JUMP for each in facts["gaps"]):

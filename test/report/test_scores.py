@@ -15,7 +15,7 @@ from driver_tl_ros.report.log import Recorder
 from driver_tl_ros.report.rendering import local_pose
 from driver_tl_ros.report.tables import Table
 from driver_tl_ros.report.verdict import headlines
-from driver_tl_ros.samples import Navigation, Steering
+from driver_tl_ros.samples import Navigation, Objects, Steering
 from driver_tl_ros.steering.predictor import SteeringPredictor
 
 
@@ -79,6 +79,15 @@ def test_missing_input_is_never_called_sound(kinds, start):
     inputs, _ = headlines(summary)
     assert not inputs.good and " s missing (2" in inputs.text
     assert any(each.startswith("missing from") for each in summary["verdict"]["warnings"])
+
+
+def test_perception_that_stays_away_is_said():
+    samples = demo(0, 40, True)
+    assert headlines(summarised(logged(samples)))[0].good
+    kept = [s for s in samples if not (isinstance(s, Objects) and 10 < s.time - START < 20.5)]
+    summary = summarised(logged(kept))
+    assert summary["verdict"]["lapses"] == {"objects": pytest.approx(10, abs=0.3)}
+    assert headlines(summary)[0].text.startswith("no objects for ")
 
 
 @pytest.mark.parametrize("jump", [-100, 7200])

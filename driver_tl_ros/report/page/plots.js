@@ -80,7 +80,7 @@ function plotScenarios(element, { scores, changes }) {
     const marked = { mode: "lines+markers", marker: { size: 5 }, hovertemplate: "%{y:.2f} m" };
     return [
       line(`Scenario ${scenario}`, points(["before", "after"]), colour, 1.5, marked),
-      line("its constant velocity", points(["constant_velocity"]), colour, 1, { ...marked, dash: "dot" }),
+      line("Constant velocity", points(["constant_velocity"]), colour, 1, { ...marked, dash: "dot", showlegend: false }),
     ];
   });
   const axes = { xaxis: axis("Seconds into the drive"), yaxis: axis("Held-out ADE, m", { rangemode: "tozero" }) };
