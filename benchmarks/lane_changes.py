@@ -20,7 +20,7 @@ from driver_tl_ros.signals.alignment.aligner import Aligner
 from driver_tl_ros.steering.data.features import REFERENCE_CAR
 from driver_tl_ros.steering.data.horizons import HORIZONS
 from driver_tl_ros.steering.lane_changes.detector import LaneChangeDetector
-from driver_tl_ros.steering.outlook import Outlook
+from driver_tl_ros.steering.path_and_intent import PathAndIntent
 from driver_tl_ros.steering.predictor import SteeringPredictor
 from driver_tl_ros.steering.results import SteeringPrediction
 
@@ -43,12 +43,12 @@ def outlook(batch: int) -> Callable[[], Callable[[SteeringPrediction], None]]:
     """Detection, path and intent with their learning, predicted `batch` ticks at a time."""
 
     def make() -> Callable[[SteeringPrediction], None]:
-        outlook, ticks, angles = Outlook(None), count(1), np.zeros((batch, len(HORIZONS)))
+        outlook, ticks, angles = PathAndIntent(None), count(1), np.zeros((batch, len(HORIZONS)))
 
         def call(each: SteeringPrediction) -> None:
             outlook.observe(each.state, each.road, REFERENCE_CAR, own=True)
             if (tick := next(ticks)) % batch == 0:
-                outlook.predict(angles, angles)
+                outlook.predict(angles, angles, angles)
             if tick % RATE == 0:
                 outlook.learn(each.time)
 

@@ -62,15 +62,9 @@ def _detector(build: Path, data: Path) -> None:
 
 
 def _intent(build: Path, data: Path) -> None:
-    from simulation import perceptrons
+    from simulation import intent
 
-    perceptrons.train_intent(data / "intent.npz")
-
-
-def _off_road(build: Path, data: Path) -> None:
-    from simulation import perceptrons
-
-    perceptrons.train_off_road(data / "off_road.npz")
+    intent.train(data / "intent.npz")
 
 
 PARTS: dict[str, Callable[[Path, Path], None]] = {
@@ -81,7 +75,6 @@ PARTS: dict[str, Callable[[Path, Path], None]] = {
     "traffic": _traffic,
     "trajectory": _trajectory,
     "detector": _detector,
-    "off-road": _off_road,
     "intent": _intent,
 }
 

@@ -10,14 +10,14 @@ import torch
 from rich.progress import track
 from torch import Tensor, nn
 
-from driver_tl_ros.samples import Array
-from driver_tl_ros.steering.lane_changes.network import (
+from driver_tl_ros.steering.lane_changes.networks import (
     DELAY,
     DILATIONS,
     FADING,
-    FORMAT,
     STEP,
+    Layers,
     features,
+    write,
 )
 from simulation.weaving import weave
 
@@ -29,7 +29,7 @@ BLUR = 1.2  # seconds by which a crossing's time may be off
 
 
 class Trainable(nn.Module):
-    """`network.Network` over whole drives at once."""
+    """`CrossingNetwork` over whole drives at once."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -49,9 +49,9 @@ class Trainable(nn.Module):
             hidden = hidden + self.layers[2 * i + 2](self.layers[2 * i + 1](taps).relu())
         return self.layers[-1](hidden)
 
-    def weights(self) -> dict[str, Array]:
-        named = {name: value.numpy().T for name, value in self.layers.state_dict().items()}
-        return {"".join(reversed(name.split("."))): value.copy() for name, value in named.items()}
+    def weights(self, dtype: type = np.float32) -> Layers:
+        arrays = [each.numpy().T.astype(dtype, "C") for each in self.state_dict().values()]
+        return list(zip(arrays[::2], arrays[1::2], strict=True))
 
 
 @lru_cache(2)
@@ -97,6 +97,5 @@ def train(path: Path, updates: int = UPDATES, seed: int = 0) -> None:
         nn.utils.clip_grad_norm_(model.parameters(), 0.2)
         optimiser.step()
         schedule.step()
-    weights = {name: array.astype(np.float16) for name, array in model.weights().items()}
-    FORMAT.write(path, {"origin": "simulated"}, weights)
+    write(model.weights(np.float16), path)
     torch.set_flush_denormal(False)

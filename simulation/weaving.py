@@ -14,7 +14,7 @@ from scipy.signal import lfilter
 from scipy.special import expit
 
 from driver_tl_ros.samples import Array
-from driver_tl_ros.steering.lane_changes.network import STEP
+from driver_tl_ros.steering.lane_changes.networks import STEP
 from simulation.noise import drift
 
 FINE = STEP / 2  # seconds between the points that are drawn

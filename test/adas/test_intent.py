@@ -4,13 +4,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 from planted_lanes import START, changing, predicted, to_and_fro
-from sklearn.linear_model import LogisticRegression
 
 from driver_tl_ros import Parameters, SteeringPredictor
-from driver_tl_ros.learning.archive import Format
+from driver_tl_ros.learning.storage import Format
 from driver_tl_ros.signals.checks.check import SignalCheck
 from driver_tl_ros.signals.checks.verdict import Belief, Verdict
-from driver_tl_ros.steering.intent import examples, features, model
+from driver_tl_ros.steering.lane_changes import intent, intent_learner
 from driver_tl_ros.steering.lane_changes.readings import LaneReading
 from driver_tl_ros.steering.storage.profile import Profile
 
@@ -28,7 +27,7 @@ def driving(name="ann"):
 
 
 def stored(name="ann"):
-    return examples.IntentFile(Profile(name)).file.load() or examples.NO_EXAMPLES
+    return intent_learner.IntentFile(Profile(name)).file.load() or intent_learner.NO_EXAMPLES
 
 
 @pytest.mark.parametrize("side", [1, -1])
@@ -50,8 +49,8 @@ def test_each_kind_of_evidence_moves_the_probability():
         rows[-20:] = reading._replace(turning=0.4, wheel=0.4, offset=np.nan)
         for name, values in signals.items():
             rows[-len(values) :, LaneReading._fields.index(name)] = values
-        inputs = features.LaneHistory().extend(rows)[-1:]
-        return model.fit(examples.NO_EXAMPLES).probabilities(inputs)[0, 0]
+        inputs = intent.LaneHistory().extend(list(map(LaneReading._make, rows)))[-1:]
+        return intent.IntentModel().probabilities(inputs, np.ones(1))[0, 0]
 
     known, bend = np.ones(300), np.full(20, 0.4)
     assert chance(beside=np.ones(60)) < 0.7 * chance()
@@ -60,14 +59,13 @@ def test_each_kind_of_evidence_moves_the_probability():
     assert in_a_bend < 0.5 * chance(road_confidence=known)
 
 
-def test_without_a_camera_the_network_is_believed_less(monkeypatch):
-    def peaks():
-        drives = (changing(40, [(35, 1)], camera=camera) for camera in (True, False))
-        return [max(left for left, _ in intents(each).values()) for each in drives]
+def test_without_a_camera_the_same_move_is_likelier_where_lane_changes_are_common():
+    def peak(crossings, camera=False):
+        found = intents(changing(205, [*crossings, (200, 1)], camera=camera))
+        return max(found[tick][0] for tick in range(1970, 2000))
 
-    seeing, blind = peaks()
-    monkeypatch.setattr(model, "BY_MOTION", (1.0, 0.0))
-    assert peaks()[0] == pytest.approx(seeing, abs=1e-3) and peaks()[1] > 1.3 * blind
+    rare, common = peak([]), peak(to_and_fro(180))
+    assert rare < 0.4 * common and common > 0.3 and peak([], camera=True) > 0.8
 
 
 def test_a_drivers_habit_is_learnt_and_the_next_drive_starts_from_it():
@@ -94,12 +92,13 @@ def test_a_replayed_drive_is_stored_once_and_drivers_are_kept_apart():
     assert not len(stored("bo").keys)
 
 
-@pytest.mark.parametrize("cause", ["paused", "automated", "no yaw rate or camera"])
+@pytest.mark.parametrize("cause", ["paused", "automated", "no yaw rate or camera", "no camera"])
 def test_nothing_is_learnt_that_is_not_known_to_be_the_drivers(cause):
     changes = {
         "paused": {},
         "automated": {"automated": True},
-        "no yaw rate or camera": {"yaw_rate": np.nan, "lane_offset": np.nan},
+        "no yaw rate or camera": {"yaw_rate": np.nan, "lane_offset": np.nan, "indicator": 0},
+        "no camera": {"lane_offset": np.nan},
     }
     with driving() as predictor:
         predictor.pause(cause == "paused")
@@ -133,12 +132,12 @@ def test_reset_and_forget_hold_for_the_intent_too(private_state):
 
 
 def test_the_first_version_opens_and_a_later_one_is_left_alone():
-    path = examples.IntentFile(Profile("ann")).file.path
+    path = intent_learner.IntentFile(Profile("ann")).file.path
     path.parent.mkdir(parents=True)
     shutil.copy(Path(__file__).parents[1] / "stored" / "intent-1.npz", path)
     assert driving().outlook.intent.examples.crossed.sum() > 30
 
-    Format(examples.FORMAT.name, 99).write(path, {}, {})
+    Format(intent_learner.FORMAT.name, 99).write(path, {}, {})
     before = path.read_bytes()
     with driving() as predictor:
         predicted(predictor, DRIVE[:500])
@@ -146,18 +145,9 @@ def test_the_first_version_opens_and_a_later_one_is_left_alone():
     assert path.read_bytes() == before
 
 
-def test_the_regression_agrees_with_scikit_learn():
-    rng = np.random.default_rng(0)
-    terms, weights = rng.normal(size=(400, 5)).astype(np.float32), rng.uniform(0.5, 3, 400)
-    targets = terms @ [2, -1, 0, 0, 1] + rng.logistic(size=400) > 0
-    oracle = LogisticRegression(fit_intercept=False, tol=1e-8).fit(terms, targets, weights)
-    ours = model.logistic(terms, np.zeros(400), targets, weights)
-    assert ours == pytest.approx(oracle.coef_[0], abs=0.01)
-
-
 def test_a_long_history_gives_the_same_features_in_any_pieces():
     rows = np.random.default_rng(0).uniform(0, 1, (3000, len(LaneReading._fields)))
-    history = features.LaneHistory()
-    pieces = np.concatenate([history.extend(each) for each in np.array_split(rows, 430)])
-    np.testing.assert_allclose(pieces, features.LaneHistory().extend(rows), atol=1e-6)
-    assert pieces[-1, features.COLUMNS["lead"][0]] == pytest.approx(rows[-5:, -3].mean())
+    readings, history = list(map(LaneReading._make, rows)), intent.LaneHistory()
+    pieces = np.concatenate([history.extend(readings[n : n + 7]) for n in range(0, 3000, 7)])
+    np.testing.assert_allclose(pieces, intent.LaneHistory().extend(readings), atol=1e-6)
+    assert pieces[-1, intent.COLUMNS["lead"][0]] == pytest.approx(rows[-5:, -3].mean())

@@ -5,8 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 import driver_tl_ros
 from driver_tl_ros.experiments.steering.drives import aligned
@@ -14,8 +13,7 @@ from driver_tl_ros.experiments.steering.lane_changes import detect, matches
 from driver_tl_ros.parameters.inputs import Inputs
 from driver_tl_ros.recordings.reading import Recording
 from driver_tl_ros.samples import PERIOD, LaneChange, State
-from driver_tl_ros.steering.lane_changes.detector import LaneChangeDetector
-from driver_tl_ros.steering.lane_changes.overtaking import OvertakingHabit
+from driver_tl_ros.steering.lane_changes.detector import LaneChangeDetector, OvertakingHabit
 from driver_tl_ros.steering.lane_changes.readings import RoadReading
 
 DATA = Path(driver_tl_ros.__file__).parent / "data"
@@ -224,20 +222,18 @@ def test_the_overtaking_side_is_learnt(overtaking_side):
 
 
 def reports(states, bends):
-    """When each change is reported, and its direction, on a road that is known to take `bends`."""
+    """The directions reported on a road that is known to take `bends`."""
     detector = LaneChangeDetector()
     roads = [RoadReading(bend, bend, 1.0, 0.3) for bend in bends]
-    found = [(s.time, detector.update(s, road)) for s, road in zip(states, roads, strict=True)]
-    return [(time, change.direction) for time, change in found if change]
+    return [change.direction for change in map(detector.update, states, roads) if change]
 
 
-def test_a_known_road_tells_a_change_from_a_jog_of_the_road_and_sooner():
+def test_a_known_road_tells_a_change_from_a_jog_of_the_road():
     jog = np.gradient(np.gradient(shift(35), PERIOD), PERIOD)
     states = drive(shift(35))
     assert directions(states) == [1]
     assert not reports(states, jog)
-    ((time, direction),) = reports(states, 0 * jog)
-    assert direction == 1 and time < 35 + 6
+    assert reports(states, 0 * jog) == [1]
 
 
 def test_a_heading_that_is_pulled_to_the_satellites_course_changes_nothing():

@@ -25,7 +25,7 @@ from driver_tl_ros.road.tracker import RoadTracker
 from driver_tl_ros.samples import Array, LaneChange, State
 from driver_tl_ros.signals.checks.verdict import Verdict
 from driver_tl_ros.steering.iwgpr.band import Z
-from driver_tl_ros.steering.path.car_path import STEPS, TIMES
+from driver_tl_ros.steering.car_path import STEPS, TIMES
 from driver_tl_ros.steering.predictor import SteeringPredictor
 from driver_tl_ros.steering.results import SteeringPrediction
 

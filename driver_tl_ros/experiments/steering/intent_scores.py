@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from driver_tl_ros.samples import PERIOD, Array, LaneChange, State
-from driver_tl_ros.steering.intent.model import HORIZON
-from driver_tl_ros.steering.lane_changes.camera import sees
+from driver_tl_ros.steering.lane_changes.intent import HORIZON
+from driver_tl_ros.steering.lane_changes.readings import sees
 
 FALSE_ALARMS = 25.0  # an hour
 ALARM_GAP, EARLY, EARLIEST = 2.0, 1.0, 5.0  # s

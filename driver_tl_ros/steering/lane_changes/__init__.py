@@ -1,1 +1,1 @@
-"""Lane-change detection, and the kinds of evidence that it weighs."""
+"""Lane changes: detecting them afterwards, and the driver's intent beforehand."""

@@ -10,10 +10,10 @@ import numpy as np
 from driver_tl_ros.road.ahead import RoadAhead, RoadSource
 from driver_tl_ros.samples import Objects, State
 from driver_tl_ros.signals.checks.response import SteeringResponse
-from driver_tl_ros.steering.lane_changes.camera import sees
 
 ROAD_TIMES = np.array([-0.25, 0.25, 2.25])  # s: the edges of the road here, and of the road ahead
 MIN_SPEED = 2.0  # m/s; slower sideways moves are parking
+MAX_OFFSET = 4.0  # m
 OWN_LANE, NEXT_LANE = 1.8, 5.5  # m to either side
 HEADWAY = 2.0  # s at which a vehicle ahead has a closeness of 1/e
 BESIDE = 12.0  # m ahead or behind, within which a vehicle blocks the next lane
@@ -32,7 +32,7 @@ NO_ROAD_READING = RoadReading()
 
 
 class LaneReading(NamedTuple):
-    """For one tick, or with an array in each field for a whole drive. Left is positive."""
+    """For one tick; the simulation has an array in each field. Left is positive."""
 
     offset: Any  # m from the lane's middle; NaN when not seen
     turning: Any  # m/s² sideways, by the yaw rate
@@ -46,6 +46,11 @@ class LaneReading(NamedTuple):
     lead: Any  # closeness of the vehicle ahead, from 0 to 1
     beside: Any  # +1 if only the left lane is blocked, -1 if only the right
     detected: Any  # the direction of a lane change that has just been reported, or 0
+
+
+def sees(offset: float) -> bool:
+    """Cameras say that they have no lane with NaN, or with an offset that no lane has."""
+    return abs(offset) < MAX_OFFSET
 
 
 def read_road(road: RoadAhead | None, speed: float) -> RoadReading:

@@ -1,1 +1,1 @@
-"""Where the car will go, from its predicted steering and speed."""
+# FORWARD

@@ -1,1 +1,0 @@
-"""Whether the driver is about to change lanes."""
