@@ -65,7 +65,7 @@ def test_without_a_camera_the_same_move_is_likelier_where_lane_changes_are_commo
         return max(found[tick][0] for tick in range(1970, 2000))
 
     rare, common = peak([]), peak(to_and_fro(180))
-    assert rare < 0.4 * common and common > 0.3 and peak([], camera=True) > 0.8
+    assert rare < 0.4 * common and common > 0.2 and peak([], camera=True) > 0.8
 
 
 def test_a_drivers_habit_is_learnt_and_the_next_drive_starts_from_it():

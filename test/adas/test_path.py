@@ -2,11 +2,17 @@ import numpy as np
 import pytest
 from drives import demo
 from planted import driven, weaving
+from planted_futures import futures
 from planted_lanes import predicted
+from planted_roads import drive, earlier, road
 
 from driver_tl_ros import SteeringPredictor
-from driver_tl_ros.experiments.steering.drives import aligned
-from driver_tl_ros.steering.iwgpr.band import Z
+from driver_tl_ros.adas.conflicts import conflicts
+from driver_tl_ros.evaluation.datasets.drives import aligned
+from driver_tl_ros.road.roads import Roads
+from driver_tl_ros.road.tracker import RoadTracker
+from driver_tl_ros.samples import Navigation
+from driver_tl_ros.steering.car_path import Z
 
 
 def paths(states):
@@ -63,6 +69,7 @@ def test_a_car_with_no_pose_gets_a_path_in_its_own_frame():
 
 def test_one_tick_at_a_time_gives_what_batches_give_and_the_next_angle_comes_first():
     states, order = aligned([*demo(0, 40), *demo(41, 70)]), []
+    states = [each._replace(indicator=0) for each in states]  # so that the intent learns
     live = SteeringPredictor(on_next_angle=lambda time, angle: order.append((time, angle)))
     singly = [each for state in states for each in live.advance(state, order.append)]
     assert order[::2] == [(each.time, each.mean[0]) for each in order[1::2]]
@@ -70,3 +77,42 @@ def test_one_tick_at_a_time_gives_what_batches_give_and_the_next_angle_comes_fir
     for one, other in zip(singly, paths(states), strict=True):
         assert abs(one.path.positions - other.path.positions).max() < 1e-6
         assert one.intent[:3] == pytest.approx(other.intent[:3], abs=1e-4)
+
+
+APPROACH = ((150, 0), (100, 0.003), (100, -0.003), (250, 0))  # 30 s at 20 m/s
+PARTINGS = {
+    "exit": ((200, 1 / 250),),
+    "chicane": ((25, 0.005), (50, -0.005), (25, 0.005), (100, 0)),
+}
+
+
+def remembering(parting, taken):
+    """Predictions on the road `taken`, after three days on the one that parts from the straight."""
+    known = road(*APPROACH, *PARTINGS[parting])
+    roads = Roads.joined(earlier(known, 20, day, wander=0.002, seed=day) for day in (1, 2, 3))
+    predictor = SteeringPredictor(roads=RoadTracker(roads), batched=True)
+    return predicted(predictor, drive(taken, 20, wander=0.002)[:345])
+
+
+def conflict(prediction, place):
+    ego = Navigation(prediction.time, *prediction.state[2:7])
+    scene = futures({1: (place, 0)}, prediction.time)._replace(ego=ego)
+    return conflicts(prediction.path, scene).probabilities[0]
+
+
+@pytest.mark.parametrize("parting", PARTINGS)
+def test_a_remembered_road_that_is_left_widens_the_path_and_soon_gives_way(parting):
+    straight = road(*APPROACH, (200, 0))
+    made = remembering(parting, straight)
+    across = abs(errors(made)[280:, 1])
+    assert across.max() > 2
+    assert (across < 5 * np.array([each.path.std[-1, 1] for each in made[280:-30]])).all()
+    standing = straight.at("place", 655)
+    assert conflict(made[295], straight.at("place", 645)) > 0.02
+    assert min(conflict(each, standing) for each in made[305:322]) > 0.5
+
+
+def test_a_bend_that_is_followed_raises_no_conflict_with_a_car_parked_straight_ahead():
+    bend = road(*APPROACH, *PARTINGS["exit"])
+    parked = road(*APPROACH, (200, 0)).at("place", 655)
+    assert max(conflict(each, parked) for each in remembering("exit", bend)[290:]) < 0.1
