@@ -12,9 +12,8 @@ from rosbags.typesys.stores import ros2_humble as ros
 
 from driver_tl_ros.adas import topics
 from driver_tl_ros.adas.conflicts import CAR, MOVING, SIZES
-from driver_tl_ros.adas.messages import Output
-from driver_tl_ros.adas.templates import stamp_fields
-from driver_tl_ros.adas.traffic_messages import identity
+from driver_tl_ros.adas.templates import Output, stamp_fields
+from driver_tl_ros.adas.traffic_messages import heights, identity
 from driver_tl_ros.recordings.bags.standard import OBJECT_HEIGHT
 from driver_tl_ros.samples import PERIOD, Array, ObjectClass
 from driver_tl_ros.trajectory.futures import Futures
@@ -74,9 +73,10 @@ def _object(futures: Futures, index: int) -> Any:
     places = np.insert(modes, 0, futures.origins[index] @ (1, 1j), axis=1)
     velocities = np.gradient(places, PERIOD, axis=1)[:, ::STRIDE]
     yaws = np.where(abs(velocities) > MOVING, np.angle(velocities), futures.ego.yaw)
+    height = float(heights(futures)[index])
     step = ros.builtin_interfaces__msg__Duration(*stamp_fields(STRIDE * PERIOD))
     paths = [
-        _new("PredictedPath", _poses(each, yaw), step, chance)
+        _new("PredictedPath", _poses(each, yaw, height), step, chance)
         for each, yaw, chance in zip(places[:, ::STRIDE], yaws, chances.tolist(), strict=False)
     ]
     velocity = complex(velocities[0, 0] * np.exp(-1j * yaws[0, 0]))  # in the object's own frame
@@ -103,10 +103,10 @@ def _object(futures: Futures, index: int) -> Any:
     )
 
 
-def _poses(places: Array, yaws: Array) -> list[Any]:
+def _poses(places: Array, yaws: Array, height: float) -> list[Any]:
     return [
         ros.geometry_msgs__msg__Pose(
-            ros.geometry_msgs__msg__Point(place.real, place.imag, 0.0),
+            ros.geometry_msgs__msg__Point(place.real, place.imag, height),
             ros.geometry_msgs__msg__Quaternion(0.0, 0.0, half.imag, half.real),
         )
         for place, half in zip(places.tolist(), np.exp(0.5j * yaws).tolist(), strict=True)
@@ -114,4 +114,8 @@ def _poses(places: Array, yaws: Array) -> list[Any]:
 
 
 # Its value is a Futures.
-PREDICTED_OBJECTS = Output(topics.PREDICTED_OBJECTS, f"{PACKAGE}/msg/PredictedObjects", _encode)
+PREDICTED_OBJECTS = Output(
+    topics.PREDICTED_OBJECTS,
+    f"{PACKAGE}/msg/PredictedObjects",
+    lambda block, frame, _: [_encode(each, frame) for each in block],
+)

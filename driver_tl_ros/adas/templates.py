@@ -1,16 +1,18 @@
-"""Messages that are serialized once, and then only have their numbers filled in.
+"""Outputs as serialized messages, one at a time in a node and a block at a time in a bag.
 
-Building a path's message object takes a hundred times as long as filling in its bytes.
+A message is serialized once, and then only has its numbers filled in. Building a path's message
+object takes a hundred times as long as that.
 """
 
 from __future__ import annotations
 
 import struct
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from rosbags.typesys.stores import ros2_humble as ros
 
 from driver_tl_ros.recordings.bags.standard import STORE
@@ -21,6 +23,38 @@ NUMBER, _INTEGER = struct.unpack("<d", b"\xfe" * 8)[0], 0x7DFDFDFD
 CLOUD = "sensor_msgs/msg/PointCloud2"
 _LEAD = 4  # bytes that put the fields after CDR's own 4-byte header on their boundaries
 _FIELD_TYPES = {"u1": 2, "u4": 6, "f4": 7, "f8": 8}  # as in PointField
+
+
+class Resolution(NamedTuple):
+    """The steps to which predictions are rounded. Zero keeps every digit."""
+
+    steering: float = 0.0  # rad at the wheel
+    position: float = 0.0  # m, of the car
+    other_position: float = 0.0  # m, of other road users
+    yaw: float = 0.0  # rad
+    speed: float = 0.0  # m/s
+    spread: float = 0.0  # share of a standard deviation or a variance
+
+
+EXACT = Resolution()
+
+
+class Output(NamedTuple):
+    topic: str
+    type: str
+    # Of some values, the name of the navigation's frame, and the resolution.
+    encode_block: Callable[[Sequence[Any], str, Resolution], list[bytes]]
+
+    def encode(self, value: Any, frame: str) -> bytes:
+        return self.encode_block([value], frame, EXACT)[0]
+
+
+def rounded(values: Array, step: float, of: Array | None = None) -> Array:
+    """To multiples of `step`; or, given `of`, of the power of two just below that share of it."""
+    if not step:
+        return values
+    steps = step if of is None else np.ldexp(step / 2, np.frexp(of)[1])
+    return np.asarray(np.rint(values / steps) * steps + 0.0)  # the sum turns -0.0 into 0.0
 
 
 def header(frame: str) -> Any:
@@ -38,24 +72,32 @@ class MessageTemplate:
     def __init__(self, message: Any) -> None:
         data = bytes(_LEAD) + bytes(STORE.serialize_cdr(message, message.__msgtype__))
         self._end = len(data)
-        self._blank = np.frombuffer(data + bytes(-len(data) % 8), "<i4")
+        self._blank = np.frombuffer(data + bytes(-len(data) % 8), "<i4")[None]
         self._integers = np.flatnonzero(self._blank == _INTEGER)
         self._numbers = np.flatnonzero(self._blank.view("<f8") == NUMBER)
 
-    def fill(self, integers: Sequence[int] | Array, numbers: Sequence[float] | Array = ()) -> bytes:
-        """Each in the order of the message's fields."""
-        data = self._blank.copy()
-        data[self._integers] = integers
-        data.view("<f8")[self._numbers] = numbers
-        return data.tobytes()[_LEAD : self._end]
+    def fill(self, integers: ArrayLike, numbers: ArrayLike = ()) -> list[bytes]:
+        """Both have a row for each message, in the order of its fields."""
+        integers = np.asarray(integers)
+        block = self._blank.repeat(len(integers), axis=0)
+        block[:, self._integers] = integers
+        block.view("<f8")[:, self._numbers] = numbers
+        data, size = block.tobytes(), self._blank.nbytes
+        return [data[at + _LEAD : at + self._end] for at in range(0, len(data), size)]
 
 
-def cloud(points: Array, time: float, frame: str, dense: bool = True) -> bytes:
-    """A PointCloud2 of these records. It is `dense` if no position is NaN."""
-    start = _cloud(points.dtype, frame).fill([*stamp_fields(time), len(points), points.nbytes])
-    return b"".join(
-        [start[:-5], struct.pack("<I", points.nbytes), points.tobytes(), bytes([dense])]
+def clouds(
+    points: Sequence[Array], times: Sequence[float], frame: str, dense: bool = True
+) -> list[bytes]:
+    """A PointCloud2 for each array of records. They are `dense` if no position is NaN."""
+    pairs = zip(times, points, strict=True)
+    starts = _cloud(points[0].dtype, frame).fill(
+        [(*stamp_fields(time), len(each), each.nbytes) for time, each in pairs]
     )
+    return [
+        b"".join([start[:-5], struct.pack("<I", each.nbytes), each.tobytes(), bytes([dense])])
+        for start, each in zip(starts, points, strict=True)
+    ]
 
 
 @lru_cache(16)

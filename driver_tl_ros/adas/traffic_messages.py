@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from functools import lru_cache
 
 import numpy as np
 
 from driver_tl_ros.adas import topics
 from driver_tl_ros.adas.conflicts import Conflicts
-from driver_tl_ros.adas.messages import Output
-from driver_tl_ros.adas.templates import CLOUD, cloud
+from driver_tl_ros.adas.templates import CLOUD, EXACT, Output, Resolution, clouds, rounded
 from driver_tl_ros.recordings.bags.standard import BODY_FRAME
 from driver_tl_ros.samples import Array
 from driver_tl_ros.signals.timeline import rotation
@@ -27,6 +26,9 @@ POINT = np.dtype(
     + [(name, "<f4") for name in ("probability", "time", "cov_xx", "cov_xy", "cov_yy")]
     + [("id", "<u4"), ("class", "<u4"), ("uuid", "u1", 16)]
 )
+CONFLICT_POINT = np.dtype(
+    [(name, POINT[name]) for name in ("x", "y", "z", "track", "probability", "time", "id", "uuid")]
+)
 # RViz draws only floats, which are precise enough in the car's own frame.
 VIEW_POINT = np.dtype([(name, "<f4") for name in ("x", "y", "z", "intensity", "time")])
 
@@ -35,31 +37,48 @@ _WANTED[0] = _WANTED[:, MINOR_STRIDE - 1 :: MINOR_STRIDE] = True
 _MODE, _STEP = np.nonzero(_WANTED)
 
 
-def cloud_points(futures: Futures) -> Array:
+def cloud_points(futures: Futures, steps: Resolution = EXACT) -> Array:
     """POINT records in the world frame. A mode of probability 0 is left out."""
     points = np.zeros((len(futures.ids), len(_MODE)), POINT)
-    positions, spread = futures.positions[:, _MODE, _STEP], futures.covariances[:, _MODE, _STEP]
+    positions = rounded(futures.positions[:, _MODE, _STEP], steps.other_position)
     points["x"], points["y"] = positions[..., 0], positions[..., 1]
+    points["z"] = heights(futures)[:, None]
     points["track"], points["mode"] = futures.tracks[:, None], _MODE
     points["probability"], points["time"] = futures.probabilities[:, _MODE], futures.times[_STEP]
-    for name, row, column in (("cov_xx", 0, 0), ("cov_xy", 0, 1), ("cov_yy", 1, 1)):
-        points[name] = spread[..., row, column]
-    identities = [identity(key) for key in futures.ids]
-    points["id"] = np.array([number for number, _ in identities], np.uint32)[:, None]
-    uuids = np.frombuffer(b"".join(uuid for _, uuid in identities), np.uint8)
-    points["uuid"], points["class"] = uuids.reshape(-1, 1, 16), futures.classes[:, None]
+    spread = futures.covariances[:, _MODE, _STEP]
+    xx, xy, yy = entries = np.array([spread[..., 0, 0], spread[..., 0, 1], spread[..., 1, 1]])
+    # Just below the variance on the narrow axis, so that a rounded matrix stays positive definite.
+    narrow = (xx * yy - xy * xy) / (xx + yy + 1e-12)
+    points["cov_xx"], points["cov_xy"], points["cov_yy"] = rounded(entries, steps.spread, narrow)
+    numbers, uuids = _identities(futures.ids)
+    points["id"], points["uuid"] = numbers[:, None], uuids[:, None]
+    points["class"] = futures.classes[:, None]
     possible = points["probability"] > 0
     return points.ravel() if possible.all() else points[possible]
 
 
-def view_points(futures: Futures) -> Array:
+def view_points(futures: Futures, steps: Resolution = EXACT) -> Array:
     """VIEW_POINT records in the car's frame. The intensity is the mode's probability."""
     ego = futures.ego
     places = (futures.positions[:, _MODE, _STEP] - (ego.x, ego.y)) @ rotation(-ego.yaw)
     points = np.zeros(places.shape[:2], VIEW_POINT)
-    points["x"], points["y"] = places[..., 0], places[..., 1]
+    points["x"], points["y"] = rounded(places, steps.other_position).transpose(2, 0, 1)
     points["intensity"], points["time"] = futures.probabilities[:, _MODE], futures.times[_STEP]
     return points[points["intensity"] > 0]
+
+
+def conflict_points(conflicts: Conflicts) -> Array:
+    points = np.zeros(len(conflicts.ids), CONFLICT_POINT)
+    points["x"], points["y"] = conflicts.positions.T
+    points["z"], points["probability"] = conflicts.height, conflicts.probabilities
+    points["track"], points["time"] = conflicts.tracks, conflicts.times
+    points["id"], points["uuid"] = _identities(conflicts.ids)
+    return points
+
+
+def heights(futures: Futures) -> Array:
+    """(n,): each road user's z, for which the car's own stands where it is unknown."""
+    return np.full(len(futures.ids), futures.ego.z) if futures.heights is None else futures.heights
 
 
 @lru_cache(4096)
@@ -72,25 +91,30 @@ def identity(key: Hashable | None) -> tuple[int, bytes]:
     return min(int(number[0]), NO_ID) if number else NO_ID, bytes(16)
 
 
-CONFLICT_POINT = np.dtype(
-    [(name, POINT[name]) for name in ("x", "y", "z", "track", "probability", "time", "id", "uuid")]
-)
+def _identities(keys: Sequence[Hashable | None]) -> tuple[Array, Array]:
+    """(n,) numbers and (n, 16) bytes."""
+    found = [identity(key) for key in keys]
+    uuids = np.frombuffer(b"".join(uuid for _, uuid in found), np.uint8)
+    return np.array([number for number, _ in found], np.uint32), uuids.reshape(-1, 16)
 
 
-def _conflicts(conflicts: Conflicts, frame: str) -> bytes:
-    points = np.zeros(len(conflicts.ids), CONFLICT_POINT)
-    points["x"], points["y"] = conflicts.positions.T
-    points["track"], points["time"] = conflicts.tracks, conflicts.times
-    points["probability"] = conflicts.probabilities
-    identities = [identity(key) for key in conflicts.ids]
-    points["id"] = [number for number, _ in identities]
-    points["uuid"] = np.frombuffer(b"".join(uuid for _, uuid in identities), "u1").reshape(-1, 16)
-    return cloud(points, conflicts.time, frame, dense=False)
+def _futures(block: Sequence[Futures], frame: str, steps: Resolution) -> list[bytes]:
+    points = [cloud_points(each, steps) for each in block]
+    return clouds(points, [each.time for each in block], frame)
 
 
-# The value of each is a Futures.
+def _view(block: Sequence[Futures], _: str, steps: Resolution) -> list[bytes]:
+    points = [view_points(each, steps) for each in block]
+    return clouds(points, [each.time for each in block], BODY_FRAME)
+
+
+def _conflicts(block: Sequence[Conflicts], frame: str, _: Resolution) -> list[bytes]:
+    points = [conflict_points(each) for each in block]
+    return clouds(points, [each.time for each in block], frame, dense=False)
+
+
 OF_FUTURES = (
-    Output(topics.TRAJECTORIES, CLOUD, lambda f, frame: cloud(cloud_points(f), f.time, frame)),
-    Output(topics.TRAJECTORIES_VIEW, CLOUD, lambda f, _: cloud(view_points(f), f.time, BODY_FRAME)),
+    Output(topics.TRAJECTORIES, CLOUD, _futures),
+    Output(topics.TRAJECTORIES_VIEW, CLOUD, _view),
 )
 OF_CONFLICTS = (Output(topics.CONFLICTS, CLOUD, _conflicts),)

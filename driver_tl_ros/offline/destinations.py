@@ -5,11 +5,12 @@ It is checked before any time goes into the work.
 
 from __future__ import annotations
 
+import fcntl
 import os
 import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
@@ -86,6 +87,9 @@ def claim_folder(out: Path, kind: FolderKind) -> set[str]:
             earlier[path] = name + EARLIER
     for path, name in earlier.items():
         path.replace(out / name)
+    for staging in out.glob(f".????????{PARTIAL_SUFFIX}"):
+        with suppress(OSError), _locked(staging):  # left by a run that was killed; it holds a route
+            shutil.rmtree(staging)
     return set(earlier.values())
 
 
@@ -96,7 +100,8 @@ def filling_folder(out: Path, kind: FolderKind) -> Iterator[Path]:
     out.mkdir(parents=True, exist_ok=True)
     staging = Path(tempfile.mkdtemp(PARTIAL_SUFFIX, ".", out))
     try:
-        yield staging
+        with _locked(staging):
+            yield staging
     except BaseException:
         shutil.rmtree(staging)
         raise
@@ -108,6 +113,17 @@ def filling_folder(out: Path, kind: FolderKind) -> Iterator[Path]:
     if unplaced := next(staging.iterdir(), None):
         raise UserError(f"{out / unplaced.name} is in the way; the new one is {unplaced}")
     staging.rmdir()
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """Raises BlockingIOError while a living process holds the folder."""
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        yield
+    finally:
+        os.close(descriptor)
 
 
 def _replaceable(path: Path, kind: OutputKind) -> bool:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+import math
 import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import nullcontext
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -24,13 +24,18 @@ from driver_tl_ros.report import files, frames
 from driver_tl_ros.report.recorder import Recorder
 from driver_tl_ros.report.traffic import traffic_facts
 from driver_tl_ros.report.verdict import refusal
-from driver_tl_ros.samples import Sample
+from driver_tl_ros.samples import Navigation, Sample, State, Steering
+from driver_tl_ros.signals.aligner import Aligner
 from driver_tl_ros.steering.path.car_path import CarPath
 from driver_tl_ros.steering.predictor import SteeringPredictor
 from driver_tl_ros.steering.results import SteeringEvent, SteeringPrediction, WithheldTick
 from driver_tl_ros.trajectory.futures import Futures
 
-READ_AHEAD = 2000  # samples
+if TYPE_CHECKING:
+    from driver_tl_ros.trajectory.predictor import TrajectoryPredictor
+
+# Each step works through a block of the drive in turn, and so stays in the processor's cache.
+BLOCK_STATES, BLOCK_SAMPLES = 100, 5000
 _SUMMARY_STARTS = (b'{\n  "verdict": {\n    "steering": ', b'{\n  "bag": ')  # now, and in 0.1.0
 # Every file that a replay of one recording, or of several, may put in its folder.
 OUTPUTS = {
@@ -56,9 +61,13 @@ def replay(bag: Path, out: Path | None, parameters: Parameters) -> dict[str, Any
             steering = SteeringPredictor(parameters, on_event=results.add_event, batched=True)
             steering.describe_inputs(recording.assignment.names, recording.converter.steering_unit)
             traffic = TrafficReplay(parameters, recording)
-            for sample in _read_ahead(recording):
-                steering.update(sample, results.add)
-                for futures in traffic.update(sample):
+            first = math.inf  # stamp of steering or navigation
+            for samples, states in _blocks(recording, steering.aligner):
+                own = (each.time for each in samples if isinstance(each, Steering | Navigation))
+                first = next(own, first) if first == math.inf else first
+                for state in states:
+                    steering.advance(state, results.add)
+                for futures in traffic.update(samples):
                     results.add_futures(futures)
             steering.flush(results.add)
         unsaved = ""
@@ -90,11 +99,17 @@ def replay(bag: Path, out: Path | None, parameters: Parameters) -> dict[str, Any
     return summary
 
 
-def _read_ahead(recording: Recording) -> Iterator[Sample]:
-    """Reading and predicting in long turns is a tenth faster, as each stays in the cache."""
-    samples = recording.samples()
-    while block := [sample for _, sample in islice(samples, READ_AHEAD)]:
-        yield from block
+def _blocks(recording: Recording, aligner: Aligner) -> Iterator[tuple[list[Sample], list[State]]]:
+    """The next samples, and the states that they complete."""
+    samples: list[Sample] = []
+    states: list[State] = []
+    for _, sample in recording.samples():
+        samples.append(sample)
+        states += aligner.add(sample)
+        if len(states) >= BLOCK_STATES or len(samples) >= BLOCK_SAMPLES:
+            yield samples, states
+            samples, states = [], []
+    yield samples, states
 
 
 def _world_frame(recording: Recording) -> str:
@@ -103,7 +118,7 @@ def _world_frame(recording: Recording) -> str:
 
 
 class ReplayResults:
-    """With no `outputs`, it keeps only what the summary needs."""
+    """Takes results as they come. With no `outputs`, it keeps only what the summary needs."""
 
     def __init__(self, outputs: OutputsBag | None, parameters: Parameters) -> None:
         self.recorder = Recorder()
@@ -140,10 +155,6 @@ class ReplayResults:
             outputs.publish(OF_CONFLICTS, conflicts, conflicts.time)
 
 
-if TYPE_CHECKING:
-    from driver_tl_ros.trajectory.predictor import TrajectoryPredictor
-
-
 class TrafficReplay:
     """Predicts a recording's objects. It does nothing if there are none, or it is turned off."""
 
@@ -161,8 +172,13 @@ class TrafficReplay:
             except MissingPackageError as error:
                 self.notes.append(f"trajectories: left out, because {error}")
 
-    def update(self, sample: Sample) -> list[Futures]:
-        return self._predictor.update(sample, self._write) if self._predictor else []
+    def update(self, samples: list[Sample]) -> list[Futures]:
+        if self._predictor is None:
+            return []
+        made = [futures for sample in samples for futures in self._predictor.update(sample)]
+        for futures in made:
+            write_futures(futures, self._file)
+        return made
 
     def finish(self, folder: Path) -> dict[str, Any] | None:
         """Write futures.csv into `folder`, and return the summary's `trajectory` entry."""
@@ -175,6 +191,3 @@ class TrafficReplay:
             shutil.copyfileobj(self._file, file)
         self.notes += filter(None, [self._predictor.fault(self._topics)])
         return traffic_facts(self._predictor.status())
-
-    def _write(self, futures: Futures) -> None:
-        write_futures(futures, self._file)

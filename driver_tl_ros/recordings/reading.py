@@ -86,6 +86,20 @@ class Recording:
             *(problems.split(" | ") if problems else ()),
         ]
 
+    @property
+    def losses(self) -> list[str]:
+        """After `samples`: a line for each part of the file or kind of message that was lost."""
+        return [*self.log.losses(), *self.converter.losses()]
+
+    @property
+    def counts(self) -> tuple[int, int]:
+        """After `samples`: the rows, frames or messages read, and how many of them were dropped."""
+        if isinstance(self.log, Bag):
+            read, dropped = sum(self.log.topics[name].count for name in self.assignment.topics), 0
+        else:
+            read, dropped = self.log.counts()
+        return read, min(dropped + self.converter.dropped, read)
+
     def samples(self) -> Iterator[tuple[float, Sample]]:
         """The time of arrival and the sample, in recorded order. Each call starts afresh.
 

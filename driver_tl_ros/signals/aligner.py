@@ -69,9 +69,7 @@ class Aligner:
         self._indicator: Timeline[Indicator] = Timeline(math.inf)  # it may be sent only on change
         self._lane: Timeline[LaneOffset] = Timeline(10.0)
         self._road: Timeline[RoadLine] = Timeline(math.inf, capacity=256)
-        self._timelines: dict[type, Timeline[Any]] = {
-            Steering: self._steering,
-            Navigation: self._navigation,
+        self._others: dict[type, Timeline[Any]] = {
             Objects: self._objects,
             Indicator: self._indicator,
             LaneOffset: self._lane,
@@ -96,30 +94,40 @@ class Aligner:
         return advice and f"nothing is learnt, because {advice}"
 
     def add(self, sample: Sample) -> Sequence[State]:
-        timeline = self._timelines.get(type(sample))
-        if timeline is None:
-            if not isinstance(sample, Automation):
-                raise TypeError(f"not a sample: {sample!r:.80}")
-            self._automation.add(sample)
+        timeline: Timeline[Any]
+        if type(sample) is Steering:
+            timeline, total = self._steering, sample[0] + sample[1]
+        elif type(sample) is Navigation:
+            timeline, total = self._navigation, sum(sample[:6])
+        else:
+            self._add_other(sample)
             return ()
-        if (usable := _usable(sample)) is None:
-            return ()
-        sample = usable
-        if timeline.add(sample) and timeline in (self._steering, self._navigation):
+        if type(total) is not float or not math.isfinite(total):
+            if not _usable(sample):
+                return ()
+            sample = _plain(sample)
+        if timeline.add(sample):
             self._due, self._last = -math.inf, None
             self._automation.forget()
         steering, navigation = self._steering.newest, self._navigation.newest
-        if timeline is self._steering:
-            self._automation.compare_clocks(sample.time)
-        elif timeline is self._navigation:
+        together = -MAX_SKEW <= navigation - steering <= MAX_SKEW
+        if timeline is self._navigation:
             self._skew.update(navigation, steering)
-        if not -MAX_SKEW <= navigation - steering <= MAX_SKEW:
-            if self._skew.offset:
-                self._due = max(self._due, min(steering, navigation))
-            return ()
-        if steering < self._due or navigation < self._due:
+        elif self._automation.unchecked is not None:
+            self._automation.compare_clocks(self._automation.unchecked, sample.time)
+        if not together and self._skew.offset:
+            self._due = max(self._due, min(steering, navigation))
+        if steering < self._due or navigation < self._due or not together:
             return ()
         return self._states_until(min(steering, navigation))
+
+    def _add_other(self, sample: Sample) -> None:
+        if isinstance(sample, Automation):
+            self._automation.add(sample)
+        elif type(sample) not in self._others:
+            raise TypeError(f"not a sample: {sample!r:.80}")
+        elif math.isfinite(sample.time):
+            self._others[type(sample)].add(_plain(sample))
 
     def _states_until(self, end: float) -> list[State]:
         states = []
@@ -180,11 +188,11 @@ class Aligner:
             lane.offset if lane else math.nan,
             indicator.direction if indicator else None,
             self._road.latest(time),
-            fix=pose.fix,
-            reckoned=pose.reckoned,
-            readings=tuple(readings),
-            z=pose.z,
-            yaw_rate_delay=pose.yaw_rate_delay,
+            pose.fix,
+            pose.reckoned,
+            tuple(readings),
+            pose.z,
+            pose.yaw_rate_delay,
         )
 
     def _objects_at(self, time: float) -> Objects | None:
@@ -195,25 +203,12 @@ class Aligner:
         return to_ego(objects, ego) if ego else None
 
 
-def _usable(sample: Sample) -> Sample | None:
-    """With Python's own numbers; None unless they are finite.
-
-    A position or a yaw rate may be NaN, which means unknown.
-    """
-    if type(sample) is Steering:
-        total = sample[0] + sample[1]
-        finite = math.isfinite(total)
-    elif type(sample) is Navigation:
-        time, x, y, yaw, speed, yaw_rate = sample[:6]
-        total = time + x + y + yaw + speed + yaw_rate
-        finite = math.isfinite(total) or (
-            math.isfinite(time + yaw + speed) and not any(map(math.isinf, (x, y, yaw_rate)))
-        )
-    else:
-        return _plain(sample) if math.isfinite(sample.time) else None
-    if not finite:
-        return None
-    return sample if type(total) is float else _plain(sample)
+def _usable(sample: Steering | Navigation) -> bool:
+    """A position or a yaw rate may be NaN, which means unknown. All else must be finite."""
+    if isinstance(sample, Steering):
+        return math.isfinite(sample.time + sample.angle)
+    time, x, y, yaw, speed, yaw_rate = sample[:6]
+    return math.isfinite(time + yaw + speed) and not any(map(math.isinf, (x, y, yaw_rate)))
 
 
 def _plain(sample: Any) -> Any:
@@ -234,7 +229,7 @@ class AutomationLog:
         self._active: bool | None = None
         self._heard = -math.inf  # the tick at which the last message took effect
         self._coming: deque[Automation] = deque(maxlen=4096)
-        self._unchecked: float | None = None  # the stamp that arrived last
+        self.unchecked: float | None = None  # the stamp that arrived last, until it is compared
         self._repeats = 0
 
     def add(self, sample: Automation) -> None:
@@ -242,13 +237,12 @@ class AutomationLog:
         while self._coming and self._coming[-1].time > sample.time + MAX_LEAD:
             self._coming.pop()
         self._coming.append(sample)
-        self._unchecked = sample.time
+        self.unchecked = sample.time
 
-    def compare_clocks(self, steering: float) -> None:
-        """Call with the stamp of each steering sample. An old stamp is fine: it may be latched."""
-        if self._unchecked is not None:
-            self.skew.update(max(self._unchecked, steering), steering)
-            self._unchecked = None
+    def compare_clocks(self, stamp: float, steering: float) -> None:
+        """Hold a stamp against the steering that follows it. An old one may merely be latched."""
+        self.skew.update(max(stamp, steering), steering)
+        self.unchecked = None
 
     def forget(self) -> None:
         """After a jump back in time, what was last heard no longer holds."""

@@ -94,17 +94,26 @@ class Converter:
         role = next(role for role, choice in self._chosen.items() if choice.topic == topic)
         self._count(role, receive_time, error)
 
-    def problems(self, role: str | None = None, since: float = -math.inf) -> str:
-        """One line on the drops of one role or of all, the commonest first; empty if none.
+    @property
+    def dropped(self) -> int:
+        """Messages, so far."""
+        return sum(drops.messages for drops in self._drops.values())
+
+    def losses(self, role: str | None = None, since: float = -math.inf) -> list[str]:
+        """A line for each cause of drops, of one role or of all, the commonest first.
 
         `since` leaves out causes that have not occurred from that time of arrival on.
         """
-        lines = [
+        return [
             f"{self._chosen[part].topic}: {drops.messages} dropped: {drops.text}"
             for (part, _), drops in sorted(self._drops.items(), key=lambda item: -item[1].messages)
             if drops.last >= since
             and (role in (None, part) or (role == "navigation" and part in NAVIGATION_PARTS))
         ]
+
+    def problems(self, role: str | None = None, since: float = -math.inf) -> str:
+        """The losses and any fault of the navigation, in one line; empty if there are none."""
+        lines = self.losses(role, since)
         skew = self.navigation.motion.problem() if self.navigation else ""
         if skew and role in (None, "navigation"):
             part = next(each for each in ("navigation", "imu", "position") if each in self._chosen)

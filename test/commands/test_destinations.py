@@ -8,7 +8,12 @@ from driver_tl_ros.errors import UserError
 from driver_tl_ros.evaluation.outputs import experiment_files
 from driver_tl_ros.evaluation.papers import toy
 from driver_tl_ros.offline import sources
-from driver_tl_ros.offline.destinations import beginning_with, check_file, filling_folder
+from driver_tl_ros.offline.destinations import (
+    beginning_with,
+    check_file,
+    claim_folder,
+    filling_folder,
+)
 from driver_tl_ros.offline.replay import OUTPUTS
 from driver_tl_ros.report.tables import Table
 
@@ -78,6 +83,16 @@ def test_a_file_that_appears_during_the_work_is_kept_and_so_is_the_result(tmp_pa
     with pytest.raises(UserError, match="is in the way"):
         work()
     assert sorted(path.read_text() for path in tmp_path.rglob("result")) == ["mine", "ours"]
+
+
+def test_what_a_killed_run_left_is_removed_but_not_a_living_runs_work(tmp_path):
+    (left := tmp_path / ".k1lled00.partial").mkdir()
+    (left / "result").write_text("a route")
+    with filling_folder(tmp_path, {"result": OURS}) as living:
+        assert not left.exists()
+        claim_folder(tmp_path, {"result": OURS})
+        (living / "result").write_text("ours")
+    assert contents(tmp_path) == {"result": b"ours"}
 
 
 def test_links_are_judged_by_what_they_lead_to(tmp_path):

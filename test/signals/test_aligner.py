@@ -1,4 +1,6 @@
+import copy
 import math
+import pickle
 
 import numpy as np
 import pytest
@@ -214,3 +216,22 @@ def test_a_sample_that_is_not_finite_is_dropped(bad):
     assert aligned(arriving([*drive(), bad], lambda _: 0)) == aligned(drive())
     with pytest.raises(TypeError, match="not a sample"):
         Aligner().add((1.0, 2.0))
+
+
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda each: pickle.loads(pickle.dumps(each))])
+def test_a_copy_made_in_mid_drive_goes_on_alike_and_apart(clone):
+    times = np.arange(100, 104, 0.013).tolist()
+    samples = [
+        sample
+        for t in times
+        for sample in (Steering(t, math.sin(t)), Navigation(t, t, 0, 0.1, 1.0, 0.0, z=2 * t))
+    ]
+    aligner = Aligner()
+    for sample in samples[:301]:
+        aligner.add(sample)
+    first, second = (
+        [state for sample in samples[301:] for state in each.add(sample)]
+        for each in (aligner, clone(aligner))
+    )
+    assert len(first) == 20 and first == second
+    assert [state.z for state in first] == pytest.approx([2 * state.time for state in first])
