@@ -11,7 +11,7 @@ from rosbags.typesys.store import Typestore
 from rosbags.typesys.stores import ros2_humble as ros
 
 from driver_tl_ros.adas import topics
-from driver_tl_ros.adas.conflicts import CAR, MOVING, SIZES
+from driver_tl_ros.adas.conflicts import MOVING
 from driver_tl_ros.adas.templates import Output, stamp_fields
 from driver_tl_ros.adas.traffic_messages import heights, identity
 from driver_tl_ros.recordings.bags.standard import OBJECT_HEIGHT
@@ -72,7 +72,9 @@ def _object(futures: Futures, index: int) -> Any:
     modes = futures.positions[index, chances >= MIN_PROBABILITY] @ (1, 1j)
     places = np.insert(modes, 0, futures.origins[index] @ (1, 1j), axis=1)
     velocities = np.gradient(places, PERIOD, axis=1)[:, ::STRIDE]
-    yaws = np.where(abs(velocities) > MOVING, np.angle(velocities), futures.ego.yaw)
+    facing = np.nan if futures.yaws is None else futures.yaws[index]
+    standing = futures.ego.yaw if np.isnan(facing) else facing
+    yaws = np.where(abs(velocities) > MOVING, np.angle(velocities), standing)
     height = float(heights(futures)[index])
     step = ros.builtin_interfaces__msg__Duration(*stamp_fields(STRIDE * PERIOD))
     paths = [
@@ -92,7 +94,7 @@ def _object(futures: Futures, index: int) -> Any:
     )
     uuid = identity(futures.ids[index])[1]
     uuid = uuid if any(uuid) else int(futures.tracks[index]).to_bytes(16, "big")
-    size = _Vector(*SIZES.get(kind, CAR), OBJECT_HEIGHT)
+    size = _Vector(*futures.outlines()[index].tolist(), OBJECT_HEIGHT)
     return _new(
         "PredictedObject",
         ros.unique_identifier_msgs__msg__UUID(np.frombuffer(uuid, np.uint8)),

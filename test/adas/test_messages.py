@@ -7,7 +7,9 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from driver_tl_ros import SteeringPredictor
 from driver_tl_ros.adas import autoware, messages, topics, traffic_messages
 from driver_tl_ros.adas.conflicts import conflicts
+from driver_tl_ros.adas.templates import EXACT
 from driver_tl_ros.recordings.bags.standard import STORE
+from driver_tl_ros.road.ahead import RoadAhead, RoadSource
 
 # With the names that Autoware gives the fields.
 AUTOWARE = {
@@ -27,7 +29,9 @@ AUTOWARE = {
 
 @pytest.fixture(scope="module")
 def prediction():
-    return predicted(SteeringPredictor(batched=True), changing(22, [(12, -1)]))[-1]
+    last = predicted(SteeringPredictor(batched=True), changing(22, [(12, -1)]))[-1]
+    off_road = np.arange(60.0).reshape(30, 2)
+    return last._replace(path=last.path._replace(leaving=0.25, off_road=off_road))
 
 
 def decoded(outputs, value, frame):
@@ -78,7 +82,9 @@ def test_autoware_reads_the_futures():
         store.register(
             get_types_from_msg(text.replace(";", "\n"), f"{autoware.PACKAGE}/msg/{name}")
         )
-    scene = futures({"ab" * 16: (40 - 20j, 10j), 3: (5, 0)}, chance=0.99)
+    scene = futures({"ab" * 16: (40 - 20j, 10j), 3: (5, 0)}, chance=0.99)._replace(
+        yaws=np.array([np.nan, 1.0]), sizes=np.array([[4, 2], [10, 2.5]]), heights=np.array([8, 9])
+    )
     crossing, parked = store.deserialize_cdr(output.encode(scene, "map"), output.type).objects
     (path,) = crossing.kinematics.predicted_paths
     assert [each.position.y for each in path.path] == pytest.approx(range(-20, 21, 5))
@@ -87,3 +93,20 @@ def test_autoware_reads_the_futures():
     twist = crossing.kinematics.initial_twist_with_covariance.twist.linear
     assert (twist.x, twist.y) == pytest.approx((10, 0))
     assert bytes(crossing.object_id.uuid).hex() == "ab" * 16 != bytes(parked.object_id.uuid).hex()
+    lorry = parked.kinematics.initial_pose_with_covariance.pose
+    assert (lorry.position.z, parked.shape.dimensions.x) == (9, 10)
+    assert lorry.orientation.z == pytest.approx(np.sin(0.5))
+
+
+def test_a_block_is_encoded_as_its_predictions_are_one_by_one(prediction):
+    distances = np.arange(-5.0, 30.0)
+    road = RoadAhead(distances, 0.01 * distances, np.ones(35), RoadSource.PATH)
+    own_frame = prediction.path._replace(in_world=False, positions=prediction.path.positions + 1)
+    block = [prediction, prediction._replace(road=road), prediction._replace(path=own_frame)] * 2
+    for output in messages.OF_PREDICTION:
+        singly = [output.encode(each, "map") for each in block]
+        assert output.encode_block(block, "map", EXACT) == singly
+    heard = decoded(messages.OF_PREDICTION, block[1], "map")[topics.ROAD_AHEAD].poses
+    assert (heard[-1].pose.position.x, heard[-1].pose.position.y) == pytest.approx(
+        (28.6, 4.2), 0.01
+    )
