@@ -101,6 +101,7 @@ def _overview(names: list[str], outcomes: list[dict[str, Any] | UserError]) -> "
             rows.append([name, *[""] * (len(columns) - 1), str(outcome), ""])
             continue
         counts = [outcome[key] for key in ("lane_changes", "refits_adopted", "scenario_changes")]
+        counts[0] = counts[0] if outcome["detects_lane_changes"] else "n/a"
         scores = {score["horizon"]: score["mse_over_hold"] for score in outcome["scores"]}
         ratios, verdict = [scores.get(each) or "" for each in REPORTED], outcome["verdict"]
         signals = verdict["steering"] + ", with warnings" * bool(verdict["warnings"])

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -61,15 +60,7 @@ def replay(bag: Path, out: Path | None, parameters: Parameters) -> dict[str, Any
             steering = SteeringPredictor(parameters, on_event=results.add_event, batched=True)
             steering.describe_inputs(recording.assignment.names, recording.converter.steering_unit)
             traffic = TrafficReplay(parameters, recording)
-            first = math.inf  # stamp of steering or navigation
-            for samples, states in _blocks(recording, steering.aligner):
-                own = (each.time for each in samples if isinstance(each, Steering | Navigation))
-                first = next(own, first) if first == math.inf else first
-                for state in states:
-                    steering.advance(state, results.add)
-                for futures in traffic.update(samples):
-                    results.add_futures(futures)
-            steering.flush(results.add)
+            extent = _predict(recording, steering, traffic, results)
         unsaved = ""
         try:
             steering.close()
@@ -77,26 +68,45 @@ def replay(bag: Path, out: Path | None, parameters: Parameters) -> dict[str, Any
             unsaved = str(error)
 
         status = steering.status()
-        log = results.recorder.finish(status, steering.learner.state.rows)
+        log = results.recorder.finish(status, steering.learner.state.rows, extent)
         if cause := refusal(log):
             raise UserError(f"{bag}: {cause}")
         if not len(log.time) and "steering" not in recording.assignment.left_out:
             raise silent(recording, status.clock_fault)
-        facts, learner = traffic.finish(folder), status.learner
+        facts = traffic.finish(folder)
         if not (len(log.time) or results.scenes):
             causes = traffic.notes or ["no trajectory was predicted"]
             raise UserError("; ".join([f"{bag} has no steering", *causes]))
         findings = recording.converter.findings()
-        notes = [*recording.notes, *traffic.notes, *learner.notes, *learner.problems]
-        notes = [note for note in notes if note not in findings]
+        notes = [note for note in recording.notes + traffic.notes if note not in findings]
+        about = bag.resolve().name, recording.simulated, notes, findings
         summary = files.summarise(
-            log, facts, parameters, bag.resolve().name, recording.simulated, notes, findings
+            log, facts, parameters, *about, recording.losses, recording.counts
         )
         if out:
             files.write_summarised(folder, log, summary, results.layers())
     if unsaved:
         raise UserError(f"{unsaved}; the results are in {out}" if out else unsaved)
     return summary
+
+
+def _predict(
+    recording: Recording,
+    steering: SteeringPredictor,
+    traffic: TrafficReplay,
+    results: ReplayResults,
+) -> tuple[float, float] | None:
+    """Returns the first and the last stamp of steering and navigation."""
+    first = None
+    for samples, states in _blocks(recording, steering.aligner):
+        if first is None:
+            first = next((s.time for s in samples if isinstance(s, Steering | Navigation)), None)
+        for state in states:
+            steering.advance(state, results.add)
+        results.end_block(traffic.update(samples))
+    steering.flush(results.add)
+    results.end_block([])
+    return None if first is None else (first, steering.aligner.newest)
 
 
 def _blocks(recording: Recording, aligner: Aligner) -> Iterator[tuple[list[Sample], list[State]]]:
@@ -124,6 +134,7 @@ class ReplayResults:
         self.recorder = Recorder()
         self.scenes = 0  # that have futures
         self._outputs = outputs
+        self._paths: list[CarPath] = []  # of this block
         self._monitor = ConflictMonitor(parameters)
         self._futures, self._conflicts = frames.futures_recorder(), frames.conflict_recorder()
 
@@ -131,28 +142,30 @@ class ReplayResults:
         self.recorder.add(prediction)
         if self._outputs:
             self._outputs.add(prediction)
-            self._find_conflicts(self._outputs, prediction.path)
+            self._paths.append(prediction.path)
 
     def add_event(self, event: SteeringEvent) -> None:
         self.recorder.add_event(event)
         if self._outputs and isinstance(event, WithheldTick):
             self._outputs.withhold(event.time)
 
-    def add_futures(self, futures: Futures) -> None:
-        self.scenes += 1
-        if self._outputs:
+    def end_block(self, scenes: list[Futures]) -> None:
+        """Take a block's futures, and find their conflicts with the paths so far."""
+        self.scenes += len(scenes)
+        if not self._outputs:
+            return
+        for futures in scenes:
             self._futures.add(futures)
             self._outputs.publish(OF_FUTURES, futures, futures.time)
-            self._find_conflicts(self._outputs, futures)
+        predicted: list[CarPath | Futures] = [*self._paths, *scenes]
+        self._paths.clear()
+        for conflicts in (found for each in predicted for found in self._monitor.update(each)):
+            self._conflicts.add(conflicts)
+            self._outputs.publish(OF_CONFLICTS, conflicts, conflicts.time)
 
     def layers(self) -> dict[str, frames.Frames]:
         """What the bird's-eye view draws beside the steering log's own."""
         return {"futures": self._futures.finish(), "conflicts": self._conflicts.finish()}
-
-    def _find_conflicts(self, outputs: OutputsBag, predicted: CarPath | Futures) -> None:
-        for conflicts in self._monitor.update(predicted):
-            self._conflicts.add(conflicts)
-            outputs.publish(OF_CONFLICTS, conflicts, conflicts.time)
 
 
 class TrafficReplay:
