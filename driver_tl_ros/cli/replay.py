@@ -39,7 +39,7 @@ def replay(
     from driver_tl_ros.offline.fleet import Fleet, split
     from driver_tl_ros.offline.replay import OUTPUTS
     from driver_tl_ros.recordings.finding import distinct_names, recordings_in
-    from driver_tl_ros.report.terminal import show
+    from driver_tl_ros.report.files import show
     from driver_tl_ros.steering.storage import source_file
     from driver_tl_ros.steering.storage.profile import Profile
 

@@ -20,7 +20,7 @@ from driver_tl_ros.offline.tracks.futures_file import COLUMNS, write_futures
 from driver_tl_ros.parameters import Parameters
 from driver_tl_ros.recordings.reading import Recording
 from driver_tl_ros.report import files, frames
-from driver_tl_ros.report.recorder import Recorder
+from driver_tl_ros.report.log import Recorder
 from driver_tl_ros.report.traffic import traffic_facts
 from driver_tl_ros.report.verdict import refusal
 from driver_tl_ros.samples import Navigation, Sample, State, Steering
@@ -110,15 +110,18 @@ def _predict(
 
 
 def _blocks(recording: Recording, aligner: Aligner) -> Iterator[tuple[list[Sample], list[State]]]:
-    """The next samples, and the states that they complete."""
+    """The next samples, and the states of about the same time."""
     samples: list[Sample] = []
     states: list[State] = []
     for _, sample in recording.samples():
         samples.append(sample)
-        states += aligner.add(sample)
-        if len(states) >= BLOCK_STATES or len(samples) >= BLOCK_SAMPLES:
-            yield samples, states
-            samples, states = [], []
+        if (made := aligner.add(sample)) or len(samples) >= BLOCK_SAMPLES:
+            # Paths and futures are paired by stamp, so a block must not span a jump back in time.
+            jumped = made and states and made[0].time <= states[-1].time
+            if jumped or len(states) >= BLOCK_STATES or len(samples) >= BLOCK_SAMPLES:
+                yield samples, states
+                samples, states = [], []
+            states += made
     yield samples, states
 
 
