@@ -5,18 +5,17 @@ It is checked before any time goes into the work.
 
 from __future__ import annotations
 
-import fcntl
 import os
 import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
 
 from driver_tl_ros.errors import UserError
-from driver_tl_ros.learning.archive import PARTIAL_SUFFIX, Format
+from driver_tl_ros.learning.storage import PARTIAL_SUFFIX, Format, locked, remove_abandoned
 
 EARLIER = ".previous"  # ends the name of a result that a later run has not yet replaced
 HEAD_BYTES = 4096
@@ -87,9 +86,7 @@ def claim_folder(out: Path, kind: FolderKind) -> set[str]:
             earlier[path] = name + EARLIER
     for path, name in earlier.items():
         path.replace(out / name)
-    for staging in out.glob(f".????????{PARTIAL_SUFFIX}"):
-        with suppress(OSError), _locked(staging):  # left by a run that was killed; it holds a route
-            shutil.rmtree(staging)
+    remove_abandoned(list(out.glob(f".????????{PARTIAL_SUFFIX}")))  # left by killed runs
     return set(earlier.values())
 
 
@@ -100,7 +97,7 @@ def filling_folder(out: Path, kind: FolderKind) -> Iterator[Path]:
     out.mkdir(parents=True, exist_ok=True)
     staging = Path(tempfile.mkdtemp(PARTIAL_SUFFIX, ".", out))
     try:
-        with _locked(staging):
+        with locked(staging):
             yield staging
     except BaseException:
         shutil.rmtree(staging)
@@ -113,17 +110,6 @@ def filling_folder(out: Path, kind: FolderKind) -> Iterator[Path]:
     if unplaced := next(staging.iterdir(), None):
         raise UserError(f"{out / unplaced.name} is in the way; the new one is {unplaced}")
     staging.rmdir()
-
-
-@contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    """Raises BlockingIOError while a living process holds the folder."""
-    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        yield
-    finally:
-        os.close(descriptor)
 
 
 def _replaceable(path: Path, kind: OutputKind) -> bool:

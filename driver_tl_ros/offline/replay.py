@@ -75,14 +75,13 @@ def replay(bag: Path, out: Path | None, parameters: Parameters) -> dict[str, Any
             raise silent(recording, status.clock_fault)
         facts = traffic.finish(folder)
         if not (len(log.time) or results.scenes):
-            causes = traffic.notes or ["no trajectory was predicted"]
+            causes = traffic.notes + traffic.faults or ["no trajectory was predicted"]
             raise UserError("; ".join([f"{bag} has no steering", *causes]))
         findings = recording.converter.findings()
         notes = [note for note in recording.notes + traffic.notes if note not in findings]
+        losses = recording.losses + traffic.faults
         about = bag.resolve().name, recording.simulated, notes, findings
-        summary = files.summarise(
-            log, facts, parameters, *about, recording.losses, recording.counts
-        )
+        summary = files.summarise(log, facts, parameters, *about, losses, recording.counts)
         if out:
             files.write_summarised(folder, log, summary, results.layers())
     if unsaved:
@@ -175,7 +174,8 @@ class TrafficReplay:
     """Predicts a recording's objects. It does nothing if there are none, or it is turned off."""
 
     def __init__(self, parameters: Parameters, recording: Recording) -> None:
-        self.notes: list[str] = []  # complete after `finish`
+        self.notes: list[str] = []
+        self.faults: list[str] = []  # of its inputs, after `finish`
         self._topics = recording.assignment.names
         self._predictor: TrajectoryPredictor | None = None
         if parameters.trajectory.enabled and "objects" in recording.assignment.chosen:
@@ -205,5 +205,5 @@ class TrafficReplay:
             print(COLUMNS, file=file)
             self._file.seek(0)
             shutil.copyfileobj(self._file, file)
-        self.notes += filter(None, [self._predictor.fault(self._topics)])
+        self.faults += filter(None, [self._predictor.fault(self._topics)])
         return traffic_facts(self._predictor.status())

@@ -17,8 +17,8 @@ REQUIRED = ("steering", "navigation")
 OWN_TOPICS = "/driver_tl/"
 NO_POSITION = "there is no navigation unit, so no road is remembered"
 NO_YAW_RATE = (
-    "there is none, so steering's sign and unit cannot be checked, and there is no path, no "
-    "trajectory, and no lane change but a lane camera's"
+    "there is none, so steering's sign and unit cannot be checked, and there is no trajectory, "
+    "and no lane change but a lane camera's"
 )
 NO_TOPIC = "none"
 TYPES: dict[str, Collection[str]] = {
