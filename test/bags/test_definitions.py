@@ -78,6 +78,19 @@ def test_refilled_messages_agree_with_rosbags_at_every_alignment(kind):
             decode(data[:-1])
 
 
+@pytest.mark.parametrize("length", range(8))
+def test_joint_states_as_ros_serializes_them_are_read(length):
+    """It sizes the buffer as if the empty `velocity` and `effort` had to be aligned."""
+    serialization = pytest.importorskip("rclpy.serialization", reason="rclpy is not installed")
+    joint_state = pytest.importorskip("sensor_msgs.msg").JointState
+    decode = decoder("/topic", Topic("sensor_msgs/msg/JointState"))
+    for angles in ([1.0], [2.0], []):
+        data = serialization.serialize_message(joint_state(name=["n" * length], position=angles))
+        assert list(decode(data).position) == angles
+    with pytest.raises(SerdeError):
+        decode(data + bytes(16))
+
+
 def test_a_message_like_the_last_is_not_built_again():
     decode = decoder("/topic", Topic("nav_msgs/msg/Odometry"))
     first, second = (decode(serialized(filled("a", number)[0])) for number in (1, 2))

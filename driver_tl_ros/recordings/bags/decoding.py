@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import struct
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
@@ -13,6 +14,7 @@ from typing import Any
 import numpy as np
 import zstandard
 from rosbags.interfaces import Nodetype
+from rosbags.serde import SerdeError
 from rosbags.typesys import Stores, get_types_from_idl, get_types_from_msg, get_typestore
 
 from driver_tl_ros.errors import UserError
@@ -65,6 +67,8 @@ def decoder(name: str, topic: Topic, folder: str = "") -> Decoder:
     if topic.encoding == "ros1":
         return partial(store.deserialize_ros1, typename=topic.msgtype)
     deserialize = partial(store.deserialize_cdr, typename=topic.msgtype)
+    if spare := _spare_bytes(types[topic.msgtype]):
+        deserialize = partial(_without_tail, deserialize, spare)
     if topic.msgtype == PATH:
         return lambda data: packed_path(data) or deserialize(data)
     return _refilling(deserialize, types)
@@ -75,6 +79,20 @@ def unpack(data: bytes) -> bytes:
     if data[:4] != ZSTD_MAGIC:
         return data
     return zstandard.ZstdDecompressor().decompressobj().decompress(data)
+
+
+def _spare_bytes(definition: Any) -> int:
+    """ROS may append four for each empty sequence of doubles, as a JointState's `effort` is."""
+    sequences = [detail[0] for _, (kind, detail) in definition[1] if kind == Nodetype.SEQUENCE]
+    return 4 * sum(kind == Nodetype.BASE and name[0].endswith("64") for kind, name in sequences)
+
+
+def _without_tail(deserialize: Decoder, spare: int, data: bytes) -> Any:
+    """rosbags refuses a message with bytes left over, which usually means a wrong definition."""
+    for tail in range(0, spare, 4):
+        with suppress(SerdeError):
+            return deserialize(data[: len(data) - tail])
+    return deserialize(data[:-spare])
 
 
 def _refilling(deserialize: Decoder, types: dict[str, Any]) -> Decoder:
