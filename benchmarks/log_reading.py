@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 import can
 import numpy as np
@@ -20,11 +21,12 @@ import pandas as pd
 
 from benchmarks.timing import fastest
 from driver_tl_ros import load_parameters, read_samples
+from driver_tl_ros.recordings.kinds import open_log
 from driver_tl_ros.report.tables import Table
 
 ROLES = ("steering", "speed", "yaw_rate")
 WIDTHS = {"car": 30, "bare": 3}
-ROWS, FRAMES = 60_000, 90_000
+ROWS, FRAMES = 180_000, 45_000
 REPEATS = 3
 DBC = "".join(
     f'BO_ {number} M{number}: 8 X\n SG_ S : 0|16@1- (0.001,0) [0|0] "{unit}" X\n'
@@ -71,13 +73,20 @@ def main() -> None:
         def convert(path: Path) -> None:
             deque(read_samples(path, parameters), 0)
 
+        def read(path: Path) -> None:
+            """To arrays, or to frames."""
+            log: Any = open_log(path, parameters)
+            deque(
+                log.blocks(ROLES, parameters.table) if hasattr(log, "blocks") else log.frames(), 0
+            )
+
         for name, width in WIDTHS.items():
             for path, parse in files(Path(folder), width):
-                jobs = partial(parse, path), partial(convert, path)
+                jobs = [partial(job, path) for job in (parse, read, convert)]
                 runs = [[fastest(job, 1)[0] for job in jobs] for _ in range(REPEATS)]
-                peer, ours = np.min(runs, axis=0).tolist()
-                rows.append((name, path.suffix, peer, ours, ours / peer))
-    columns = ("file", "format", "library parses, CPU s", "file to samples, CPU s", "ratio")
+                peer, parsed, converted = np.min(runs, axis=0).tolist()
+                rows.append((name, path.suffix, peer, parsed / peer, converted / peer))
+    columns = ("file", "format", "library parses, CPU s", "ours, ratio", "to samples, ratio")
     Table("log_reading", f"{ROWS} rows, or {FRAMES} frames", columns, rows).show()
 
 

@@ -60,7 +60,8 @@ class ColumnFile(CountedFile):
 
 def column(name: str, unit: str = "") -> Column:
     """The unit may be in the name, as in `Speed [km/h]` and `speed_kmh`."""
-    stem = re.sub(r"^\[.*?\](?=\w)", "", name)  # OxTS puts the unit's serial number in front
+    # OxTS puts the device in front, in brackets, and TrackAddict puts `*OBD` behind.
+    stem = re.sub(r"^\[.*?\](?=\w)|\s\*\w+$", "", name)
     if found := _STATED_UNIT.fullmatch(stem):
         stem, unit = found[1], unit or found[2] or found[3] or ""
     stem = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", stem).lower()

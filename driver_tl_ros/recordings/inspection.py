@@ -153,13 +153,10 @@ class Inspection:
         for values, reason, role, basis in propose(self.log, self.parameters):
             self._set(values, reason)
             self._units[role] = basis
-            named = {
-                name: value
-                for name, value in values.items()
-                if name != f"{role}.unit" or basis is not Basis.GUESS
-            }
-            if named:
-                self.notes.append(f"{_typed(named)}: {reason}")
+            if basis is Basis.GUESS:  # so it is not told as a finding
+                values.pop(f"{role}.unit", None)
+            if values:
+                self.notes.append(f"{_typed(values)}: {reason}")
 
     def _ask_if_guessed(self, role: str) -> None:
         if self._units.get(role) is Basis.GUESS:
@@ -240,6 +237,8 @@ class Inspection:
         self.notes += [note for note in recording.notes if failure or note not in early]
         if failure:
             raise failure
+        if not isinstance(self.log, Bag):
+            self.notes.append("{} rows or frames read, {} dropped".format(*self.log.counts()))
         if latched:
             del timings["road"]
         self._set(clock_corrections(timings, self.parameters), "its clock is off the others")
@@ -257,37 +256,34 @@ class Inspection:
         raise UserError(f"no settings make the signals agree: {'; '.join(result.tally.notes())}")
 
     def _allowed(self, mend: Fault, result: Trial) -> Fault:
-        """Steering's size shows only the product of unit, ratio and wheelbase.
+        """Steering's size shows only the product of its unit, the ratio and the wheelbase.
 
-        So a remedy for it must not overrule a known unit, nor hide a small vehicle.
+        So a remedy for it must not overrule a known unit, hide a small vehicle or add to a guess.
         """
         remedy, excess = dict(mend.remedy), result.evidence.excess
         if not remedy.keys() & {"steering.unit", "steering.scale"}:
             return mend
-        cause = f"steering is {excess:.2g} times what the car's turning implies"
+        ratio, wheelbase = self.parameters.steering.ratio, self.parameters.vehicle.wheelbase
+        cause = (
+            f"in {result.unit[-3:]}, steering is {excess:.2g} times what the car's turning implies "
+            f"for a ratio of {ratio:g} and a wheelbase of {wheelbase:g} m"
+        )
         least, most = SPEED_UNITS_APART
         if self._units.get("speed") is Basis.CONVENTION and least < excess < most:
             raise self._question("speed", f"{cause}, if the speed is in m/s")
-        steering, wheelbase = self.parameters.steering, self.parameters.vehicle.wheelbase
-        unit, certain = (
-            str(remedy.get("steering.unit", "")),
-            self._units["steering"] is Basis.CERTAIN,
-        )
-        same_measure, small = unit.endswith(result.unit[-3:]), wheelbase < SMALL_WHEELBASE
-        ratio = round(steering.ratio * (result.evidence.scale if small else excess), 1)
-        unset = steering.ratio == Parameters().steering.ratio
-        if (
-            unset
-            and excess < 1
-            and (ratio > 0.5 if small else certain and not same_measure and ratio > 1.5)
-        ):
-            reason = f"{cause}; estimated for a wheelbase of {wheelbase:g} m"
-            return Fault(reason, remedy=(("steering.ratio", ratio),))
-        if (certain and not same_measure) or (not unit and excess < 1):
+        unit, basis = str(remedy.get("steering.unit", "")), self._units["steering"]
+        if basis is Basis.GUESS and unit not in QUANTITIES["steering"]:
+            raise self._question("steering", cause)
+        overruled = basis is Basis.CERTAIN and not unit.endswith(result.unit[-3:])
+        if excess < 1 and ratio == Parameters().steering.ratio:
+            small = wheelbase < SMALL_WHEELBASE  # and so without a car's understeer
+            direct = round(ratio * (result.evidence.scale if small else excess), 1)
+            if (small and direct > 0.5) or (overruled and direct > 1.5):
+                return Fault(cause, remedy=(("steering.ratio", direct),))
+        if overruled or (not unit and excess < 1):
             raise UserError(
-                f"{self.log.path}: read as {result.unit[-3:]}, {cause} for a ratio of "
-                f"{steering.ratio:g} and a wheelbase of {wheelbase:g} m. For a small vehicle, "
-                "add -p vehicle.wheelbase:=METRES; else set steering.unit or steering.scale"
+                f"{self.log.path}: {cause}. For a small vehicle, add -p vehicle.wheelbase:=METRES; "
+                "else set steering.unit or steering.scale"
             )
         return mend
 
@@ -328,9 +324,10 @@ class Inspection:
         if tally.confirmed:
             self._units["steering"] = Basis.CERTAIN
         if not tally.confirmed and not result.turns:
+            ask = ". If it is positive to the right, add -p steering.sign:=-1"
             self.notes.append(
-                "steering: sign and unit are NOT confirmed, since nothing shows the car's turning. "
-                "If it is positive to the right, add -p steering.sign:=-1"
+                "steering: sign and unit are NOT confirmed, since there is no yaw rate"
+                + ask * (self.parameters.steering.sign == 1)
             )
         elif not tally.confirmed:
             self.notes.append(
@@ -349,6 +346,9 @@ class Inspection:
             f"steering: sign {steering.sign:+.0f} and unit {measure} at the {place} agree with the "
             f"yaw rate (correlation {result.evidence.correlation:.2f})"
         )
+        if "steering.scale" in self.reasons:
+            self.notes.append(f"steering: the scale is estimated for a ratio of {steering.ratio:g}")
+            return
         if place == "tyre":
             self.notes.append("steering: a tyre angle cannot show the ratio; set steering.ratio")
             return

@@ -127,15 +127,19 @@ def _physical(signal: Any) -> Array:
 
     A switch has no unit. Its states have names too, and their numbers are what settings refer to.
     """
-    values = signal.physical(ignore_value2text_conversions=True).samples
-    if values.dtype.kind not in "fiub" or values.ndim != 1:
-        return np.full(len(values), np.nan)
-    values = values.astype(float)
-    if getattr(signal.conversion, "referenced_blocks", None):
-        for raw in np.unique(signal.samples):
-            meaning = signal.conversion.convert(np.array([raw]))[0]
-            if not isinstance(meaning, bytes):  # the scale of the values that have no name
-                values[signal.samples == raw] = meaning
-            elif INVALID.search(meaning.decode("latin-1")) or (meaning and signal.unit and raw):
-                values[signal.samples == raw] = np.nan
-    return np.asarray(values)
+    raw, conversion = signal.samples, signal.conversion
+    if raw.dtype.kind not in "fiub" or raw.ndim != 1:
+        return np.full(len(raw), np.nan)
+    if not getattr(conversion, "referenced_blocks", None):  # no value has a name
+        return np.asarray(conversion.convert(raw) if conversion else raw, float)
+
+    def value(code: float, meaning: Any) -> float:
+        if not isinstance(meaning, bytes):
+            return float(meaning)
+        invalid = INVALID.search(meaning.decode("latin-1")) or (meaning and signal.unit and code)
+        return np.nan if invalid else code
+
+    codes, places = np.unique(raw, return_inverse=True)
+    return np.array(list(map(value, codes, conversion.convert(codes, as_object=True))), float)[
+        places
+    ]

@@ -39,6 +39,7 @@ from driver_tl_ros.recordings.signal_search import (
     find_speed,
     find_turning,
     in_si,
+    is_at_tyre,
     may_be,
     stated_unit,
 )
@@ -99,7 +100,9 @@ def propose(log: Log, inputs: Inputs) -> Iterable[Proposal]:
 def _signal(role: str, found: Found, inputs: Inputs, where: dict[str, Any]) -> Proposal:
     """`where` holds the role's settings that name the signal."""
     given = getattr(inputs, role).unit != "auto"
-    if not (given or stated_unit(role, found.series.unit)):
+    if not given and role == "steering" and is_at_tyre(found.series):
+        where = where | {"unit": f"tyre_{found.unit}"}
+    elif not (given or stated_unit(role, found.series.unit)):
         where = where | {"unit": found.unit}
     values = {f"{role}.{name}": value for name, value in where.items()}
     return Proposal(values, found.reason, role, Basis.CERTAIN if given else found.basis)
@@ -135,22 +138,27 @@ def _from_columns(table: ColumnFile, inputs: Inputs) -> Iterator[Proposal]:
         found["speed"] = _judged_by_form(speed, found)
     for role, each in found.items():
         if (settings := getattr(inputs, role)).topic.lower() != NO_TOPIC:
-            name = each.series.names[0]
-            unknown = table.find(name)[0].unit and not stated_unit(role, each.series.unit)
-            proposal = _signal(role, each, inputs, {} if settings.field else {"field": name})
-            yield proposal._replace(basis=Basis.GUESS) if unknown and name.isascii() else proposal
-    rate = found["yaw_rate"].series if "yaw_rate" in found else None
-    if position and not inputs.navigation.position_fields:
-        position = _seen_from_above(position, values, rate)
-        named: dict[str, Any] = {"navigation.position_fields": position.fields}
-        named |= {"navigation.position": position.kind} if position.kind != "auto" else {}
-        yield Proposal(named, "the track agrees with the speed")
-    elif positions and not inputs.navigation.position_fields:
-        reason = f"the track in {' and '.join(positions[0].fields)} does not agree with the speed"
-        yield Proposal({"navigation.position_fields": [NO_TOPIC]}, reason)
+            where = {} if settings.field else {"field": each.series.names[0]}
+            yield _signal(role, each, inputs, where)
+    if "yaw_rate" not in found and table.find("yaw_rate") and not inputs.yaw_rate.named:
+        yield Proposal({"yaw_rate.topic": NO_TOPIC}, "the column never changes")
+    if positions and not inputs.navigation.position_fields:
+        position = position and _seen_from_above(position, values, found.get("yaw_rate"))
+        yield _position(position, positions[0])
     if position and headings and not inputs.navigation.heading_field:
         yield _heading({name: values[name] for name in headings}, position.track)
     yield from _mirrored(found, position, inputs)
+
+
+def _position(chosen: Position | None, first: Position) -> Proposal:
+    setting = "navigation.position_fields"
+    if not chosen:
+        reason = f"the track in {' and '.join(first.fields)} does not agree with the speed"
+        return Proposal({setting: [NO_TOPIC]}, reason)
+    if chosen.kind == "auto":
+        return Proposal({setting: chosen.fields}, "the track agrees with the speed")
+    reason = "the track agrees with the speed; they are taken as east and north"
+    return Proposal({setting: chosen.fields, "navigation.position": chosen.kind}, reason)
 
 
 def _mirrored(
@@ -175,16 +183,20 @@ def _possible(table: ColumnFile, columns: list[Column], role: str, inputs: Input
 
 
 def _judged_by_form(speed: Found, turning: dict[str, Found]) -> Found:
-    """A bare `Speed` is in m/s only beside our own `steering`, and if a car can corner so."""
+    """A column `Speed` with no unit is in m/s only where the table keeps our other conventions."""
     if speed.basis is Basis.CERTAIN:
         return speed
-    angle, rate = turning.get("steering"), turning.get("yaw_rate")
-    ours = angle and angle.unit == "rad" and angle.series.names[0].lower() == "steering"
-    if ours and speed.series.names[0].lower() == "speed" and speed.unit == "km/h":
-        speed = speed._replace(unit="m/s", basis=Basis.CONVENTION)
-    lateral = peak(in_si("speed", speed) * in_si("yaw_rate", rate)) if rate else 0.0
-    impossible = lateral > 1.5 * GRIP or peak(in_si("speed", speed)) > FASTEST
-    return speed._replace(basis=Basis.GUESS) if impossible else speed
+    if speed.series.names[0].lower() == "speed":
+        bare = [each for each in turning.values() if not each.series.unit]
+        if any("deg" in each.unit for each in bare):
+            return speed._replace(basis=Basis.GUESS)
+        if any(each.series.names[0].lower() == "steering" for each in bare):
+            speed = speed._replace(unit="m/s", basis=Basis.CONVENTION)
+    speeds, rate = in_si("speed", speed), turning.get("yaw_rate")
+    too_fast = peak(speeds) > FASTEST or (
+        rate and peak(speeds * in_si("yaw_rate", rate)) > 1.5 * GRIP
+    )
+    return speed._replace(basis=Basis.GUESS) if too_fast else speed
 
 
 def _position_columns(table: ColumnFile, inputs: Inputs) -> list[tuple[str, str, str]]:
@@ -229,12 +241,12 @@ def _position_and_speed(
     return min(agreeing, key=lambda each: each[0])[1:]
 
 
-def _seen_from_above(position: Position, values: dict[str, Array], rate: Series | None) -> Position:
+def _seen_from_above(position: Position, values: dict[str, Array], rate: Found | None) -> Position:
     """With y up, north is -z in right-handed axes, and z in others. The yaw rate tells which."""
     east, north = position.fields
     if position.kind != "metres" or not re.search(r"(?i)z(?![a-z])", north):
         return position
-    if rate and correlation(rate.values, position.track.turn_rate) > SAME_TURNING:
+    if rate and correlation(rate.series.values, position.track.turn_rate) > SAME_TURNING:
         return position
     return Position("metres", [east, f"-{north}"], Track("metres", values[east], -values[north]))
 

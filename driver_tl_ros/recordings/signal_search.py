@@ -45,15 +45,15 @@ BY_NAME, BY_UNIT = 0.4, 0.75
 _pattern = partial(re.compile, flags=re.IGNORECASE)
 _NAMED = {
     "steering": _pattern(
-        r"(steer|stw|str|sas|^sw).*(ang|pos)|ste(whl|pin).*_an_|lenk(rad)?winkel|_lrw$|wheel.?angle"
-        r"|angle.?(steer|volant)"
+        r"(steer|stw|str|sas|^sw).*(ang|pos)|ste(whl|pin).*_an_|lenk(rad)?winkel|_lrw$"
+        r"|whe?e?l.?ang|t[iy]re.?ang|angle.?(steer|volant)"
         r"|(^|[ _])(steer|steering|steering.?wheel|swa|hwa|sas)([ _]?(deg|rad))?$"
     ),
     "speed": _pattern(
         r"speed|spd|vel|geschw|vitesse|linear.x|^(v|vss|kph|kmh|mph)$|^v_?(x|ego|car|veh\w*)$|_v_"
     ),
     "yaw_rate": _pattern(
-        r"yaw.?(r|w|vel|speed)|yaw.*_w_|gier|gyro.?yaw|^omega$|^z.*(gyro|rot)"
+        r"yaw.?(r|w|vel|speed)|heading.?rate|yaw.*_w_|gier|gyro.?yaw|^omega$|^z.*(gyro|rot)"
         r"|(gyro|ang\w*.?(vel|rate)|angular|omega|^w)\w*.?(z[vs]?|down|up)$"
     ),
 }
@@ -85,6 +85,7 @@ _NO_UNIT = _pattern(r"|-|1|none|unitless|n/?a")
 _INDIRECT_SPEED = _pattern(
     r"whe?e?l|rad_|radgeschw|_?(fl|fr|rl|rr)$|front|rear|dash|clu|disp|kombi|rough|gps"
 )
+_AT_TYRE = _pattern(r"t[iy]re|(road|front).?wheel|(?-i:[a-z_ ]F[LR]$)")
 _SI_SPEEDS = ("speed", "vEgo", "linear.x")  # ours, openpilot's and ROS's
 
 
@@ -117,6 +118,10 @@ def may_be(role: str, name: str, unit: str) -> bool:
 def stated_unit(role: str, unit: str) -> str:
     """Its name, if it is one of the role's."""
     return unit_name(unit, QUANTITIES[role])
+
+
+def is_at_tyre(angle: Series) -> bool:
+    return bool(_AT_TYRE.search(_own_name(angle.names[0])))
 
 
 def in_si(role: str, found: Found) -> Array:
@@ -201,6 +206,8 @@ def _turning_unit(role: str, series: Series, sideways: Array) -> tuple[str, Basi
     if stated := stated_unit(role, series.unit):
         return stated, Basis.CERTAIN
     radians, degrees = QUANTITIES[role]
+    if series.unit.isascii() and not _NO_UNIT.fullmatch(series.unit):  # as per cent, or volts
+        return radians, Basis.GUESS
     documented, lateral = _is_documented(role, series), peak(series.values * sideways)
     if peak(series.values) > (LOCK if role == "steering" else SPIN):
         return degrees, Basis.CONVENTION  # or counts, which the signal check would show
@@ -215,7 +222,8 @@ def _best_named(role: str, candidates: Sequence[Series]) -> list[Series]:
     """Of those that move: the ones with our own name, or else a fitting name, or else all."""
     alive = [each for each in candidates if levels(each.values) > 1]
     documented = [each for each in alive if _is_documented(role, each)]
-    return documented or [each for each in alive if _is_named(role, each)] or alive
+    named = [each for each in alive if _is_named(role, each)]
+    return documented or [each for each in named if not is_at_tyre(each)] or named or alive
 
 
 def _is_documented(role: str, series: Series) -> bool:

@@ -14,7 +14,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice, repeat
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import charset_normalizer
 import clevercsv
@@ -50,6 +50,7 @@ MAX_RATE = 20_000.0  # rows a second
 HALF_DAY, HOUR = 43_200.0, 3600.0  # s
 
 HEAD_BYTES, HEAD_LINES = 1 << 20, 400  # within which the header and some rows must lie
+ENCODING_BYTES = 1 << 16
 BLOCK_BYTES = 4 << 20  # of text, held at once
 ENCODINGS = {"utf_8": "utf-8-sig", "utf_16": "utf-16", "cp1252": "cp1252"}  # the likeliest first
 SEPARATORS = [",", ";", "\t", "|", ":", " "]
@@ -218,28 +219,31 @@ class TextTable(RowTable):
     def __init__(self, path: Path) -> None:
         super().__init__(path)
         with path.open("rb") as file:
-            head = file.read(HEAD_BYTES)
-        fitting = charset_normalizer.from_bytes(head, cp_isolation=[*ENCODINGS], threshold=1)
+            start = file.read(ENCODING_BYTES)
+        fitting = charset_normalizer.from_bytes(start, cp_isolation=[*ENCODINGS], threshold=1)
         names = [each.encoding for each in fitting]
         self._encoding = next((ENCODINGS[each] for each in ENCODINGS if each in names), "utf-8-sig")
-        text = head.decode(self._encoding, "replace").replace("\0", "")
+        with self._opened() as file:
+            head = file.read(HEAD_BYTES).replace("\0", "").split("\n")
         self._separator = " "
         self._skipped = 0  # lines above the first row
-        columns = numbered(path, self._read_header(re.split(r"\r\n|\r|\n", text)))
+        columns = numbered(path, self._read_header(head))
         self._places = {each.name: place for place, each in enumerate(columns)}
         self.columns = [each for each in columns if each.stem]
 
     def frames(self, names: Sequence[str]) -> Iterator[pd.DataFrame]:
         places, first = {self._places[name]: name for name in names}, self._skipped + 1
-        with self.path.open(encoding=self._encoding, errors="replace") as file:
+        with self._opened() as file:
             for _ in range(self._skipped):  # title lines need not be CSV
                 file.readline()
-            while lines := file.readlines(BLOCK_BYTES):
-                text = "".join(self._regular(lines))
+            while text := file.read(BLOCK_BYTES) + file.readline():
+                data = text.encode()
+                if not self._is_regular(data):
+                    data = "".join(self._mended(io.StringIO(text).readlines())).encode()
                 # Only for speed: numbers with the other mark are left as text, and read from that.
                 comma = self._separator != "," and "," in text and re.search(r"\b0,\d", text)
                 cells = pd.read_csv(
-                    io.BytesIO(text.encode()),
+                    io.BytesIO(data),
                     sep=self._separator,
                     decimal="," if comma else ".",
                     header=None,
@@ -251,8 +255,11 @@ class TextTable(RowTable):
                     low_memory=False,
                 )
                 cells.index += first
-                first += len(lines)
+                first += len(cells)
                 yield cells.rename(columns=places)
+
+    def _opened(self) -> IO[str]:
+        return self.path.open(encoding=self._encoding, errors="replace")
 
     def _read_header(self, lines: list[str]) -> list[Column]:
         """Sets the separator and the lines to skip, and gives every column, named or not."""
@@ -268,9 +275,9 @@ class TextTable(RowTable):
                 f"below, within its first {HEAD_LINES} lines"
             )
         names = rows[above]
-        self._skipped = next(n for n in range(above + 1, len(rows)) if _count_numbers(rows[n]))
-        data = [row for row in rows[self._skipped :] if _count_numbers(row)]
-        if sum(bool(_count_numbers(row[len(names) :])) for row in data) > len(data) / 2:
+        self._skipped = next(n for n in range(above + 1, len(rows)) if _has_number(rows[n]))
+        data = [row for row in rows[self._skipped :] if _has_number(row)]
+        if sum(_has_number(row[len(names) :]) for row in data) > len(data) / 2:
             raise UserError(
                 f"{self.path}: line {above + 1} names {len(names)} columns, but line "
                 f"{self._skipped + 1} has {len(data[0])} cells; give each column a name"
@@ -288,7 +295,16 @@ class TextTable(RowTable):
             return []
         return [cell.strip().strip("\ufeff\u200b") for cell in cells]
 
-    def _regular(self, lines: list[str]) -> list[str]:
+    def _is_regular(self, data: bytes) -> bool:
+        """Whether all lines have the header's separators, and the same pairs of quotation marks."""
+        others = bytes(set(range(256)) - set(f'{self._separator}"\n'.encode()))
+        marks = data.translate(None, others)
+        line = marks[: marks.find(b"\n") + 1]
+        quotes = line.count(b'"')
+        fitting = quotes % 2 == 0 and len(line) - quotes == len(self._places)
+        return fitting and data.endswith(b"\n") and marks == line * (len(marks) // len(line))
+
+    def _mended(self, lines: list[str]) -> list[str]:
         """The same number of lines, each with the header's number of cells.
 
         So a stray quotation mark never swallows the rows below it, and shifts no value into
@@ -302,7 +318,7 @@ class TextTable(RowTable):
             comment = line.startswith("# ")
             cells = [] if comment else self._cells(line.replace("\0", ""))
             cut = len(cells) <= gaps and not line.endswith("\n")
-            if (cut and any(cells)) or _count_numbers(cells[gaps + 1 :]):
+            if (cut and any(cells)) or _has_number(cells[gaps + 1 :]):
                 cells = [DAMAGED] * (gaps + 1)
             quoted = ('"' + cell.replace('"', "") + '"' for cell in [*cells, *[""] * gaps, ""])
             lines[index] = separator.join(islice(quoted, gaps + 1)) + "\n"
@@ -398,25 +414,28 @@ class ParquetTable(RowTable):
             raise UserError(f"{self.path} is a damaged Parquet file: {error}") from None
 
 
+def _has_number(cells: Sequence[str]) -> bool:
+    return any(map(_NUMBER.fullmatch, cells))
+
+
 def _count_numbers(cells: Sequence[str]) -> int:
     return sum(bool(_NUMBER.fullmatch(cell.strip())) for cell in cells)
 
 
 def _header_line(rows: list[list[str]]) -> int | None:
     """The line of text that names the most columns of the rows below it, a time among them."""
-    widths = Counter(len(row) for row in rows if len(row) > 1 and _count_numbers(row))
+    widths = Counter(len(row) for row in rows if len(row) > 1 and _has_number(row))
     if not widths:
         return None
     width = widths.most_common(1)[0][0]
-    data = [n for n, row in enumerate(rows) if len(row) == width and _count_numbers(row)]
+    data = [n for n, row in enumerate(rows) if len(row) == width and _has_number(row)]
     used = sum(map(any, zip(*(rows[n] for n in data[len(data) // 2 :]), strict=True)))
     ranks = {}
     for number, row in enumerate(rows[: data[-1]]):
         named = sum(map(bool, row))
-        if (
-            named >= max(0.6 * used, 2)
-            and _count_numbers(row[:1]) + _count_numbers(row) <= named / 10
-        ):
+        if named < max(0.6 * used, 2) or _has_number(row[:1]):
+            continue
+        if _count_numbers(row) <= named / 10:
             timed = any(re.fullmatch("|".join(TIME_NAMES), column(cell).stem) for cell in row)
             ranks[number] = timed, min(named, used), -abs(len(row) - width)
     return max(ranks, key=lambda number: ranks[number], default=None)

@@ -87,6 +87,7 @@ def test_the_documented_form_stays_in_radians_however_hard_the_drive(table):
     [
         ("SW_pos", "VelFL", 57.3, "speed.unit:=km/h"),
         ("SteeringAngle", "Speed", 57.3, "speed.unit:=km/h"),
+        ("steering", "speed", 57.3, "speed.unit:=km/h"),
         ("steer", "speed_kmh", 1, "steering.unit:=rad"),
     ],
 )
@@ -124,13 +125,26 @@ def test_an_optional_column_that_does_not_fit_is_left_out_without_any_setting(ta
     assert not replay(path, None, inspected(path))["verdict"]["withheld_ticks"]
 
 
-def test_a_yaw_rate_that_fails_the_signal_check_is_dropped(table, capsys):
+def test_a_yaw_rate_that_fails_the_signal_check_is_dropped(table):
     latitude, longitude = degrees_of(table)
     heading = 90 - np.degrees(table["yaw"])
     false = 0.3 * np.sin(2.3 * table["time"])
     columns = table[PLAIN[:3]].assign(lat=latitude, lon=longitude, heading=heading, GyroZ=false)
     path = write(columns)
     check(path, table, inspected(path))
+
+
+def test_a_dead_yaw_rate_is_left_out_and_a_tyre_angle_is_known_by_its_name(table):
+    columns = {"time": table["time"], "steering_tire_angle": table["steering"] / 15}
+    path = write(columns | {"speed": table["speed"], "yaw_rate": 0.0})
+    assert np.isnan(check(path, table, inspected(path), turning=False)[:, 5]).all()
+
+
+@pytest.mark.parametrize(("name", "factor"), [("steer", 1 / 9), ("Steering Angle (deg)", 1)])
+def test_a_size_that_contradicts_the_turning_is_not_mended_by_a_guess(table, name, factor):
+    path = write(table[["time", "speed", "yaw_rate"]].assign(**{name: factor * table["steering"]}))
+    with pytest.raises(UserError, match=r"times what the car's turning implies.*steering\.unit"):
+        inspected(path)
 
 
 def test_a_kart_gets_its_ratio_and_never_a_scale(table):

@@ -89,7 +89,7 @@ def test_a_cell_that_is_no_number_is_named_and_an_empty_one_is_no_reading():
         ("a.csv", CLEAN.replace("steering,speed", "Steering,steering_deg"), "several columns"),
         ("a.csv", CLEAN.replace("0.5,0", "0.9,0").replace("0.7,", "0.1,"), "sort them"),
         ("a.parquet", "PAR1 and no more", "Parquet"),
-        ("a.mf4", "MDF     4.10", "MDF"),
+        ("a.mf4", "MDF     4.10", "MDF|asammdf"),
         ("a.blf", "LOGG", "no CAN frames"),
         ("a.xlsx", "PK", r"bag.*\.csv.*\.blf.*\.mf4"),
     ],
@@ -151,7 +151,9 @@ def test_without_a_yaw_rate_nothing_is_made_up_and_the_notes_say_so():
     recording = Recording(saved(CLEAN), load_parameters())
     pose = next(each for _, each in recording.samples() if isinstance(each, Navigation))
     assert np.isnan([pose.x, pose.y, pose.yaw_rate]).all() and pose.reckoned
-    assert "no road is remembered" in str(recording.notes) and "no path" in str(recording.notes)
+    assert "no road is remembered" in str(recording.notes) and "no trajectory" in str(
+        recording.notes
+    )
 
 
 @pytest.mark.parametrize("extra", [("heading", "yaw_rate"), ("heading",), ("yaw_rate",), ()])
