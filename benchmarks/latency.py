@@ -3,6 +3,8 @@
 Run `python -m benchmarks.latency [SECONDS]`. Inputs come at 100 Hz in real time, after a minute of
 fast driving that lets the driver be learnt. A time runs from just before the input is published to
 the moment that the answer is written to DDS, by the answer's source timestamp.
+
+A second table says whether both nodes keep up when the demo is played at ten times real time.
 """
 
 from __future__ import annotations
@@ -18,11 +20,14 @@ from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
+from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.serialization import deserialize_message, serialize_message
 from sensor_msgs.msg import JointState, PointCloud2
 
-from benchmarks.laps import at_100_hz
+from benchmarks.laps import at_100_hz, demo_samples
 from benchmarks.rig import Rig, as_live, named, seconds
+from driver_tl_ros.adas.messages import OF_PREDICTION, VALID
+from driver_tl_ros.adas.traffic_messages import OF_CONFLICTS, OF_FUTURES
 from driver_tl_ros.nodes.base import stamp
 from driver_tl_ros.nodes.inbox import message_class
 from driver_tl_ros.recordings.bags.standard import TOPICS, encode
@@ -33,6 +38,8 @@ from driver_tl_ros.system import topics
 WARM_UP = 60  # s of the drive
 CAN_FRAMES = 40  # in each hundredth of a second
 DBC = 'VERSION ""\nBU_: EPS\nBO_ 37 STEER: 8 EPS\n SG_ ANGLE : 0|32@1- (0.001,0) [0|0] "deg" EPS\n'
+PACED = ("steering", "trajectory", "overlay", "player")
+UNREAD = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 REFITTING = "from benchmarks.latency import refit_forever; refit_forever()"
 
 
@@ -89,6 +96,34 @@ def answers(
     return collect
 
 
+def listen_to_all(rig: Rig) -> None:
+    """The nodes skip an output that nobody listens to."""
+    for output in (*OF_PREDICTION, VALID, *OF_FUTURES, *OF_CONFLICTS):
+        kind = message_class(output.type, output.topic)
+        rig.node.create_subscription(kind, output.topic, lambda _: None, UNREAD, raw=True)
+
+
+def pace(rate: int = 10) -> Table:
+    """The player waits for the slower node, so the run's own pace shows whether both keep up."""
+    with Rig() as rig:
+        listen_to_all(rig)
+        run = rig.replay("run", "--bag", "demo", "--rate", str(rate), "--no-rviz")
+        rig.wait(lambda: rig.predicted_until)
+        processes = [named(run, name)[0] for name in PACED]
+
+        def reading() -> Any:
+            used = [sum(each.cpu_times()[:2]) for each in processes]
+            return np.array([rig.predicted_until, time.monotonic(), *used])
+
+        first = reading()
+        while rig.predicted_until < demo_samples()[-1].time - 30:
+            rig.spin(0.5)
+        driven, took, *used = (reading() - first).tolist()
+    rows: list[list[Any]] = [[rate, driven / took, *(1e3 * each / driven for each in used)]]
+    title = "Times real time, and each process's CPU ms for a second of driving"
+    return Table("pace", title, ["Asked", "Reached", *PACED], rows)
+
+
 def measure(
     duration: int, echo: bool = False, vehicles: int = 0, can: bool = False
 ) -> list[list[Any]]:
@@ -107,7 +142,6 @@ def measure(
             if echo
             else rig.command("run", *options)
         )
-        rig.start(sys.executable, "-c", REFITTING)
         wheel = (
             rig.publisher("/from_can_bus", "can_msgs/msg/Frame")
             if can
@@ -117,7 +151,9 @@ def measure(
         rig.wait(wheel.get_subscription_count)
         steering = answers(rig, topics.NEXT, JointState, 0.0 if echo else 0.1)
         futures = answers(rig, topics.TRAJECTORIES, PointCloud2, 0.0)
-        time.sleep(4)
+        listen_to_all(rig)
+        rig.spin(4)  # for discovery
+        rig.settle()
 
         ticks: dict[int, int] = {}
         scenes: dict[int, int] = {}
@@ -133,8 +169,14 @@ def measure(
             messages: list[tuple[Any, bytes, dict[int, int]]] = [(pose, encode(navigation), {})]
             messages += [(objects, scene, scenes)] if scene else []
             messages += [(wheel, frame, ticks) for frame in frames]
+            if not timed and key % 10 == 0:  # so that the warm-up leaves no backlog
+                rig.settle()
+            if index == 100 * WARM_UP:
+                rig.settle()
+                rig.start(sys.executable, "-c", REFITTING)
+                due = time.monotonic() + 3  # for that to start
             for publisher, data, sent in messages:
-                due += (0.01 if timed else 0.001) / len(messages)
+                due += 0.01 * timed / len(messages)
                 time.sleep(max(due - time.monotonic(), 0))
                 if timed and key % 5 == 0:
                     sent[key - 5 * (sent is scenes)] = time.time_ns()
@@ -166,9 +208,11 @@ def main(duration: int = 60) -> None:
         for names, case in cases
         for name, row in zip(names, measure(duration, **case), strict=True)
     ]
-    columns = ["", "Answered", "Median, ms", "p99, ms", "Memory, MB", "p99 / echo's"]
-    rows = [[*row, row[3] / rows[0][3]] for row in rows]
+    columns = ["", "Answered", "Median, ms", "p99, ms", "Memory, MB"]
+    columns += ["Median / echo's", "p99 / echo's"]
+    rows = [[*row, row[2] / rows[0][2], row[3] / rows[0][3]] for row in rows]
     Table("latency", "Latency with a refit running all the time", columns, rows).show()
+    pace().show()
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ from sensor_msgs.msg import JointState
 
 from benchmarks.laps import PER_SECOND, endless
 from benchmarks.latency import answers
-from benchmarks.rig import LEARNING, WORKER, Rig, as_live, named
+from benchmarks.rig import LEARNING, TRAJECTORY, WORKER, Rig, as_live, named
 from driver_tl_ros.report.tables import Table
 from driver_tl_ros.samples import Navigation, Objects, Sample, Steering
 from driver_tl_ros.system import topics
@@ -54,7 +54,7 @@ def main(hours: int = 8) -> None:
     with Rig() as rig, tempfile.TemporaryDirectory() as state:
         rig.environment["XDG_STATE_HOME"] = state
         run = rig.command("run", "--driver", "ann", "--no-rviz")
-        rig.wait(lambda: "trajectories" in rig.statuses)
+        rig.connect(Navigation, Objects, node=TRAJECTORY)
         rig.connect(Steering, Navigation, Objects)
         (steering,), (trajectory,) = named(run, "steering"), named(run, "trajectory")
         (worker,), (trainer,) = named(steering, WORKER), named(trajectory, WORKER)

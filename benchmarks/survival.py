@@ -32,7 +32,7 @@ def kills(count: int = 200) -> Table:
     with Rig() as rig:
         for number in range(1, count + 1):
             node = rig.start_node("steering", "driver:=ann")
-            rig.wait(lambda: rig.statuses)
+            rig.await_report()
             rig.heard[topics.NEXT].clear()
             family, leftovers = node.children(recursive=True), _partial_files(ann)
             # Each save has a temporary file of its own name. Some finish before the fatal one.
@@ -44,8 +44,7 @@ def kills(count: int = 200) -> Table:
             ):
                 rig.drive(islice(samples, PER_SECOND // 5))
                 saves |= _partial_files(ann) - leftovers
-            node.kill()
-            node.wait()
+            rig.kill(node)
             rig.spin(0.2)
             deaf += not rig.predicted_until
             orphans += any(map(alive, family))

@@ -52,7 +52,8 @@ def show(name: Name, source: Source = None) -> None:
     model = source_file.load(source or "")
     with suppress(UserError):  # the lines above say why the profile cannot be read
         facts = habit_facts(habits(profile.read(found.file.path).rows), model)
-        habit_table(facts, model.simulated).show()
+        if (table := habit_table(facts, model.simulated)).rows:
+            table.show()
 
 
 @app.command()

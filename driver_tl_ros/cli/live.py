@@ -77,7 +77,6 @@ def demo(
     from driver_tl_ros.offline.destinations import filling_folder
     from driver_tl_ros.offline.replay import OUTPUTS
     from driver_tl_ros.report import files
-    from driver_tl_ros.report.terminal import show
     from driver_tl_ros.system.description import describe
     from driver_tl_ros.system.supervisor import read_results, require_ros, supervise
 
@@ -94,7 +93,7 @@ def demo(
         if not (results := read_results(described)):
             return
         files.write_summarised(folder, results.log, results.summary, results.layers)
-    show(results.summary, out)
+    files.show(results.summary, out)
 
 
 def status(

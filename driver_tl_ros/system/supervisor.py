@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.learning.process_worker import end_with_parent
-from driver_tl_ros.report import files, terminal
+from driver_tl_ros.report import files
 from driver_tl_ros.report.frames import Frames
 from driver_tl_ros.report.log import SteeringLog
 from driver_tl_ros.system import topics
@@ -102,4 +102,4 @@ def read_results(run: Run) -> RunResults | None:
 
 def show_scores(run: Run) -> None:
     if results := read_results(run):
-        terminal.show(results.summary)
+        files.show(results.summary)

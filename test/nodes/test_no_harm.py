@@ -13,6 +13,7 @@ from sensor_msgs.msg import JointState  # noqa: E402
 
 from benchmarks.rig import LEARNING, PATIENCE, TRAJECTORY, Rig, as_live  # noqa: E402
 from driver_tl_ros.recordings.bags.standard import TOPICS, write_bag  # noqa: E402
+from driver_tl_ros.road.roads import RoadsFile  # noqa: E402
 from driver_tl_ros.samples import Navigation, Objects, Steering  # noqa: E402
 from driver_tl_ros.steering.storage import profile  # noqa: E402
 from driver_tl_ros.system import topics  # noqa: E402
@@ -49,7 +50,8 @@ def test_an_old_drive_changes_nothing_stored(rig, private_state, tmp_path):
     rig.wait(lambda: not rig.reports("navigation input", "use_sim_time:=true"))
     run.terminate()
     assert run.wait(PATIENCE) == 0
-    assert not [path for path in (roads, *private_state.rglob("*")) if path.is_file()]
+    assert not [path for path in private_state.rglob("*") if path.is_file()]
+    assert RoadsFile(roads).load().kilometres == 0
 
 
 def test_a_car_whose_clock_is_off_learns_until_a_bag_player_appears(rig):

@@ -2,8 +2,6 @@
 
 import resource
 import signal
-import time
-from itertools import cycle
 
 import numpy as np
 import pytest
@@ -101,14 +99,13 @@ def test_a_wrong_input_stops_predictions_and_teaches_nothing(rig, spoil, advice,
     monkeypatch.setattr("benchmarks.rig.encode", unstamped)
     node = started(rig)
     rig.pass_time(3)  # it waits that long for inputs before it complains
-    deadline = time.monotonic() + PATIENCE
-    for start in cycle(range(0, 400, 2)):  # the advice stands only while such input comes
+    for start in range(0, 400, 2):  # the advice stands only while such input comes
         for sample in as_live(demo(start, start + 2)):
             rig.send(spoil(sample))
-        rig.settle()
-        if rig.reports("steering", advice) or time.monotonic() > deadline:
+        rig.await_report() if start % 10 == 8 else rig.settle()
+        if rig.reports("steering", advice):
             break
-    assert rig.reports("steering", advice)
+    assert rig.reports("steering", advice), rig.output
     before = len(rig.heard[topics.NEXT])
     rig.drive(map(spoil, as_live(demo(start + 2, start + 4))))
     rig.settle()
