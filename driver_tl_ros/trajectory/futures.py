@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from driver_tl_ros.samples import Array, Navigation, ObjectClass
 from driver_tl_ros.trajectory.model.network import Mixture, covariances
-from driver_tl_ros.trajectory.tracking.windows import HORIZON, as_pairs
-
-if TYPE_CHECKING:
-    from driver_tl_ros.trajectory.tracking.frames import Frame
-    from driver_tl_ros.trajectory.tracking.view import View
-    from driver_tl_ros.trajectory.tracking.windows import Kinematics
+from driver_tl_ros.trajectory.tracking.frames import Frame
+from driver_tl_ros.trajectory.tracking.view import View, slices
+from driver_tl_ros.trajectory.tracking.windows import HORIZON, Kinematics, as_pairs
 
 MODEL = "d-gsm"
 CONSTANT_VELOCITY = "constant-velocity"
@@ -63,41 +60,58 @@ class Futures(NamedTuple):
         return TYPICAL_SIZES[self.classes] if self.sizes is None else self.sizes
 
 
+class Tick(NamedTuple):
+    """A scene that is due to be predicted."""
+
+    time: float  # on the tracks' grid
+    frame: Frame
+    chosen: Array  # (n,) its detections that get a future
+
+
 def in_world(
-    time: float,
-    frame: Frame,
-    chosen: Array,
-    view: View,
-    motion: Kinematics,
-    mixture: Mixture,
-    predictor: str,
-) -> Futures:
-    """`view`, `motion` and `mixture` describe the detections `chosen` of `frame`."""
-    ids = tuple(frame.ids[row] for row in chosen.tolist())
-    sizes, yaws = frame.sizes[chosen], np.angle(frame.reports[chosen, 1])
-    courses = np.where(view.windows.unmoved > 0, np.nan, np.angle(view.courses))
-    order = np.arange(len(ids))[:, None], (-mixture.log_weights).argsort(1, "stable")
-    mixture = mixture.select(order)
-    turn = view.courses.astype(np.complex64)[:, None, None]
-    first, second = mixture.factors()
-    return Futures(
-        time,
-        ids,
-        view.numbers,
-        view.classes,
-        as_pairs(view.origins),
-        np.exp(mixture.log_weights),
-        HORIZON,
-        as_pairs(view.to_world(mixture.paths())),
-        covariances(first * turn, second * turn),
-        predictor,
-        frame.ego,
-        PresentMotion(
-            as_pairs(motion.velocity * view.courses),
-            as_pairs(motion.acceleration[:, -1] * view.courses),
-            motion.noise,
-        ),
-        np.where(np.isnan(yaws), courses, yaws),
-        np.where((sizes > 0) & (sizes < LONGEST), sizes, TYPICAL_SIZES[view.classes]),
-        frame.heights[chosen],
+    ticks: Sequence[Tick], view: View, motion: Kinematics, mixture: Mixture, predictor: str
+) -> list[Futures]:
+    """`view`, `motion` and `mixture` have a row for each chosen detection of each tick."""
+
+    def reported(name: str) -> Array:
+        return np.concatenate([getattr(each.frame, name)[each.chosen] for each in ticks])
+
+    sizes, yaws, heights = (
+        reported("sizes"),
+        np.angle(reported("reports")[:, 1]),
+        reported("heights"),
     )
+    sizes = np.where((sizes > 0) & (sizes < LONGEST), sizes, TYPICAL_SIZES[view.classes])
+    yaws = np.where(np.isnan(yaws) & (view.windows.unmoved == 0), np.angle(view.courses), yaws)
+    velocities = as_pairs(motion.velocity * view.courses)
+    accelerations = as_pairs(motion.acceleration[:, -1] * view.courses)
+
+    order = np.arange(len(sizes))[:, None], (-mixture.log_weights).argsort(1, "stable")
+    mixture, origins = mixture.select(order), as_pairs(view.origins)
+    probabilities, positions = np.exp(mixture.log_weights), as_pairs(view.to_world(mixture.paths()))
+    turn = view.courses.astype(np.complex64)[:, None, None]
+    spreads = covariances(*(factor * turn for factor in mixture.factors()))
+
+    futures = []
+    for tick, rows in zip(ticks, slices([len(each.chosen) for each in ticks]), strict=True):
+        assert tick.frame.ego is not None
+        futures.append(
+            Futures(
+                tick.time,
+                tuple(tick.frame.ids[row] for row in tick.chosen.tolist()),
+                view.numbers[rows],
+                view.classes[rows],
+                origins[rows],
+                probabilities[rows],
+                HORIZON,
+                positions[rows],
+                spreads[rows],
+                predictor,
+                tick.frame.ego,
+                PresentMotion(velocities[rows], accelerations[rows], motion.noise[rows]),
+                yaws[rows],
+                sizes[rows],
+                heights[rows],
+            )
+        )
+    return futures

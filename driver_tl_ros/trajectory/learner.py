@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from driver_tl_ros.learning.learner import BackgroundLearner, Store
+from driver_tl_ros.learning.regression import OnlineRegression
 from driver_tl_ros.learning.workers import Worker
 from driver_tl_ros.parameters.trajectory import Trajectory
 from driver_tl_ros.samples import PERIOD, Array, Navigation
@@ -21,9 +22,9 @@ from driver_tl_ros.trajectory.tracking.view import View
 from driver_tl_ros.trajectory.tracking.windows import HORIZON, PAST, Windows, is_moving
 
 HISTORY = 500  # events and scores kept
-
 SWAP = 3.0  # m of jump in a label: the id has moved to another object
 
+# The buffer
 CAPACITY = 6000  # windows
 MIN_NEW = 100  # windows since the last update
 # Of moving vehicles. With one, updates passed by luck on KITTI's development sequences.
@@ -31,9 +32,9 @@ MIN_HELD_OUT, MIN_VEHICLES = 20, 2
 # Each update of one scenario gains less than the one before, so they come ever more rarely.
 WAITS = (0, 250, 700, 2000, 6000)  # ticks before each; set on the simulated demo drive
 
-# Set on KITTI's development sequences, whose visual odometry is about 3 % long.
-PRIOR = 300.0  # (m/s)² of the car's speed: three windows at 10 m/s
-MEMORY = 200_000.0  # likewise
+# The pose's drift. Set on KITTI's development sequences, whose visual odometry is about 3 % long.
+DRIFT_SPREAD = 0.058  # of the car's speed, before any parked vehicle has been seen
+DRIFT_FORGETTING = 1e-6  # a window; the latest 2,000 or so count
 PARKED = 1.0  # s without driving
 SLOWEST = 1.2  # m/s; an object that seems faster is really moving
 MAX_DRIFT = 0.24  # m/s, so that a parked vehicle's future never leaves it by a metre
@@ -203,18 +204,18 @@ class PoseDrift:
     """An error of the odometry's scale or direction moves all that stands along with the car."""
 
     def __init__(self) -> None:
-        self._product, self._square = 0j, PRIOR
+        self._regression = OnlineRegression([0j], [DRIFT_SPREAD], DRIFT_FORGETTING)
 
     def learn(self, windows: Windows) -> None:
         apparent = (windows.past[:, -1] - windows.past[:, 0]) / ((PAST - 1) * PERIOD)
-        ego = windows.ego[:, 1] * ((windows.unmoved > PARKED) & (np.abs(apparent) < SLOWEST))
-        square = self._square + float((np.abs(ego) ** 2).sum())
-        keep = min(MEMORY / square, 1)
-        self._product = keep * (self._product + complex(apparent @ ego.conj()))
-        self._square = keep * square
+        parked = (windows.unmoved > PARKED) & (np.abs(apparent) < SLOWEST)
+        if parked.any():
+            ego = windows.ego[parked, 1:2]
+            errors = apparent[parked] - ego @ self._regression.weights
+            self._regression.update(ego, errors, np.ones(len(ego)))
 
     def paths(self, windows: Windows) -> Array:
         """(n, FUTURE): how far each parked vehicle will seem to move. Zero for the others."""
-        drift = self._product / self._square * windows.ego[:, 1]
+        drift = complex(self._regression.weights[0]) * windows.ego[:, 1]
         drift *= (windows.unmoved > 0.25) * MAX_DRIFT / np.abs(drift).clip(MAX_DRIFT)
         return drift[:, None] * HORIZON.astype(np.float32)

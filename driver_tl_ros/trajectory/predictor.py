@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+import copy
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,14 +15,13 @@ from driver_tl_ros.learning.predictor import OnlinePredictor
 from driver_tl_ros.learning.state_file import state_folder
 from driver_tl_ros.learning.workers import InlineWorker, Worker
 from driver_tl_ros.parameters import Parameters
-from driver_tl_ros.samples import PERIOD, Sample
+from driver_tl_ros.samples import PERIOD, Array, Sample
 from driver_tl_ros.trajectory.dgsm.model_file import state_file
 from driver_tl_ros.trajectory.dgsm.update import require_torch
-from driver_tl_ros.trajectory.futures import CONSTANT_VELOCITY, MODEL, Futures, in_world
-from driver_tl_ros.trajectory.learner import TrafficEvent, TrajectoryLearner, UpdateScore
+from driver_tl_ros.trajectory.futures import CONSTANT_VELOCITY, MODEL, Futures, Tick, in_world
+from driver_tl_ros.trajectory.learner import PoseDrift, TrafficEvent, TrajectoryLearner, UpdateScore
 from driver_tl_ros.trajectory.model.calibration import covered
-from driver_tl_ros.trajectory.model.features import features
-from driver_tl_ros.trajectory.model.network import Mixture, Weights, forward, with_rules
+from driver_tl_ros.trajectory.model.network import Weights, predict, with_rules
 from driver_tl_ros.trajectory.scores import (
     Candidates,
     DriveScorer,
@@ -33,8 +34,13 @@ from driver_tl_ros.trajectory.scores import (
 from driver_tl_ros.trajectory.tracking.frames import Frame, FrameBuilder
 from driver_tl_ros.trajectory.tracking.observer import Observer
 from driver_tl_ros.trajectory.tracking.relevance import is_vehicle
-from driver_tl_ros.trajectory.tracking.windows import FUTURE, coordinates, estimate_motion
+from driver_tl_ros.trajectory.tracking.view import Snapshot, View, build_view, slices
+from driver_tl_ros.trajectory.tracking.windows import (
+    FUTURE,
+    estimate_motion,
+)
 
+BLOCK = 16  # ticks that are predicted with the same model, and so can be predicted at once
 STRIDE = 4  # ticks between the windows that are scored and learnt; closer ones are near copies
 UPDATE_DELAY = 10.0  # s of data time before new weights take effect, outside the car
 CHECKED = 8  # regions at a scored tick, which cost more than all its other scores
@@ -65,6 +71,24 @@ class TrajectoryStatus:
     scores: tuple[UpdateScore, ...]
 
 
+class _BlockModel(NamedTuple):
+    """What had been learnt when the present block of ticks began."""
+
+    block: tuple[int, bool]  # its number, and whether the sensor has moved
+    choices: tuple[Weights, Weights]  # the learnt and the starting weights
+    selector: Selector
+    drift: PoseDrift
+
+
+class _Tracked(NamedTuple):
+    """A tick that waits to be predicted."""
+
+    tick: Tick
+    snapshot: Snapshot
+    sampled: bool  # it will be scored and learnt from
+    labelled: list[tuple[View, Array]]  # the earlier ones whose outcome it completes
+
+
 class TrajectoryPredictor(OnlinePredictor[Futures, TrajectoryStatus]):
     """Predicts the next 4 s of the surrounding road users from Objects and Navigation samples.
 
@@ -92,11 +116,23 @@ class TrajectoryPredictor(OnlinePredictor[Futures, TrajectoryStatus]):
         self._candidates: dict[int, Candidates] = {}  # by tick, until their outcome is known
         self._sampled = 0
         self._frame: Frame | None = None  # the latest, while its tick has not been predicted
+        self._due: list[_Tracked] = []  # of one block
+        self._model = self._block_model((-1, False))
         self.pause(paused)
 
     def update(self, sample: Sample, publish: Publish | None = None) -> list[Futures]:
-        frames, self._frame = self._frames.add(sample), None
-        return [self._tick(frame, publish) for frame in frames if self._observer.follow(frame)]
+        return self.update_many((sample,), publish)
+
+    def update_many(
+        self, samples: Iterable[Sample], publish: Publish | None = None
+    ) -> list[Futures]:
+        """The same as `update` on each, but about twice as fast for seconds of samples."""
+        futures, self._frame = [], None
+        for sample in samples:
+            for frame in self._frames.add(sample):
+                if self._observer.follow(frame):
+                    futures += self._enqueue(frame, publish)
+        return futures + self._flush(publish)
 
     def track(self, sample: Sample) -> None:
         """As `update`, but predict nothing yet. For a backlog, of which only the end matters."""
@@ -108,7 +144,7 @@ class TrajectoryPredictor(OnlinePredictor[Futures, TrajectoryStatus]):
     def catch_up(self, publish: Publish | None = None) -> list[Futures]:
         """The futures of the newest scene that `track` was given, if they are still due."""
         frame, self._frame = self._frame, None
-        return [self._tick(frame, publish)] if frame else []
+        return self._enqueue(frame, publish) + self._flush(publish) if frame else []
 
     def fault(self, topics: Mapping[str, str]) -> str:
         """Why objects cannot be matched with the navigation, if so. `topics` are by role."""
@@ -132,7 +168,7 @@ class TrajectoryPredictor(OnlinePredictor[Futures, TrajectoryStatus]):
             standing_model_ade=standing[0],
             standing_still_ade=standing[1],
             drive=self._scorer.scores(),
-            predictor=self._in_use,
+            predictor=_name(self._selector),
             learner=learner.status(),
             events=tuple(learner.events),
             scores=tuple(learner.scores),
@@ -148,6 +184,7 @@ class TrajectoryPredictor(OnlinePredictor[Futures, TrajectoryStatus]):
         self._learner.note("reset", "all that was learnt is set aside")
         self._selector = Selector()
         self._candidates.clear()
+        self._model = self._block_model(self._model.block)
 
     def close(self) -> None:
         problem = self._learner.close()
@@ -155,57 +192,73 @@ class TrajectoryPredictor(OnlinePredictor[Futures, TrajectoryStatus]):
         if problem:
             raise UserError(problem)
 
-    @property
-    def _in_use(self) -> str:
-        return CONSTANT_VELOCITY if self._selector.kinematic[Group.MOVING] else MODEL
+    def _block_model(self, block: tuple[int, bool]) -> _BlockModel:
+        choices = self._learner.state.weights, self._learner.start.weights
+        return _BlockModel(block, choices, *copy.deepcopy((self._selector, self._learner.drift)))
 
-    def _tick(self, frame: Frame, publish: Publish | None) -> Futures:
-        """Predict and publish, and only then score and learn."""
-        observer, learner = self._observer, self._learner
-        view = observer.view()
-        groups, motion = groups_of(view), estimate_motion(view.windows)
-        inputs = features(view.windows, motion)
-
-        def predict(weights: Weights) -> Mixture:
-            return (
-                network
-                if weights is in_use
-                else with_rules(forward(weights, inputs), view.windows, motion)
-            )
-
-        choices = learner.state.weights, learner.start.weights
-        in_use = choices[self._selector.starting]
-        network = with_rules(forward(in_use, inputs), view.windows, motion)
-        drift = learner.drift.paths(view.windows)
-        drifted = network._replace(means=network.means + coordinates(drift)[:, None])
-        kinematic = kinematic_paths(view, motion, groups)
-        mixture = self._selector.published(drifted, kinematic, groups, view.classes)
-        futures = in_world(
-            observer.tracks.tick_time, frame, observer.chosen, view, motion, mixture, self._in_use
-        )
-        if publish:
-            publish(futures)
-
-        self._score()
-        if view.tick - self._sampled >= STRIDE:
-            self._sampled, vehicles = view.tick, is_vehicle(view.classes)
-            learner.watch(
-                view.select(vehicles), STRIDE * PERIOD, frame.ego if frame.driven else None
-            )
-            learnt, starting = (predict(weights).paths()[:, 0] for weights in choices)
-            starting = np.where(vehicles[:, None], starting, kinematic)
-            paths = learnt, starting, motion.constant_velocity(), kinematic, drift
-            self._candidates = {t: c for t, c in self._candidates.items() if t > view.tick - FUTURE}
-            self._candidates[view.tick] = Candidates(groups, mixture, *paths)
-            observer.await_labels(view)
-        learner.advance(frame.time, view.tick)
-        if learner.state.weights is not choices[0]:
-            self._selector.try_new_weights()
+    def _enqueue(self, frame: Frame, publish: Publish | None) -> list[Futures]:
+        """Note the observer's latest tick. If it begins a block, the one before is predicted."""
+        observer, tracks, futures = self._observer, self._observer.tracks, []
+        if (block := (tracks.tick // BLOCK, frame.driven)) != self._model.block:
+            futures = self._flush(publish)
+            self._model = self._block_model(block)
+        if sampled := tracks.tick - self._sampled >= STRIDE:
+            self._sampled = tracks.tick
+        tick = Tick(tracks.tick_time, frame, observer.chosen)
+        self._due.append(_Tracked(tick, observer.snapshot(), sampled, list(observer.labelled())))
         return futures
 
-    def _score(self) -> None:
-        before, starting = self._in_use, self._selector.starting
-        for view, rows in self._observer.labelled():
+    def _flush(self, publish: Publish | None) -> list[Futures]:
+        """Predict and publish the due ticks, and only then score and learn."""
+        if not self._due:
+            return []
+        due, self._due, model = self._due, [], self._model
+        view = build_view([each.snapshot for each in due])
+        windows, groups, motion = view.windows, groups_of(view), estimate_motion(view.windows)
+        weights = model.choices[model.selector.starting]
+        network = with_rules(predict(weights, windows, motion), windows, motion)
+        drift, kinematic = model.drift.paths(windows), kinematic_paths(view, motion, groups)
+        mixture = model.selector.published(network, drift, kinematic, groups, view.classes)
+        futures = in_world(
+            [each.tick for each in due], view, motion, mixture, _name(model.selector)
+        )
+        if publish:
+            for scene in futures:
+                publish(scene)
+
+        counts = [len(each.tick.chosen) for each in due]
+        sampled = np.repeat([each.sampled for each in due], counts)
+        learnt, starting = (
+            network.means[:, 0, 0] + 1j * network.means[:, 0, 1]
+            if each is weights
+            else _main_paths(each, view, sampled)
+            for each in model.choices
+        )
+        starting = np.where(is_vehicle(view.classes)[:, None], starting, kinematic)
+        paths = learnt, starting, motion.constant_velocity(), kinematic, drift
+        candidates = Candidates(groups, mixture, *paths)
+        for each, rows in zip(due, slices(counts), strict=True):
+            self._score(each.labelled)
+            if each.sampled:
+                seen = view.select(rows)._replace(tick=each.snapshot.tick)
+                self._sample(each.tick.frame, seen, candidates.select(rows))
+            before = self._learner.state.weights
+            self._learner.advance(each.tick.frame.time, each.snapshot.tick)
+            if self._learner.state.weights is not before:
+                self._selector.try_new_weights()
+        return futures
+
+    def _sample(self, frame: Frame, view: View, candidates: Candidates) -> None:
+        """Look for a change of scenario, and keep the tick until its outcome is known."""
+        vehicles = view.select(is_vehicle(view.classes))
+        self._learner.watch(vehicles, STRIDE * PERIOD, frame.ego if frame.driven else None)
+        self._candidates = {t: c for t, c in self._candidates.items() if t > view.tick - FUTURE}
+        self._candidates[view.tick] = candidates
+        self._observer.await_labels(view)
+
+    def _score(self, labelled: list[tuple[View, Array]]) -> None:
+        before, starting = _name(self._selector), self._selector.starting
+        for view, rows in labelled:
             if view.tick not in self._candidates:
                 continue
             candidates, future = self._candidates[view.tick].select(rows), view.windows.future
@@ -215,10 +268,23 @@ class TrajectoryPredictor(OnlinePredictor[Futures, TrajectoryStatus]):
             self._scorer.add(candidates, view.windows, checked, inside)
             self._learner.collect(view, candidates.drift)
         if self._selector.starting != starting:
-            self._learner.note(
-                "fallback", f"the {'learnt' if starting else 'starting'} weights do better here"
-            )
-        if self._in_use != before:
+            better = "learnt" if starting else "starting"
+            self._learner.note("fallback", f"the {better} weights do better here")
+        if (name := _name(self._selector)) != before:
             text = "publishing {}: the network's ADE is {:.2f} m, constant velocity's {:.2f} m"
-            errors = self._selector.errors(Group.MOVING)
-            self._learner.note("fallback", text.format(self._in_use, *errors))
+            self._learner.note("fallback", text.format(name, *self._selector.errors(Group.MOVING)))
+
+
+def _name(selector: Selector) -> str:
+    """Of the predictor of moving vehicles."""
+    return CONSTANT_VELOCITY if selector.kinematic[Group.MOVING] else MODEL
+
+
+def _main_paths(weights: Weights, view: View, wanted: Array) -> Array:
+    """(n, FUTURE): the likeliest path of the rows that are `wanted`, and zero for the others."""
+    paths = np.zeros((len(wanted), FUTURE), np.complex64)
+    if wanted.any():
+        windows = view.windows[wanted]
+        motion = estimate_motion(windows)
+        paths[wanted] = with_rules(predict(weights, windows, motion), windows, motion).paths()[:, 0]
+    return paths

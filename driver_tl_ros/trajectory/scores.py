@@ -27,9 +27,8 @@ _FIVE = np.arange(-4, 1)
 _LINE = np.linalg.pinv(np.vander(_FIVE, 2)).T @ np.vander(HORIZON / PERIOD, 2).T
 
 MISS = 2.0  # m from the nearest mode's end, as in the Argoverse benchmark
-ALL = "all"
 
-# Set on KITTI's and R3's development drives.
+# The Selector. Set on KITTI's and R3's development drives.
 MEMORY = 50  # scored ticks: about 20 s
 PRIOR = 30.0  # m of summed ADE by which the kinematic model must lead, besides the margin
 MARGIN = 0.25  # a few vehicles favour either model by this much through luck
@@ -88,7 +87,7 @@ class Candidates(NamedTuple):
     kinematic: Array  # what is published where the network is not
     drift: Array  # of the car's pose, which is added to the network's paths
 
-    def select(self, rows: Array) -> Candidates:
+    def select(self, rows: Array | slice) -> Candidates:
         return Candidates(
             self.groups[rows], self.published.select(rows), *(p[rows] for p in self[2:])
         )
@@ -130,7 +129,7 @@ class DriveScorer:
     def scores(self) -> dict[str, GroupScores]:
         """By the group's name in lower case, and for `all`. A group not yet seen is left out."""
         parts = {group.name.lower(): [group.value] for group in Group} | {
-            ALL: list(range(len(Group)))
+            "all": list(range(len(Group)))
         }
         return {name: self._of(rows) for name, rows in parts.items() if self._checked[rows].any()}
 
@@ -174,9 +173,12 @@ class Selector:
     def try_new_weights(self) -> None:
         self.starting, self._by_weights = False, np.zeros(2)
 
-    def published(self, network: Mixture, paths: Array, groups: Array, classes: Array) -> Mixture:
-        """Calibrated, and with `paths` as the only mode wherever the network is not used."""
+    def published(
+        self, network: Mixture, drift: Array, paths: Array, groups: Array, classes: Array
+    ) -> Mixture:
+        """With the `drift`, calibrated, and with `paths` alone wherever the network is not used."""
         rows = self.kinematic[groups]
+        network = network._replace(means=network.means + coordinates(drift)[:, None])
         if rows.any():
             network = Mixture(*(part.copy() for part in network))
             network.log_weights[rows], network.log_weights[rows, 0] = -np.inf, 0

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from traffic_scenes import from_a_car
 
+from driver_tl_ros.adas.traffic_messages import NO_ID, cloud_points, view_points
 from driver_tl_ros.parameters import Parameters
 from driver_tl_ros.parameters.trajectory import Trajectory
 from driver_tl_ros.samples import Navigation, ObjectClass, RoadLine
-from driver_tl_ros.trajectory.cloud_points import NO_ID, cloud_points, view_points
 from driver_tl_ros.trajectory.predictor import TrajectoryPredictor
 from driver_tl_ros.trajectory.tracking.frames import PoseFilter
 from driver_tl_ros.trajectory.tracking.windows import HORIZON, as_pairs, as_points

@@ -1,8 +1,10 @@
+import copy
 import errno
 import pickle
 import subprocess
 import sys
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -150,7 +152,7 @@ def test_regions_widen_while_they_miss_and_narrow_again():
     def scale_after(miss, ticks):
         future = np.full((5, 40), miss + 0j)
         for _ in range(ticks):
-            published = selector.published(unit, future, groups, 0 * groups)
+            published = selector.published(unit, 0 * future, future, groups, 0 * groups)
             candidates = Candidates(groups, published, *[future] * 4, 0 * future)
             selector.score(candidates, future, np.arange(5), covered(published, future))
         return np.exp(published.log_scales[0, 0, 0, -1])
@@ -250,3 +252,42 @@ def test_without_torch_one_line_says_what_to_install(monkeypatch):
 def test_the_predictors_own_process_needs_no_torch():
     code = "import sys, driver_tl_ros.trajectory.predictor; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def seen_from_a_car(seconds):
+    def objects(time):
+        passing = {
+            n: 10 * time + traffic.slalom(time - 1.5 * n, n)
+            for n in range(99)
+            if 0 < time - 1.5 * n < 12
+        }
+        return {**passing, "parked": 150 + 0.2 * time - 3j}
+
+    return list(traffic.from_a_car(seconds, objects, lambda time: 10 * time + 0j, noise=0.03))
+
+
+def assert_same(first, second):
+    for one, other in zip(first, second, strict=True):
+        assert (one.time, one.ids) == (other.time, other.ids)
+        assert np.array_equal(one.positions, other.positions)
+        assert np.array_equal(one.covariances, other.covariances)
+
+
+def test_blocks_of_samples_give_exactly_what_single_ones_do():
+    samples, single, blocks = seen_from_a_car(25), make(), make()
+    samples = samples[:100] + samples[130:]  # a gap, which ends every track
+    expected = [futures for sample in samples for futures in single.update(sample)]
+    assert_same(blocks.update_many(samples[:333]) + blocks.update_many(samples[333:]), expected)
+    assert blocks.status().learner.adopted == 1
+    assert blocks.status().drive == single.status().drive
+
+
+def test_a_copy_made_during_an_update_goes_on_as_the_original_does():
+    samples, original = iter(seen_from_a_car(25)), make()
+    while not original.status().learner.fitting:
+        original.update_many(islice(samples, 7))
+    copies, rest = [copy.deepcopy(original), pickle.loads(pickle.dumps(original))], list(samples)
+    expected = original.update_many(rest)
+    assert original.status().learner.adopted == 1
+    for each in copies:
+        assert_same(each.update_many(rest), expected)

@@ -28,7 +28,7 @@ BLOCKS = 2
 PATH_KNOTS = 6
 SPREAD_KNOTS = 3
 
-# Set on KITTI's development sequences.
+# The rules. Set on KITTI's development sequences.
 SEEN = 0.45  # s without driving
 CREEP = 0.9  # m/s, which noise and the drift of the car's pose stay below
 LANE = 1.6  # m to each side
@@ -116,7 +116,10 @@ class Backend(NamedTuple):
 
 
 def _linear(x: Array, weight: Array, bias: Array) -> Array:
-    return (x.reshape(-1, x.shape[-1]) @ weight.T + bias).reshape(*x.shape[:-1], len(bias))
+    """One product a window, since BLAS would round each differently in batches of other sizes."""
+    if x.ndim == 2:
+        return (x[:, None] @ weight.T)[:, 0] + bias
+    return x @ weight.T + bias
 
 
 def _silu(x: Array) -> Array:
@@ -200,10 +203,10 @@ def forward(weights: Weights, inputs: Features, backend: Backend = NUMPY) -> Mix
         return backend.linear(state, weights[name], weights[f"{name}_bias"])
 
     count, steps = len(state), curves.path.shape[1]
-    paths = output("path_out").reshape(-1, PATH_KNOTS) @ curves.path
+    paths = output("path_out").reshape(count, 2 * MODES, PATH_KNOTS) @ curves.path
     paths = paths.reshape(count, MODES, 2, steps)
     main = paths[:, :1] + inputs.coasting[:, None]
-    spread = output("spread_out").reshape(-1, SPREAD_KNOTS) @ curves.spread
+    spread = output("spread_out").reshape(count, 3 * MODES, SPREAD_KNOTS) @ curves.spread
     spread = spread.reshape(count, MODES, 3, steps).clip(-5, 5)
     # No alternative outweighs the main path, which is trained to be the best single answer.
     odds = backend.log_sigmoid(output("odds_out"))
@@ -220,7 +223,7 @@ def predict(weights: Weights, windows: Windows, motion: Kinematics | None = None
 
 
 def with_rules(mixture: Mixture, windows: Windows, motion: Kinematics) -> Mixture:
-    """Changes `mixture` in place, and returns it."""
+    """Two cases in which a rule is better than the network. Changes `mixture`, and returns it."""
     _keep_parked(mixture, windows, motion)
     # With one position, no velocity and no car to go by, the network's axes are arbitrary.
     blind = (windows.age == 1) & (windows.trust[:, 0] == 0) & (windows.ego[:, 0] == 0)

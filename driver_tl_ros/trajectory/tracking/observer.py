@@ -14,7 +14,7 @@ from driver_tl_ros.trajectory.tracking.frames import Frame
 from driver_tl_ros.trajectory.tracking.relevance import classify, is_vehicle, relevant
 from driver_tl_ros.trajectory.tracking.tracks import LENGTH, ReportChecker, Tracks
 from driver_tl_ros.trajectory.tracking.trails import OwnPath, Trails
-from driver_tl_ros.trajectory.tracking.view import View, build_view, latest_courses
+from driver_tl_ros.trajectory.tracking.view import Snapshot, View, build_view, latest_courses
 from driver_tl_ros.trajectory.tracking.windows import FUTURE, PAST, TRAIL_TICKS, Windows
 
 EGO = object()  # the car's own id among the objects
@@ -22,7 +22,6 @@ UNLIMITED = 10**6
 WALKING = 0.4  # m in 0.5 s; anything slower is waiting
 TRAIL_SPACING = 1.0  # m
 UPKEEP = 2  # ticks between updates of the courses and trails
-
 PARKED = 90.0  # s of standing, longer than a red light; parked cars would fill the memory
 
 
@@ -54,9 +53,14 @@ class Observer:
             self._leave_trails()
         return self.tracks.tick > before
 
+    def snapshot(self) -> Snapshot:
+        """Of the `chosen` detections, in their order."""
+        tracks, line = self.tracks, self._own_path.line() if self._own_path else None
+        rows = tracks.table.take(self._rows)
+        return Snapshot(tracks.tick, tracks.time, rows, self._classes, self._trails, line)
+
     def view(self) -> View:
-        """The windows of the `chosen` detections, in their order."""
-        return build_view(self.tracks, self._rows, self._classes, self._trails, self._own_path)
+        return build_view([self.snapshot()])
 
     def await_labels(self, view: View) -> None:
         self._waiting.append(view)
@@ -119,7 +123,7 @@ class Observer:
             rows = rows[due]
             table["trail"][rows] = there[due]
             paths = table["path"][rows[:, None], TRAIL_TICKS - 1 - FUTURE]
-            self._trails.add(table["number"][rows], paths)
+            self._trails.add(self.tracks.tick, table["number"][rows], paths)
 
 
 class Labelled(NamedTuple):

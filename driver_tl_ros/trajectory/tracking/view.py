@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
 from driver_tl_ros.samples import Array
 from driver_tl_ros.trajectory.tracking.relevance import is_vehicle
-from driver_tl_ros.trajectory.tracking.tracks import Tracks
-from driver_tl_ros.trajectory.tracking.trails import OwnPath, Trails
+from driver_tl_ros.trajectory.tracking.trails import OwnLine, Trails
 from driver_tl_ros.trajectory.tracking.windows import (
     FUTURE,
     NEIGHBOUR_TICKS,
@@ -25,6 +26,17 @@ from driver_tl_ros.trajectory.tracking.windows import (
 CHORD = 2.0  # m of path that give the course: long against noise, short against a bend
 MOVED = 0.7  # m in 2 s; noise alone seldom gets this far
 NEIGHBOUR_RANGE = 80.0  # m
+
+
+class Snapshot(NamedTuple):
+    """The tracker's state at one tick, from which a View is built."""
+
+    tick: int
+    time: float
+    tracks: Array  # (n,) rows of the tracker's table; with an `own_line`, the car's comes last
+    classes: Array  # (n,) of ObjectClass
+    trails: Trails
+    own_line: OwnLine | None
 
 
 class View(NamedTuple):
@@ -50,21 +62,37 @@ class View(NamedTuple):
         return ((paths - self.origins[:, None]) * self.courses.conj()[:, None]).astype(np.complex64)
 
 
-def build_view(
-    tracks: Tracks, rows: Array, classes: Array, trails: Trails, own_path: OwnPath | None
-) -> View:
-    """With an `own_path`, the last of the `rows` is the car itself, which is only a neighbour."""
-    table = tracks.table
-    age = table["age"][rows].clip(1, PAST)
-    reported, trust, driven = table["reported"][rows], table["trust"][rows], table["driven"][rows]
-    past = pad(table["path"][rows, -PAST:], age, reported, trust)
-    origins, speeds = past[:, -1], np.abs(past[:, -1] - past[:, -11])
-    known = latest_courses(past, table["course"][rows])
+def slices(counts: Sequence[int]) -> list[slice]:
+    """The rows of each part, once parts of these lengths are joined."""
+    return [slice(end - count, end) for count, end in zip(counts, accumulate(counts), strict=True)]
+
+
+def build_view(snapshots: Sequence[Snapshot]) -> View:
+    """The road users of several ticks as one View, since NumPy's calls cost more than its work.
+
+    The ticks share their trails, and all or none of them have an `own_line`.
+    """
+    latest, counts = snapshots[-1], [len(each.tracks) for each in snapshots]
+    table = np.concatenate([each.tracks.view(np.uint8) for each in snapshots]).view(
+        latest.tracks.dtype
+    )
+    classes = np.concatenate([each.classes for each in snapshots])
+    # Each row's peers are the rows of its own tick, padded with itself.
+    rows, spans = np.arange(len(table))[:, None], slices(counts)
+    starts, ends = np.repeat([(each.start, each.stop) for each in spans], counts, 0).T[..., None]
+    peers = starts + np.arange(max(NEIGHBOURS, *counts))
+    peers = np.where(peers < ends, peers, rows)
+
+    age = table["age"].clip(1, PAST)
+    reported, trust, driven = table["reported"], table["trust"].copy(), table["driven"]
+    past = pad(table["path"][:, -PAST:], age, reported, trust)
+    origins, speeds = past[:, -1].copy(), np.abs(past[:, -1] - past[:, -11])
+    known = latest_courses(past, table["course"])
     # Until it drives, a vehicle's heading says more than its path, which is all noise.
     faces = (trust[:, 1] > 0) & ~(driven | is_moving(past))
     known = np.where(faces, reported[:, Report.HEADING], known)
-    offsets = origins - origins[:, None]
-    courses = _borrow_courses(known, offsets)
+    offsets = origins[peers] - origins[:, None]
+    courses = _borrow_courses(known, peers, offsets)
     turn = courses.conj()[:, None]
 
     def turned(vectors: Array) -> Array:
@@ -76,16 +104,23 @@ def build_view(
         )
 
     ego, road = np.zeros((len(rows), 3), complex), np.zeros((len(rows), ROAD_POINTS), complex)
-    if own_path:
-        ego += own_path.motion
-        ego[:, 0] -= origins
-        road = own_path.seen_from(origins, courses, speeds)
-    others, present = _nearest(offsets * turn, speeds, is_vehicle(classes))
-    paths, likeness = trails.find(past, known)
+    if lines := [each.own_line for each in snapshots if each.own_line]:
+        line = OwnLine(*(np.repeat(part, counts, 0) for part in zip(*lines, strict=True)))
+        ego, road = (
+            line.motion - origins[:, None] * (1, 0, 0),
+            line.seen_from(origins, courses, speeds),
+        )
+    nearest, present = _nearest(
+        offsets * turn, speeds, is_vehicle(classes)[peers] & (peers != rows)
+    )
+    others = peers[rows, nearest]
+    ticks = [(each.tick, span) for each, span in zip(snapshots, spans, strict=True)]
+    paths, likeness = latest.trails.find(ticks, past, known)
+    times = np.repeat([each.time for each in snapshots], counts)
     windows = Windows(
         past=turned(past - origins[:, None]),
         age=age.astype(np.int16),
-        waited=(tracks.time - table["moved"][rows]).astype(np.float32),
+        waited=(times - table["moved"]).astype(np.float32),
         neighbours=local(past[:, NEIGHBOUR_TICKS - 1][others], present),
         courses=turned(courses[others] * present),
         trails=local(paths, likeness > 0),
@@ -95,10 +130,10 @@ def build_view(
         trust=trust,
         ego=turned(ego),
         road=turned(road),
-        unmoved=(table["span"][rows] * ~driven).astype(np.float32),
+        unmoved=(table["span"] * ~driven).astype(np.float32),
     )
-    view = View(tracks.tick, table["number"][rows], classes, origins, courses, windows)
-    return view.select(slice(-1)) if own_path else view
+    view = View(latest.tick, table["number"].copy(), classes, origins, courses, windows)
+    return view.select((rows < ends - 1)[:, 0]) if lines else view  # the car is only a neighbour
 
 
 def latest_courses(past: Array, former: Array) -> Array:
@@ -111,28 +146,23 @@ def latest_courses(past: Array, former: Array) -> Array:
     return np.where(length > MOVED, chord / np.maximum(length, MOVED), former)
 
 
-def _borrow_courses(courses: Array, offsets: Array) -> Array:
+def _borrow_courses(courses: Array, peers: Array, offsets: Array) -> Array:
     """A vehicle that has never moved most likely faces as the nearest one that has."""
-    known = courses != 0
-    if known.all():
+    if courses.all():
         return courses
-    if not known.any():
-        return np.ones_like(courses)
-    return np.where(known, courses, courses[known][np.abs(offsets[:, known]).argmin(1)])
+    nearest = np.where(courses[peers] != 0, np.abs(offsets), np.inf).argmin(1)
+    borrowed = courses[peers[np.arange(len(peers)), nearest]]
+    return np.where(courses != 0, courses, np.where(borrowed != 0, borrowed, 1))
 
 
 def _nearest(offsets: Array, speeds: Array, vehicles: Array) -> tuple[Array, Array]:
-    """Rows (n, NEIGHBOURS) of the `vehicles` near each object, and whether each is there.
+    """Columns (n, NEIGHBOURS) of the `vehicles` near each object, and whether each is there.
 
-    `offsets` (n, n) are in each row's own frame. The faster a vehicle, the further ahead it looks.
+    `offsets` (n, peers) are in each row's frame. The faster a vehicle, the further ahead it looks.
     """
-    count = len(offsets)
     speeds = speeds[:, None]
     ahead = (offsets.real - 3 - 0.7 * speeds) / (1.5 + speeds / 6)
-    cost = np.full((count, max(count, NEIGHBOURS)), np.inf)
     near = (np.abs(offsets) < NEIGHBOUR_RANGE) & vehicles
-    cost[:, :count] = np.where(near, ahead**2 + offsets.imag**2, np.inf)
-    np.fill_diagonal(cost, np.inf)
-    rows = cost.argsort(1)[:, :NEIGHBOURS]
-    present = np.isfinite(cost[np.arange(count)[:, None], rows])
-    return rows * present, present
+    cost = np.where(near, ahead**2 + offsets.imag**2, np.inf)
+    columns = cost.argsort(1, "stable")[:, :NEIGHBOURS]
+    return columns, np.take_along_axis(near, columns, 1)
