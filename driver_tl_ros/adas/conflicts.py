@@ -5,9 +5,9 @@ Points in the plane are complex numbers. docs/conflicts.md has the method.
 
 from __future__ import annotations
 
-import cmath
+import heapq
 from collections import deque
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -31,6 +31,7 @@ SIZES = {
 MOVING = 1.0  # m/s; a slower vehicle's velocity is noise
 WALKING = 0.3  # m/s, likewise for a pedestrian or a cyclist
 NEGLIGIBLE = 0.002  # probability of a mode
+BLOCK = 16  # scenes that are worked on at once, as NumPy's calls cost more than their work
 KEPT_PATHS, KEPT_SCENES = 30 * RATE, 10 * RATE  # since in a replay either node may run ahead
 
 # Set on simulated encounters (seed 0), and on R3's scenarios 002 and 007.
@@ -48,7 +49,7 @@ _TICK = PERIOD - 1e-4  # stamps are rounded
 DRAWS = 89
 _NORMALS = ndtri((np.arange(DRAWS) * [[1], [55]] % DRAWS + 0.5) / DRAWS)
 _LATTICE = np.vstack([np.ones(DRAWS), _NORMALS]).astype(np.float32)
-_FAR = _NORMALS.max()
+_FAR = float(_NORMALS.max())
 
 
 class Conflicts(NamedTuple):
@@ -61,6 +62,15 @@ class Conflicts(NamedTuple):
     times: Array  # (n,) expected seconds after `time` until they first do; NaN if they never do
     positions: Array  # (n, 2) where the car is then, in the navigation's frame; NaN likewise
     height: float = 0.0  # the car's z
+
+
+class _Cars(NamedTuple):
+    """For each road user, the car's path (n, STEPS) that it is compared with."""
+
+    places: Array  # of the navigation's origin
+    headings: Array  # unit vectors
+    speeds: Array
+    std: Array  # (n, STEPS, 2)
 
 
 class _RoadUsers(NamedTuple):
@@ -77,64 +87,78 @@ class _RoadUsers(NamedTuple):
 
 def conflicts(path: CarPath, futures: Futures, vehicle: Vehicle | None = None) -> Conflicts:
     """The path must be for about the time of the futures; ConflictMonitor pairs them."""
-    vehicle, ego = vehicle or Vehicle(), futures.ego
-    users = _road_users(futures, vehicle)
-    # The futures are placed by a smoothed pose and the path by the measured one, which may jitter
-    # by metres. So the path is moved to start from the smoothed pose, at the futures' time.
-    velocities = path.speeds * np.exp(1j * path.yaws)
+    return _block_conflicts([(path, futures)], vehicle or Vehicle())[0]
+
+
+def _block_conflicts(pairs: Sequence[tuple[CarPath, Futures]], vehicle: Vehicle) -> list[Conflicts]:
+    # A scene's road users are compared once with each branch of its path.
+    cases = [(n, *branch) for n, (path, _) in enumerate(pairs) for branch in path.branches()]
+    scenes = [pairs[n][1] for n, _, _ in cases]
+    counts = [len(futures.ids) for futures in scenes]
+    paths = [_car(branch, *pairs[n]) for n, _, branch in cases]
+    cars = _Cars(*(np.repeat(part, counts, 0) for part in zip(*paths, strict=True)))
+    first = _first_contacts(cars, _road_users(scenes, vehicle), vehicle)
+    parts = first, first * TIMES, first * cars.places.real, first * cars.places.imag
+    by_case = np.split(np.column_stack([part.sum(1) for part in parts]), np.cumsum(counts)[:-1])
+
+    totals = [np.zeros((len(futures.ids), 4)) for _, futures in pairs]
+    for (n, chance, _), sums in zip(cases, by_case, strict=True):
+        totals[n] += chance * sums
+    found = []
+    for (_, futures), total in zip(pairs, totals, strict=True):
+        means = total[:, 1:] / np.where(total[:, :1] > 0, total[:, :1], np.nan)
+        outcome = np.minimum(total[:, 0], 1), means[:, 0], means[:, 1:]
+        found.append(Conflicts(futures.time, futures.ids, futures.tracks, *outcome, futures.ego.z))
+    return found
+
+
+def _car(branch: CarPath, path: CarPath, futures: Futures) -> _Cars:
+    """One branch of the path, moved to start from the futures' pose and at their time.
+
+    The futures are placed by a smoothed pose, and the path by the measured one, which may jitter.
+    """
+    ego, headings = futures.ego, np.exp(1j * branch.yaws)
+    velocities = branch.speeds * headings
     start = complex(*path.positions[0]) + velocities[0] * (ego.time - path.time - PERIOD)
     shift = complex(ego.x, ego.y) - start + velocities * (futures.time - path.time)
-
-    probabilities, times, places = np.zeros((3, len(futures.ids)), complex)
-    for chance, branch in path.branches():
-        car = _complex(branch.positions) + shift
-        first = chance * _first_contacts(branch, car, vehicle, users)
-        probabilities += first.sum(1)
-        times += first @ TIMES
-        places += first @ car
-    share = 1 / np.where(probabilities.real > 0, probabilities.real, np.nan)
-    return Conflicts(
-        futures.time,
-        futures.ids,
-        futures.tracks,
-        np.minimum(probabilities.real, 1),
-        times.real * share,
-        places[:, None].view(float) * share[:, None],
-        ego.z,
-    )
+    return _Cars(_complex(branch.positions) + shift, headings, branch.speeds, branch.std)
 
 
-def _road_users(futures: Futures, vehicle: Vehicle) -> _RoadUsers:
-    count, ego = len(futures.ids), futures.ego
-    to_car = cmath.rect(1, -ego.yaw)
-    offsets = (_complex(futures.origins) - complex(ego.x, ego.y)) * to_car
-    yaws = np.full(count, np.nan) if futures.yaws is None else futures.yaws
-    spread = futures.covariances[:, :, :STEPS]
+def _road_users(scenes: Sequence[Futures], vehicle: Vehicle) -> _RoadUsers:
+    counts = [len(each.ids) for each in scenes]
+    x, y, car_yaws = np.repeat([each.ego[1:4] for each in scenes], counts, 0).T
+    origins = _complex(np.concatenate([each.origins for each in scenes]))
+    to_car = np.exp(-1j * car_yaws)
+    offsets = (origins - x - 1j * y) * to_car
+    yaws = np.concatenate([[np.nan] * len(f.ids) if f.yaws is None else f.yaws for f in scenes])
+    spread = np.concatenate([each.covariances[:, :, :STEPS] for each in scenes])
     xx, yy = spread[..., 0, 0], spread[..., 1, 1]
     users = _RoadUsers(
-        futures.probabilities,
-        _complex(futures.positions)[..., :STEPS],
+        np.concatenate([each.probabilities for each in scenes]),
+        _complex(np.concatenate([each.positions[:, :, :STEPS] for each in scenes])),
         (xx + yy) / 2,
         (xx - yy) / 2 + 1j * spread[..., 0, 1],
-        np.exp(1j * np.where(np.isnan(yaws), ego.yaw, yaws)),
-        futures.outlines(),
+        np.exp(1j * np.where(np.isnan(yaws), car_yaws, yaws)),
+        np.concatenate([each.outlines() for each in scenes]),
         offsets.real < 0,
     )
-    if futures.motion is None:
+    motions = [each.motion for each in scenes if each.motion]
+    if len(motions) < len(scenes):
         return users
 
     # The network has learnt from traffic without collisions, so it expects everybody to follow
     # the road and to give way. One more mode keeps the present motion instead.
-    velocities, accelerations = _complex(futures.motion.velocities), futures.motion.accelerations
-    vehicles = futures.classes < ObjectClass.CYCLIST.value
+    velocities, accelerations, noise = map(np.concatenate, zip(*motions, strict=True))
+    velocities, accelerations = _complex(velocities), _complex(accelerations)
+    vehicles = np.concatenate([each.classes for each in scenes]) < ObjectClass.CYCLIST.value
     moving = np.abs(velocities) > np.where(vehicles, MOVING, WALKING)
-    travel = velocities[:, None] * TIMES + _complex(accelerations)[:, None] * _COASTING
-    places = _complex(futures.origins)[:, None] + travel * moving[:, None]
-    variances = SPREAD**2 + (futures.motion.noise[:, None] * NOISE_GROWTH) ** 2
+    travel = velocities[:, None] * TIMES + accelerations[:, None] * _COASTING
+    places = origins[:, None] + travel * moving[:, None]
+    variances = SPREAD**2 + (noise[:, None] * NOISE_GROWTH) ** 2
 
     # For a vehicle that goes the car's way, beside or behind it, sideways speed is mostly noise.
     courses = np.angle(velocities * to_car)
-    angles = np.fmin(np.abs(courses), np.abs(np.sin(yaws - ego.yaw)))
+    angles = np.fmin(np.abs(courses), np.abs(np.sin(yaws - car_yaws)))
     ahead = ~users.behind & (2 * np.abs(offsets.imag) < vehicle.width + users.sizes[:, 1])
     alongside = vehicles & moving & ~ahead & (np.cos(courses) > 0)
     parallel = (alongside * np.interp(angles, PARALLEL, (1, 0)))[:, None]
@@ -143,45 +167,46 @@ def _road_users(futures: Futures, vehicle: Vehicle) -> _RoadUsers:
     return users._replace(
         weights=np.concatenate([network, unreacting], 1),
         places=np.concatenate([users.places, places[:, None]], 1),
-        variances=np.concatenate([users.variances, variances[:, None]], 1),
-        elongations=np.concatenate([users.elongations, np.zeros((count, 1, STEPS))], 1),
+        variances=np.concatenate([users.variances, variances[:, None]], 1, dtype=np.float32),
+        elongations=np.pad(users.elongations, ((0, 0), (0, 1), (0, 0))),
         sizes=users.sizes + 2 * MARGIN,
     )
 
 
-def _first_contacts(path: CarPath, car: Array, vehicle: Vehicle, users: _RoadUsers) -> Array:
+def _first_contacts(cars: _Cars, users: _RoadUsers, vehicle: Vehicle) -> Array:
     """The probability (n, STEPS) that each outline first touches the car's within that step."""
     count, modes = users.weights.shape
-    heading = np.exp(1j * path.yaws)
-    apart = users.places - (car + heading * (vehicle.front - vehicle.rear) / 2)
+    centres = cars.places + cars.headings * (vehicle.front - vehicle.rear) / 2
+    apart = (users.places - centres[:, None]).astype(np.complex64)
     half_car = complex(vehicle.front + vehicle.rear, vehicle.width) / 2
 
     # Most road users are nowhere near, so only the rest is looked at closely, step by step.
-    reach = abs(half_car) + np.hypot(*users.sizes.T)[:, None, None] / 2 + path.speeds * PERIOD
-    widest = np.sqrt(2 * users.variances + (path.std**2).max(1))
-    near = (np.abs(apart) < reach + _FAR * widest) & (users.weights > NEGLIGIBLE)[..., None]
+    reach = abs(half_car) + np.hypot(*users.sizes.T)[:, None] / 2 + np.abs(cars.speeds) * PERIOD
+    widest = np.sqrt(2 * users.variances + (cars.std**2).sum(2, dtype=np.float32)[:, None])
+    near = (np.abs(apart) - _FAR * widest < reach[:, None]) & (users.weights > NEGLIGIBLE)[
+        ..., None
+    ]
     user, mode, step = at = np.nonzero(near)
     if not len(user):
         return np.zeros((count, STEPS))
 
     # From here on, all is on the car's axes at that step.
-    turn, after = heading.conj()[step], np.maximum(step, 1)
-    strides = users.places[user, mode, after] - users.places[user, mode, after - 1]
-    first_strides = users.places[user, mode, 1] - users.places[user, mode, 0]
+    turn = cars.headings[user, step].conj()
+    strides = np.diff(users.places)
+    stride, first_stride = strides[user, mode, np.maximum(step - 1, 0)], strides[user, mode, 0]
     # An outline turns as its course does.
-    moving = np.minimum(np.abs(strides), np.abs(first_strides)) > MOVING * PERIOD
-    facing = (
-        users.facings[user] * turn * np.exp(1j * moving * np.angle(strides * first_strides.conj()))
-    )
-    sweep = (strides * turn - path.speeds[step] * PERIOD) / 2
-    half_sides = np.empty((len(user), 5), np.complex64)
-    half_sides[:, :2] = half_car.real, 1j * half_car.imag
-    half_sides[:, 2:4] = users.sizes[user] * facing[:, None] * (0.5, 0.5j)
-    half_sides[:, 4] = sweep + 1e-6
+    moving = np.minimum(np.abs(stride), np.abs(first_stride)) > MOVING * PERIOD
+    turned = np.where(moving, stride * first_stride.conj(), 1)
+    facing = users.facings[user] * turn * turned / np.abs(turned)
+    sweep = (stride * turn - cars.speeds[user, step] * PERIOD) / 2
+    half_sides = np.empty((5, len(user)), np.complex64)
+    half_sides[0], half_sides[1] = half_car.real, 1j * half_car.imag
+    half_sides[2:4] = users.sizes[user].T * facing * [[0.5], [0.5j]]
+    half_sides[4] = sweep + 1e-6
 
     # A car that may stop short of its mean path still never rolls back into the one behind.
-    std_along, std_across = path.std[step].T
-    furthest_back = np.abs(path.speeds).cumsum()[step] * (PERIOD / _FAR)
+    std_along, std_across = cars.std[user, step].T
+    furthest_back = np.abs(cars.speeds).cumsum(1)[user, step] * (PERIOD / _FAR)
     std_along = np.where(users.behind[user], np.minimum(std_along, furthest_back), std_along)
     variance, elongation = users.variances[at], users.elongations[at] * turn**2
     along = np.sqrt(np.abs(variance + elongation.real) + std_along**2)
@@ -189,26 +214,29 @@ def _first_contacts(path: CarPath, car: Array, vehicle: Vehicle, users: _RoadUse
     across = np.sqrt(np.abs(variance - elongation.real + std_across**2 - shared**2))
     gaussian = np.array([apart[at] * turn - sweep, along + 1j * shared, 1j * across], np.complex64)
 
-    starts = np.flatnonzero(np.diff(user * modes + mode, prepend=-1))
-    steps = np.where(
-        _overlapping(half_sides, gaussian.T), step.astype(np.int8)[:, None], np.int8(STEPS)
-    )
-    first = np.minimum.reduceat(steps, starts) + (STEPS + 1) * user[starts, None]
-    weights = np.repeat(users.weights[user[starts], mode[starts]] / DRAWS, DRAWS)
-    return np.bincount(first.ravel(), weights, count * (STEPS + 1)).reshape(count, -1)[:, :STEPS]
+    touching, draw = _overlaps(half_sides, gaussian)
+    user, mode, step = user[touching], mode[touching], step[touching]
+    # The rows are in the order of their steps, so this finds each draw's first contact.
+    first = np.unique((user * modes + mode) * DRAWS + draw, return_index=True)[1]
+    weights = users.weights[user, mode][first] / DRAWS
+    return np.bincount((user * STEPS + step)[first], weights, count * STEPS).reshape(count, STEPS)
 
 
-def _overlapping(half_sides: Array, gaussian: Array) -> Array:
-    """Whether (m, DRAWS) two boxes overlap, by the separating axis theorem.
+def _overlaps(half_sides: Array, gaussian: Array) -> tuple[Array, Array]:
+    """The rows and the draws in which two boxes overlap, by the separating axis theorem.
 
-    `half_sides` (m, 5) are those of both boxes, and half of their relative motion in the step, so
-    that no contact is lost between steps. `gaussian` (m, 3) is the mean offset between them and the
+    `half_sides` (5, m) are those of both boxes, and half of their relative motion in the step, so
+    that no contact is lost between steps. `gaussian` (3, m) is the mean offset between them and the
     columns of its Cholesky factor. A draw is the same at every step: who is early stays early.
     """
-    axes = half_sides.conj()[..., None]
-    extents = np.abs((axes * half_sides[:, None]).imag).sum(2, keepdims=True)
-    offsets = ((axes * gaussian[:, None]).imag / extents).transpose(1, 0, 2) @ _LATTICE
-    return np.asarray(np.abs(offsets, out=offsets).max(0) < 1)
+    axes = half_sides.conj()[:, None]
+    extents = np.abs((axes * half_sides).imag).sum(1, keepdims=True)
+    offsets = (axes * gaussian).imag / extents  # (axes, 3, m), in units of the boxes' extent
+    reach = 1 + _FAR * np.sqrt(offsets[:, 1] ** 2 + offsets[:, 2] ** 2)
+    possible = np.flatnonzero((np.abs(offsets[:, 0]) < reach).all(0))
+    drawn = offsets[..., possible].transpose(0, 2, 1) @ _LATTICE
+    rows, draws = np.nonzero(np.abs(drawn, out=drawn).max(0) < 1)
+    return possible[rows], draws
 
 
 def _complex(pairs: Array) -> Array:
@@ -228,6 +256,18 @@ class ConflictMonitor:
 
     def update(self, predicted: CarPath | Futures) -> list[Conflicts]:
         """The conflicts that this completes, oldest first."""
+        return self.update_many([predicted])
+
+    def update_many(self, predicted: Sequence[CarPath | Futures]) -> list[Conflicts]:
+        """As `update` on each, but faster. Either kind may come before all of the other."""
+        paths = [each for each in predicted if isinstance(each, CarPath)]
+        scenes = [each for each in predicted if not isinstance(each, CarPath)]
+        merged: Iterable[CarPath | Futures] = heapq.merge(paths, scenes, key=lambda each: each.time)
+        pairs = [pair for each in merged for pair in self._pair(each)]
+        blocks = (pairs[start : start + BLOCK] for start in range(0, len(pairs), BLOCK))
+        return [each for block in blocks for each in _block_conflicts(block, self._vehicle)]
+
+    def _pair(self, predicted: CarPath | Futures) -> list[tuple[CarPath, Futures]]:
         if isinstance(predicted, CarPath):
             if not predicted.in_world:
                 return []
@@ -237,10 +277,10 @@ class ConflictMonitor:
             due = [each for each in self._waiting if _same_tick(predicted, each)]
             later = [each for each in self._waiting if each.time - predicted.time >= _TICK]
             self._waiting = deque(later, maxlen=KEPT_SCENES)
-            return [conflicts(predicted, each, self._vehicle) for each in due]
+            return [(predicted, each) for each in due]
         for path in reversed(self._paths):
             if _same_tick(path, predicted):
-                return [conflicts(path, predicted, self._vehicle)]
+                return [(path, predicted)]
         self._waiting.append(predicted)
         return []
 

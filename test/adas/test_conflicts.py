@@ -149,3 +149,17 @@ def test_planted_collisions_are_foretold_and_wide_misses_are_not():
     gaps = np.array([each.gap for each in seen])
     assert alarms[gaps == 0].mean() > 0.9
     assert alarms[gaps > 1].mean() < 0.1
+
+
+def test_a_long_block_gives_what_single_scenes_do():
+    times = np.arange(400) / 10
+    paths = [
+        car(time, std=0.5)._replace(leaving=time / 50, off_road=np.ones((30, 2))) for time in times
+    ]
+    scenes = [
+        futures({k: (40 + 0.1j * time * k, 0) for k in range(n % 3)}, time)
+        for n, time in enumerate(times)
+    ]
+    found = ConflictMonitor().update_many(paths + scenes)
+    for block, path, scene in zip(found, paths, scenes, strict=True):
+        assert block.probabilities == pytest.approx(conflicts(path, scene).probabilities)
