@@ -21,13 +21,6 @@ from driver_tl_ros.steering.path.car_path import STEPS, TIMES, CarPath
 if TYPE_CHECKING:
     from driver_tl_ros.trajectory.futures import Futures
 
-CAR = (4.6, 1.8)  # m, length and width
-SIZES = {
-    ObjectClass.TRUCK: (10.0, 2.5),
-    ObjectClass.MOTORCYCLE: (2.2, 0.8),
-    ObjectClass.CYCLIST: (1.8, 0.7),
-    ObjectClass.PEDESTRIAN: (0.6, 0.6),
-}
 MOVING = 1.0  # m/s; a slower vehicle's velocity is noise
 WALKING = 0.3  # m/s, likewise for a pedestrian or a cyclist
 NEGLIGIBLE = 0.002  # probability of a mode

@@ -161,7 +161,7 @@ class ReplayResults:
             self._outputs.publish(OF_FUTURES, futures, futures.time)
         predicted: list[CarPath | Futures] = [*self._paths, *scenes]
         self._paths.clear()
-        for conflicts in (found for each in predicted for found in self._monitor.update(each)):
+        for conflicts in self._monitor.update_many(predicted):
             self._conflicts.add(conflicts)
             self._outputs.publish(OF_CONFLICTS, conflicts, conflicts.time)
 
@@ -191,7 +191,7 @@ class TrafficReplay:
     def update(self, samples: list[Sample]) -> list[Futures]:
         if self._predictor is None:
             return []
-        made = [futures for sample in samples for futures in self._predictor.update(sample)]
+        made = self._predictor.update_many(samples)
         for futures in made:
             write_futures(futures, self._file)
         return made

@@ -283,7 +283,7 @@ def test_blocks_of_samples_give_exactly_what_single_ones_do():
 
 
 def test_a_copy_made_during_an_update_goes_on_as_the_original_does():
-    samples, original = iter(seen_from_a_car(25)), make()
+    samples, original = iter(seen_from_a_car(28)), make()
     while not original.status().learner.fitting:
         original.update_many(islice(samples, 7))
     copies, rest = [copy.deepcopy(original), pickle.loads(pickle.dumps(original))], list(samples)

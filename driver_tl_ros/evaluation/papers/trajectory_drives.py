@@ -31,6 +31,7 @@ from driver_tl_ros.trajectory.tracking.windows import FUTURE, PAST, as_pairs, as
 
 # Fixed before any tuning. All other drives are held out.
 DEVELOPMENT = ("0000", "0001", "0003", "0004", "0005", "0007", "scenario_002", "scenario_007")
+BLOCK = 2000  # samples that are predicted at once
 PAUSE = 2.0  # s between drives in a row, which ends every track
 Drives = Mapping[str, Sequence[Sample]]
 
@@ -80,8 +81,8 @@ def moving_car(
 
 def play(samples: Sequence[Sample], parameters: Parameters) -> TrajectoryStatus:
     with TrajectoryPredictor(parameters) as predictor:
-        for sample in samples:
-            predictor.update(sample)
+        for start in range(0, len(samples), BLOCK):
+            predictor.update_many(samples[start : start + BLOCK])
         return predictor.status()
 
 

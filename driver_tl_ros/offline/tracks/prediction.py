@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
@@ -27,6 +27,7 @@ from driver_tl_ros.trajectory.scores import Group, groups_of, kinematic_paths
 from driver_tl_ros.trajectory.tracking.observer import Observer
 from driver_tl_ros.trajectory.tracking.windows import FUTURE, PAST, as_pairs, estimate_motion
 
+BLOCK = 2000  # samples that are predicted at once
 TABLE_COLUMNS = "track_id,frame_id,step,x,y"
 HEADERS = TABLE_COLUMNS.encode(), futures_file.COLUMNS.encode()
 FUTURES_CSV = destinations.OutputKind(
@@ -61,8 +62,9 @@ def predict_to_file(model: Path, tracks: Path, out: Path, parameters: Parameters
 
 def _bag_futures(bag: Path, parameters: Parameters) -> Iterator[Futures]:
     predictor = TrajectoryPredictor(parameters, paused=True)
-    for sample in traffic_samples(bag, parameters):
-        yield from predictor.update(sample)
+    samples = traffic_samples(bag, parameters)
+    while block := list(islice(samples, BLOCK)):
+        yield from predictor.update_many(block)
 
 
 def _opened(out: Path) -> TextIO:

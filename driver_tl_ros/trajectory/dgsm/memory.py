@@ -108,8 +108,8 @@ def site_schedule(windows: int, parameters: Trajectory) -> Schedule:
 
 def update_schedule(windows: int, parameters: Trajectory) -> Schedule:
     """For the car: short and gentle, as a few vehicles must not outweigh all that came before."""
-    steps = min(parameters.update_steps, 20 + windows // 15)
-    return _for_method(Schedule(steps, rate=3e-4, batch=96, rehearsed=0.02, refresh=32), parameters)
+    steps = min(parameters.update_steps, 20 + windows // 30)
+    return _for_method(Schedule(steps, rate=5e-4, batch=96, rehearsed=0.02, refresh=32), parameters)
 
 
 def _for_method(schedule: Schedule, parameters: Trajectory) -> Schedule:

@@ -56,13 +56,14 @@ def train(
         return [(memory, math.ceil(fraction * allocation)) for memory, allocation in past]
 
     rehearsed = shares(schedule.rehearsed) if method.rehearse else []
-    batches = _batches(model, [(current, schedule.batch)], rehearsed, rng)
+    batches = _batches(model, [(current, schedule.batch)], rehearsed, schedule.steps, rng)
     groups = {
         "none": [],
         "each": [[share] for share in shares(schedule.constrained)],
         "mean": [shares(schedule.constrained)] if past else [],
     }[method.constraint]
-    references = [_batches(model, group, [], rng) for group in groups]
+    refreshes = math.ceil(schedule.steps / schedule.refresh)
+    references = [_batches(model, group, [], refreshes, rng) for group in groups]
 
     # AdamW's functional form, because its class takes a second to import PyTorch's compiler.
     mean, square, count = torch.zeros_like(weights), torch.zeros_like(weights), torch.zeros(())
@@ -87,14 +88,16 @@ def _batches(
     model: TrainableModule,
     labelled: Sequence[Source],
     rehearsed: Sequence[Source],
+    needed: int,
     rng: np.random.Generator,
 ) -> Iterator[Batch]:
-    """Endless batches, each with the given number of windows from every source."""
+    """`needed` batches, each with the given number of windows from every source."""
     device = next(model.parameters()).device
     sources = [*labelled, *rehearsed]
     size = sum(count for _, count in sources)
-    steps = max(1, CHUNK // size)
-    while True:
+    at_once = max(1, CHUNK // size)
+    for done in range(0, needed, at_once):
+        steps = min(at_once, needed - done)
         drawn = [
             windows[rng.choice(len(windows), steps * count, replace=steps * count > len(windows))]
             for windows, count in sources
