@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.laps import demo_samples
-from driver_tl_ros.experiments.steering.drives import aligned
+from driver_tl_ros.evaluation.datasets.drives import aligned
 from driver_tl_ros.report.tables import Cell, Table
 from driver_tl_ros.samples import RATE
 from driver_tl_ros.signals.alignment.aligner import Aligner

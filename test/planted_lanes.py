@@ -3,7 +3,7 @@
 import numpy as np
 from planted import CAR, driven, weaving
 
-from driver_tl_ros.experiments.steering.drives import aligned
+from driver_tl_ros.evaluation.datasets.drives import aligned
 
 LANE, SPEED, START = 3.5, 25.0, 1000.0
 

@@ -50,13 +50,13 @@ EXPERIMENTS = {
         ("road_ahead", "road_ahead_drives"),
     ),
     "lane-changes": Experiment(
-        "experiments.steering.lane_changes:run",
+        "evaluation.lane_changes:run",
         1,
         "the detector; DATA is UAH-DriveSet",
         ("lane_changes_*",),
     ),
     "adas": Experiment(
-        "experiments.steering.adas:run",
+        "evaluation.adas:run",
         1,
         "path and intent; DATA is UAH-DriveSet, R3 or bags",
         ("adas_*",),

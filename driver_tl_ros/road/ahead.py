@@ -34,10 +34,11 @@ class RoadAhead(NamedTuple):
 
     def points(self) -> Array:
         """(n, 2) in the ego frame, taking the car to be on the line and heading along it."""
-        steps = np.diff(self.distance) * np.exp(0.5j * (self.turn[1:] + self.turn[:-1]))
-        line = np.append(0.0, np.cumsum(steps))
-        line -= np.interp(0.0, self.distance, line)
-        return np.column_stack([line.real, line.imag])
+        distance, turn, line = self.distance, self.turn, np.zeros(len(self.distance), complex)
+        steps = (distance[1:] - distance[:-1]) * np.exp(0.5j * (turn[1:] + turn[:-1]))
+        steps.cumsum(out=line[1:])
+        line -= np.interp(0.0, distance, line)
+        return line[:, None].view(float)
 
 
 class RoadEstimate(NamedTuple):

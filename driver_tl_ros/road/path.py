@@ -49,8 +49,10 @@ class Polyline:
         chords = after - before
         return np.angle(chords[1:] * chords[:-1].conj())
 
-    def shape(self, places: Array, half: float, speed: float) -> tuple[Array, float]:
-        """The headings, and from 0 to 1 how far they are the road's and not the points' noise."""
+    def shape(self, places: Array, half: float, speed: float) -> tuple[Array, float, float]:
+        """The headings, how far from 0 to 1 they are the road's and not the points' noise, and the
+        metres to either side over which they were smoothed.
+        """
         allowed = ROUGH * (places[-1] - places[0]) / max(speed, 1.0)
         turns = self.turns(places, half)
         for doubling in range(DOUBLINGS + 1):
@@ -61,7 +63,7 @@ class Polyline:
             if roughness < 1 or doubling == DOUBLINGS:
                 break
             turns = smoother
-        return np.append(0.0, turns.cumsum()), within(max(float(roughness), 0.0), 2.0)
+        return np.append(0.0, turns.cumsum()), within(max(float(roughness), 0.0), 2.0), half / 2
 
     def locate(self, position: complex, yaw: float, low: float, high: float) -> tuple[float, float]:
         """How far along and how far off the car is, on a part that runs its way in these bounds."""
@@ -128,11 +130,11 @@ class PathRoad:
         places = places[(places >= half) & (places <= path.along[-1] - half)]
         if len(places) < 2:
             return None
-        heading, smoothness = path.shape(places, half, odometer.speed)
+        heading, smoothness, blur = path.shape(places, half, odometer.speed)
         # A turn that the car is too fast for, such as a fold in the path, ends what is believed.
         distances = places - along
         taken = odometer.can_take(np.gradient(heading, places), np.abs(distances))
         behind, ahead = np.split(taken, [distances.searchsorted(0.0)])
         taken = np.append(np.minimum.accumulate(behind[::-1])[::-1], np.minimum.accumulate(ahead))
         confidence = smoothness * within(off, BESIDE) * taken
-        return RoadEstimate(places - self._ahead_by, heading, confidence, blur=half)
+        return RoadEstimate(places - self._ahead_by, heading, confidence, blur=blur)

@@ -43,7 +43,8 @@ class SameRecording:
         store, here = self._store, self._odometer.distance
         given, drives = links < store.given, store.links.drives[links].tolist()
         self._cleared = {start: until for start, until in self._cleared.items() if until > here}
-        suspects, others = list(self._recognised), {}
+        suspects = list(self._recognised)
+        others: dict[int, bool] = {}
         for n in np.flatnonzero(given).tolist():
             start = int(first[n])
             if drives[n] in suspects or start in self._cleared:

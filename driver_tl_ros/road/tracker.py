@@ -43,6 +43,7 @@ RECOVERY = 2.0  # s in which the confidence returns
 LATE = 0.1  # s that the driver is given to begin it, besides the estimate's blur
 TREND = 1.5  # s: a change of the yaw rate is measured from its average over this time
 QUIET, NOISY = 0.003, 0.01  # rad/s: the least noise of such a change, and a usual limit
+OUTLIER = 3.0  # times the variance, above which a miss is no noise
 NOISE_TICKS = 200  # over which that noise is measured
 LINES = 0.2  # share of the car's yaw rate that adds to the noise, as lines through a bend differ
 NOT_BEGUN = 0.04  # the odds before any evidence
@@ -192,9 +193,11 @@ class _TurnBegun:
         line_trend, own_trend = self._trends or (line, own)
         asked, done = line - line_trend, own - own_trend
         self._trends = line_trend + PERIOD / TREND * asked, own_trend + PERIOD / TREND * done
-        variance = self._leniency**2 * (QUIET**2 + self._noise) + (LINES * own) ** 2
+        # A noisy gyro would fail the test by chance every few seconds, so it counts for still less.
+        noise = QUIET**2 + self._noise + 3 * max(self._noise - NOISY**2, 0.0)
+        variance = self._leniency**2 * noise + (LINES * own) ** 2
         self._ticks = min(self._ticks + 1, NOISE_TICKS)
-        limit = max(NOISY**2, 2.5 * self._noise)  # a parting is no noise
+        limit = max(NOISY**2, OUTLIER * self._noise)
         self._noise += (min((asked - done) ** 2, limit) - self._noise) / self._ticks
         log_ratio = (asked * asked - 2 * max(asked * done, 0.0)) / (2 * variance)
         return (1 + NOT_BEGUN) / (1 + NOT_BEGUN * math.exp(min(max(log_ratio, 0.0), 30.0)))

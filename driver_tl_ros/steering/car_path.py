@@ -38,13 +38,11 @@ TURN_TERMS = {
     "steering": (1.0, 0.15),  # the predicted change of angle, through the car's response
     "speeding up": (0.6, 0.15),  # the same angle turns a faster car faster
     "gust": (-0.6, 0.15),  # yaw that the steering does not explain dies away
-    "turning": (0.0, 0.07),  # the present turn tightens or eases
     "recent slip": (0.3, 0.3),  # the track runs at an angle to the heading
     "lasting slip": (0.4, 0.3),
     "recent drift": (0.2, 0.3),  # the heading turns faster than the yaw rate says
     "lasting drift": (0.4, 0.3),
     "off road": (-0.15, 0.15),  # the driver comes back to the road's own turn
-    "bend ahead": (0.12, 0.15),
 }
 SPEED_TERMS = {"acceleration": (0.9, 0.3), "overrun": (0.5, 0.3)}
 GUST_TIME, ACCELERATION_TIME = 0.4, 3.0  # s in which each dies away
@@ -70,7 +68,7 @@ _SMOOTHING = np.exp(-0.5 * ((TIMES[:, None] - TIMES) / 0.4) ** 2)  # keeps the b
 _SMOOTHING /= _SMOOTHING.sum(1, keepdims=True)
 # Over time, for the terms that are one number a tick: from `gust` on, and both of speed.
 _TURN_SHAPES = np.array(
-    [1 - np.exp(-_MIDDLES / GUST_TIME), _MIDDLES / 3, _AT_ONCE, _AT_ONCE, *np.ones((4, STEPS))]
+    [1 - np.exp(-_MIDDLES / GUST_TIME), _AT_ONCE, _AT_ONCE, *np.ones((3, STEPS))]
 )
 _SPEED_SHAPES = np.array(
     [ACCELERATION_TIME * (1 - np.exp(-_MIDDLES / ACCELERATION_TIME)), np.ones(STEPS)]
@@ -131,20 +129,17 @@ class MotionTrends(NamedTuple):
     curvature: Any  # that it asks for
     per_curvature: Any
     gust: Any  # rad/s
-    turning: Any  # rad/s
     recent_slip: Any  # rad
     lasting_slip: Any
     recent_drift: Any  # rad/s
     lasting_drift: Any
     off_road: Any  # rad/s by which the car turns more than the road
-    bend_ahead: Any  # rad/s by which the road will turn more than here
     acceleration: Any  # m/s²
     overrun: Any  # m/s by which the track is faster than the speed says
 
 
 _SPEED_TRENDS = slice(-len(SPEED_TERMS), None)
 _TURN_TRENDS = slice(MotionTrends._fields.index("gust"), _SPEED_TRENDS.start)
-_ROAD_TRENDS = slice(_SPEED_TRENDS.start - 2, _SPEED_TRENDS.start)
 
 
 class TrendFilter:
@@ -165,30 +160,28 @@ class TrendFilter:
         unexplained = 0.0 if math.isnan(rate) else rate - speed * curvature
         rate = speed * curvature + unexplained
         self._bias += (_LASTING if self._last else 1.0) * (unexplained - self._bias)
-        change = _within((speed - last.speed) / PERIOD, MAX_ACCELERATION)
+        change = _clipped((speed - last.speed) / PERIOD, MAX_ACCELERATION)
         self._acceleration += _ACCELERATION * (change - self._acceleration)
         if self._last and math.isfinite(state.x + state.y + last.x + last.y):
             self._follow_track(last, state, rate)
         self._last = state
-        per_speed = road.confidence and road.confidence / speed
-        off_road = per_speed * (speed * rate - road.here)
+        off_road = road.confidence and road.confidence * (rate - road.here / speed)
         x, y, yaw = (state.x, state.y, state.yaw) if in_world else (0.0, 0.0, 0.0)
         return MotionTrends(
             *(state.time, x, y, in_world, leaving, yaw, speed, rate),
-            *(state.angle, last.angle, curvature, per_curvature, unexplained - self._bias, rate),
+            *(state.angle, last.angle, curvature, per_curvature, unexplained - self._bias),
             *(self._recent_slip, self._lasting_slip, self._recent_drift, self._lasting_drift),
-            *(off_road, per_speed * (road.ahead - road.here)),
-            *(self._acceleration, self._overrun),
+            *(off_road, self._acceleration, self._overrun),
         )
 
     def _follow_track(self, last: State, state: State, rate: float) -> None:
         heading, speed = (last.yaw + state.yaw) / 2, (last.speed + state.speed) / 2
         cos, sin, dx, dy = math.cos(heading), math.sin(heading), state.x - last.x, state.y - last.y
         step = math.copysign(max(abs(speed) * PERIOD, MIN_STEP), speed)
-        slip = _within((cos * dy - sin * dx) / step, MAX_SLIP)
+        slip = _clipped((cos * dy - sin * dx) / step, MAX_SLIP)
         rate = rate if math.isnan(last.yaw_rate) else (rate + last.yaw_rate) / 2
-        drift = _within((state.yaw - last.yaw) / PERIOD - rate, MAX_DRIFT)
-        overrun = _within((cos * dx + sin * dy) / PERIOD - speed, MAX_OVERRUN)
+        drift = _clipped((state.yaw - last.yaw) / PERIOD - rate, MAX_DRIFT)
+        overrun = _clipped((cos * dx + sin * dy) / PERIOD - speed, MAX_OVERRUN)
         self._recent_slip += _RECENT * (slip - self._recent_slip)
         self._lasting_slip += _LASTING * (slip - self._lasting_slip)
         self._recent_drift += _RECENT * (drift - self._recent_drift)
@@ -196,7 +189,7 @@ class TrendFilter:
         self._overrun += _LASTING * (overrun - self._overrun)
 
 
-def _within(value: float, limit: float) -> float:
+def _clipped(value: float, limit: float) -> float:
     return limit if value > limit else -limit if value < -limit else value
 
 
@@ -211,10 +204,7 @@ class _Unchecked(NamedTuple):
 
 class PathModel:
     def __init__(self) -> None:
-        self._turn, self._speed = (
-            OnlineRegression(*np.array(list(terms.values())).T, FORGETTING)
-            for terms in (TURN_TERMS, SPEED_TERMS)
-        )
+        self._turn, self._speed = _regression(TURN_TERMS), _regression(SPEED_TERMS)
         self._band = np.ones((STEPS, 2))
         self._track: deque[list[float]] = deque(maxlen=2 * STEPS)  # time, x and y
         self._unchecked: deque[_Unchecked] = deque(maxlen=8)
@@ -237,7 +227,7 @@ class PathModel:
         faster = (speeds - now.speed) * (now.curvature + changes)
         rates = turn[0] * steering + turn[1] * faster
         rates += now.yaw_rate + trends[:, _TURN_TRENDS] * turn[2:] @ _TURN_SHAPES
-        rates[1:] -= trends[:, _ROAD_TRENDS] @ turn[-2:, None]
+        rates[1:] -= turn[-1] * now.off_road
         rates *= speeds != 0
         places = (speeds * np.exp(1j * (now.yaw + rates @ _HALF_SUM))).cumsum(axis=-1) * PERIOD
         yaws = now.yaw + rates[0] @ _SUM
@@ -255,8 +245,8 @@ class PathModel:
         positions = _pairs(places[0] + (now.x + 1j * now.y))
         rows = zip(track, positions, yaws, speeds, total, _pairs(off_road), strict=True)
         paths = [
-            CarPath(time, TIMES, *arrays, bool(in_world), leaving, shift)
-            for (time, _, _, in_world, leaving), *arrays, shift in rows
+            CarPath(time, TIMES, position, yaw, speed, band, bool(in_world), leaving, shift)
+            for (time, _, _, in_world, leaving), position, yaw, speed, band, shift in rows
         ]
         self._track.extend(track)
         terms = steering[0, -1], faster[0, -1]
@@ -295,6 +285,11 @@ class PathModel:
         along = made.trends[_SPEED_TRENDS] * _SPEED_SHAPES.sum(1) * PERIOD
         _learn(self._speed, along, made.speed_weights, errors[-1, 0], made.std[-1, 0])
         _learn(self._turn, across, made.turn_weights, errors[-1, 1], made.std[-1, 1])
+
+
+def _regression(terms: dict[str, tuple[float, float]]) -> OnlineRegression:
+    prior, spread = zip(*terms.values(), strict=True)
+    return OnlineRegression(prior, spread, FORGETTING)
 
 
 def _learn(model: OnlineRegression, effects: Array, used: Array, error: float, std: float) -> None:

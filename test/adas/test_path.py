@@ -82,7 +82,7 @@ def test_one_tick_at_a_time_gives_what_batches_give_and_the_next_angle_comes_fir
 APPROACH = ((150, 0), (100, 0.003), (100, -0.003), (250, 0))  # 30 s at 20 m/s
 PARTINGS = {
     "exit": ((200, 1 / 250),),
-    "chicane": ((25, 0.005), (50, -0.005), (25, 0.005), (100, 0)),
+    "chicane": ((30, 0.005), (60, -0.005), (30, 0.005), (80, 0)),
 }
 
 

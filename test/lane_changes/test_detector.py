@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given, settings, strategies as st
 
 import driver_tl_ros
-from driver_tl_ros.experiments.steering.drives import aligned
-from driver_tl_ros.experiments.steering.lane_changes import detect, matches
+from driver_tl_ros.evaluation.datasets.drives import aligned
+from driver_tl_ros.evaluation.lane_changes import detect, matches
 from driver_tl_ros.parameters.inputs import Inputs
 from driver_tl_ros.recordings.reading import Recording
 from driver_tl_ros.samples import PERIOD, LaneChange, State

@@ -6,7 +6,7 @@ from hypothesis import given, strategies as st
 from scipy.optimize import linear_sum_assignment
 
 from driver_tl_ros.errors import UserError
-from driver_tl_ros.experiments.steering import lane_changes
+from driver_tl_ros.evaluation import lane_changes
 from driver_tl_ros.offline.fleet import Fleet
 from driver_tl_ros.parameters.inputs import Inputs
 from driver_tl_ros.samples import LaneChange
@@ -70,3 +70,14 @@ def test_a_bad_bag_is_named_and_costs_only_its_own_row(tmp_path):
     assert [row[0] for row in table.rows] == ["demo"]
     assert table.rows[0][3] >= 15
     assert "absent" in table.note
+
+
+def test_alarms_are_joined_and_judged_by_their_start_and_side():
+    time, scores = np.arange(36000) / 10, np.zeros((36000, 2))
+    labels = [LaneChange(at - 4, at + 4, 1) for at in (100, 200, 300, 400)]
+    scores[[970, 985], 0] = 1  # one alarm, and early
+    scores[1995, 0] = 1  # true, but late
+    scores[2980, 1] = 1  # on the wrong side
+    scores[3900:3990, 0] = 1  # early, but it began too soon to be true
+    score = lane_changes.alarms([lane_changes.IntentTrace(time, scores, labels)], 0.5)
+    assert (score.early, score.false_alarms) == pytest.approx((0.5, 2))

@@ -6,7 +6,7 @@ import numpy as np
 import pymap3d
 from planted_roads import drive, road
 
-from driver_tl_ros.experiments.steering import logs, r3, uah
+from driver_tl_ros.evaluation.datasets import logs, r3, uah
 
 BEND = road((200, 0), (400, 0.002), (200, 0), heading=1.0)
 TRUE = np.array([state[:7] for state in drive(BEND, 20, time=0.0)])

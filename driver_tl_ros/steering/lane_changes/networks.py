@@ -31,7 +31,7 @@ _SIDES = np.array([1.0, -1.0, 1.0, -1.0])
 
 
 def write(layers: Layers, path: Path) -> None:
-    arrays = {}
+    arrays: dict[str, Array] = {}
     for n, (weight, bias) in enumerate(layers):
         arrays |= {f"weight{n}": weight, f"bias{n}": bias}
     FORMAT.write(path, {"origin": "simulated"}, arrays)
