@@ -112,12 +112,14 @@ class PlayerNode(BaseNode):
 
     def _play(self, stop: threading.Event, flow: FlowControl) -> None:
         started, ticked = time.monotonic(), 0.0
+        # A fast replay sends in small bursts, which spares every process most of its waking.
+        shortest = min(1e-3 * self.options.rate, 0.01)
         played, previous = 0.0, self._recording.start
         for received, sample in self._with_progress():
             played += min(max(received - previous, 0.0), LONGEST_PAUSE)
             previous = received
             early = started + played / self.options.rate - time.monotonic()
-            if stop.wait(early) if early > 1e-3 else stop.is_set():
+            if stop.wait(early) if early > shortest else stop.is_set():
                 return
             if time.monotonic() - ticked > CLOCK_PERIOD:
                 ticked = time.monotonic()
