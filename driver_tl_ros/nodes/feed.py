@@ -30,7 +30,7 @@ from driver_tl_ros.system import topics
 SILENCE = 2.0  # s of wall time without a message before a topic is named
 SEARCH_PERIODS = (0.1, 1.0)  # s between looks at the graph: while a role has no topic, and after
 ON_CHANGE = ("automation", "indicator", "road")  # may be published only when they change
-OBJECTS_DEPTH = 3  # in a car, a node that lags skips scenes
+OBJECTS_DEPTH = 50  # in a car, a node that lags by more loses the oldest scenes
 FLOW_QOS = QoSProfile(depth=50, reliability=ReliabilityPolicy.BEST_EFFORT)  # to pace the player
 
 

@@ -42,6 +42,7 @@ class Inbox:
 
     def __init__(self, node: Node) -> None:
         self._node = node
+        self._context: Any = node.context.handle
         self._wait_set: Any = None
         self._size = 0
 
@@ -57,8 +58,8 @@ class Inbox:
     def _take(self, timeout: int) -> list[tuple[int, Any, Any]]:
         subscriptions = list(self._node.subscriptions)
         if len(subscriptions) > self._size:
-            self._size, context = len(subscriptions), self._node.context.handle
-            self._wait_set = rclpy_implementation.WaitSet(self._size, 0, 0, 0, 0, 0, context)
+            self._size = len(subscriptions)
+            self._wait_set = rclpy_implementation.WaitSet(self._size, 0, 0, 0, 0, 0, self._context)
         self._wait_set.clear_entities()
         for each in subscriptions:
             self._wait_set.add_subscription(each.handle)
