@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import gc
 import logging
+import shutil
+import stat
 import sys
+import tempfile
 import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -37,8 +40,14 @@ def opened_mdf(path: Path) -> Iterator[Any]:
     asammdf = optional_package("asammdf", "asammdf>=8", path)
     logging.getLogger("asammdf").setLevel(logging.CRITICAL)
     try:
-        with asammdf.MDF(path, process_bus_logging=False) as mdf:
-            yield mdf
+        with tempfile.TemporaryDirectory() as folder:
+            source = path
+            with path.open("rb") as file:
+                # Its copy keeps the file's permissions, and must be writable.
+                if file.read(7) == b"UnFinMF" and not path.stat().st_mode & stat.S_IWUSR:
+                    source = shutil.copyfile(path, Path(folder, path.name))
+            with asammdf.MDF(source, process_bus_logging=False, temporary_folder=folder) as mdf:
+                yield mdf
     except UserError:
         raise
     except Exception as error:  # the library meets a damaged file with errors of every kind

@@ -192,5 +192,6 @@ def test_an_unfinalised_mdf_file_is_read_and_left_as_it_is(table):
     content = bytearray(Path(write_frames("a.mf4", frames_of(table[:60]))).read_bytes())
     content[:8], content[60] = b"UnFinMF ", 1  # the flag for counts of records that are out of date
     Path("a.mf4").write_bytes(content)
+    Path("a.mf4").chmod(0o444)
     check("a.mf4", table[:60])
     assert Path("a.mf4").read_bytes() == content

@@ -236,6 +236,7 @@ def test_a_vbo_file_gives_the_drive_across_midnight_and_west_of_greenwich(table,
         lambda t: {
             "time": [f"{(59 + (s + 50) // 60) % 60:02.0f}:{(s + 50) % 60:05.2f}" for s in t]
         },
+        lambda t: {"Date (GPS)": "05/03/2024", "Time (GPS)": [f"10:15:{s:06.3f}" for s in t]},
         lambda t: {"time": t - 10},
     ],
 )
