@@ -259,7 +259,8 @@ def _at_ticks(frames: Frames, log: SteeringLog) -> Frames:
 
 def _spans(mask: Array, elapsed: Array) -> list[list[float]]:
     """The start and end of each run of True."""
-    return list((elapsed[runs(mask) - (0, 1)] + (0, PERIOD)).round(1).tolist())
+    first, after = runs(mask).T
+    return list(np.column_stack([elapsed[first], elapsed[after - 1] + PERIOD]).round(1).tolist())
 
 
 def _conflict_peaks(frames: Frames, elapsed: Array) -> list[float]:

@@ -41,6 +41,13 @@ def test_an_unconfirmed_sign_is_said_first(run, tmp_path):
     assert printed.startswith("Inputs: steering could not be checked") and "unconfirmed" in top
 
 
+def test_steering_that_ends_early_is_said_first(run, tmp_path):
+    samples = [s for s in demo(0, 45) if not (isinstance(s, Steering) and s.time > START + 30)]
+    printed, summary, top = replayed(run, tmp_path, samples)
+    assert summary["verdict"]["missing_ticks"] == pytest.approx(150, abs=2)
+    assert "s missing (33 % of the drive)" in printed.splitlines()[0] and "(33 %" in top
+
+
 def test_a_fault_that_is_noticed_late_is_unscored_and_the_replay_goes_on(
     run, tmp_path, monkeypatch
 ):
