@@ -53,7 +53,7 @@ HEAD_BYTES, HEAD_LINES = 1 << 20, 400  # within which the header and some rows m
 ENCODING_BYTES = 1 << 16
 BLOCK_BYTES = 4 << 20  # of text, held at once
 ENCODINGS = {"utf_8": "utf-8-sig", "utf_16": "utf-16", "cp1252": "cp1252"}  # the likeliest first
-SEPARATORS = [",", ";", "\t", "|", ":", " "]
+SEPARATORS = (",;\t|", " ", ":")  # dates and titles hold the last two, so they are tried last
 DAMAGED = "(damaged)"  # stands in each cell of a line whose cells cannot be told apart
 # The newest pyarrow installs beside NumPy 1, and then cannot be imported.
 PYARROW = "pyarrow>=14,<26" if np.__version__.startswith("1.") else "pyarrow>=14"
@@ -240,23 +240,34 @@ class TextTable(RowTable):
                 data = text.encode()
                 if not self._is_regular(data):
                     data = "".join(self._mended(io.StringIO(text).readlines())).encode()
-                # Only for speed: numbers with the other mark are left as text, and read from that.
-                comma = self._separator != "," and "," in text and re.search(r"\b0,\d", text)
-                cells = pd.read_csv(
-                    io.BytesIO(data),
-                    sep=self._separator,
-                    decimal="," if comma else ".",
-                    header=None,
-                    names=range(len(self._places)),
-                    index_col=False,
-                    usecols=list(places),
-                    skip_blank_lines=False,
-                    skipinitialspace=True,
-                    low_memory=False,
-                )
-                cells.index += first
+                cells = self._parsed(data, list(places), first)
                 first += len(cells)
                 yield cells.rename(columns=places)
+
+    def _parsed(self, data: bytes, places: list[int], first: int) -> pd.DataFrame:
+        """One row for each line. `first` is the number of the first."""
+        # Only for speed: numbers with the other mark are left as text, and read from that.
+        comma = self._separator != "," and b"," in data and re.search(rb"\b0,\d", data)
+        try:
+            cells = pd.read_csv(
+                io.BytesIO(data),
+                sep=self._separator,
+                decimal="," if comma else ".",
+                header=None,
+                names=range(len(self._places)),
+                index_col=False,
+                usecols=places,
+                skip_blank_lines=False,
+                skipinitialspace=True,
+                low_memory=False,
+            )
+            if b'"' in data and len(cells) < data.count(b"\n"):
+                raise ValueError("a quotation mark is not closed")
+        except ValueError as error:  # pandas' parser errors are of this kind too
+            cause = " ".join(str(error).split())
+            raise UserError(f"{self.path}: in or after line {first}, {cause}") from None
+        cells.index += first
+        return cells
 
     def _opened(self) -> IO[str]:
         return self.path.open(encoding=self._encoding, errors="replace")
@@ -264,12 +275,12 @@ class TextTable(RowTable):
     def _read_header(self, lines: list[str]) -> list[Column]:
         """Sets the separator and the lines to skip, and gives every column, named or not."""
         lines = lines[:HEAD_LINES]
-        filled = [line.strip(" ") for line in lines if line.strip() and line[0] != "#"]
-        sample = "\n".join(re.sub(" +", " ", line) for line in filled[-20:])
-        dialect = clevercsv.Detector().detect(sample, SEPARATORS) if sample else None
-        self._separator = (dialect and dialect.delimiter) or ","
-        rows = [self._cells(line.lstrip("#% ")) for line in lines]  # as NumPy marks a header
-        if (above := _header_line(rows)) is None:
+        for separator in _likely_separators(lines):
+            self._separator = separator
+            rows = [self._cells(line.lstrip("#% ")) for line in lines]  # as NumPy marks a header
+            if (above := _header_line(rows)) is not None:
+                break
+        else:
             raise UserError(
                 f"{self.path} is no table: it needs a line of column names with rows of numbers "
                 f"below, within its first {HEAD_LINES} lines"
@@ -312,7 +323,8 @@ class TextTable(RowTable):
         """
         separator, gaps = self._separator, len(self._places) - 1
         odd = np.fromiter(map(str.count, lines, repeat(separator)), int, len(lines)) != gaps
-        odd |= np.fromiter(map(str.count, lines, repeat('"')), int, len(lines)) % 2 == 1
+        quotes = np.fromiter(map(str.count, lines, repeat('"')), int, len(lines))
+        odd |= (quotes % 2 == 1) | (quotes != np.median(quotes))
         for index in np.flatnonzero(odd).tolist():
             line = self._with_continuation(lines, index)
             comment = line.startswith("# ")
@@ -412,6 +424,19 @@ class ParquetTable(RowTable):
                 yield file
         except (ArrowException, OSError) as error:
             raise UserError(f"{self.path} is a damaged Parquet file: {error}") from None
+
+
+def _likely_separators(lines: list[str]) -> Iterator[str]:
+    """CleverCSV's choice, then its next choice, and so on. It sees only rows, and no titles."""
+    filled = [line.strip(" ") for line in lines if line.strip() and line[0] != "#"]
+    sample = "\n".join(re.sub(" +", " ", line) for line in filled[-20:])
+    for group in SEPARATORS:
+        left = [each for each in group if each in sample]
+        while left:
+            dialect = clevercsv.Detector().detect(sample, left) if len(left) > 1 else None
+            chosen = dialect.delimiter if dialect and dialect.delimiter in left else left[0]
+            left.remove(chosen)
+            yield chosen
 
 
 def _has_number(cells: Sequence[str]) -> bool:

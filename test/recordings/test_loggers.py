@@ -158,7 +158,12 @@ def test_a_kart_gets_its_ratio_and_never_a_scale(table):
 
 
 @pytest.mark.parametrize(
-    "notes", [('"start of run', '"end of run'), ('"two\nlines"', 'a 17" wheel'), ("wet, cold", "")]
+    "notes",
+    [
+        ('"start of run', '"end of run'),
+        ('"two\nlines"', 'a 17" wheel'),
+        ("wet, cold", 'a 17" wheel,"so'),
+    ],
 )
 def test_notes_cost_no_row(table, notes):
     lines = table[PLAIN].assign(note="").to_csv(index=False).splitlines()
@@ -240,9 +245,10 @@ def test_a_vbo_file_gives_the_drive_across_midnight_and_west_of_greenwich(table,
         lambda t: {"time": t - 10},
     ],
 )
-def test_time_is_read_in_each_form(table, times):
+@pytest.mark.parametrize("form", [{"sep": ","}, {"sep": ";", "decimal": ","}])
+def test_time_is_read_in_each_form(table, times, form):
     seconds = (table["time"] - table["time"][0]).round(2)
-    check(write(times(seconds) | dict(table[PLAIN[1:]].items())), table)
+    check(write(times(seconds) | dict(table[PLAIN[1:]].items()), **form), table)
 
 
 @pytest.mark.parametrize(
