@@ -149,8 +149,8 @@ class Candump(LineLog):
 
     frame = re.compile(
         r"\s*\((?P<time>[\d .:-]+)\)\s+(?P<bus>\S+)\s+(?:[RT]X \S \S\s+)?"
-        r"(?P<id>[01][\dA-F]{7}|[\dA-F]{3})(?:#|##[\dA-F]|\s+\[(?P<length>\d+)\] +)"
-        r"(?P<data>(?(length)[\dA-F ]*|[\dA-F]*))(?![R\da-z])",
+        r"(?P<id>[01][\dA-F]{7}|[\dA-F]{3})(?:##[\dA-F]|#|\s+\[(?P<length>\d+)\])"
+        r"(?P<data>(?(length)[\dA-F ]*|[\dA-F]*))(?:_\w)?(?: [RT]|'.*)?\s*$",
         re.IGNORECASE | re.ASCII,
     )
     other = re.compile(r".*(?:#R|remote request|ERRORFRAME|\s[2-3][\dA-F]{7}#)|\t")

@@ -12,6 +12,7 @@ from vehicle_messages import can_frame, odometry, record
 from driver_tl_ros import load_parameters, read_samples
 from driver_tl_ros.cli.inspect import inspect
 from driver_tl_ros.errors import UserError
+from driver_tl_ros.recordings.kinds import open_log
 from driver_tl_ros.recordings.reading import Recording
 from driver_tl_ros.samples import Navigation, Steering
 from driver_tl_ros.signals.messages.can import signal_reader
@@ -195,3 +196,14 @@ def test_an_unfinalised_mdf_file_is_read_and_left_as_it_is(table):
     Path("a.mf4").chmod(0o444)
     check("a.mf4", table[:60])
     assert Path("a.mf4").read_bytes() == content
+
+
+def test_candump_gives_the_data_frames_that_python_can_gives():
+    kinds = "100#0CFF R", "100#R", "100##1" + "0A" * 12, "18FEF100#01 T", "20000080#0000"
+    Path("a.log").write_text("".join(f"(1.{n}) can0 {each}\n" for n, each in enumerate(kinds)))
+    expected = [m for m in can.LogReader("a.log") if not (m.is_remote_frame or m.is_error_frame)]
+    log = open_log("a.log", load_parameters())
+    assert [each[:5] for each in log.frames()] == [
+        (m.timestamp, m.channel, m.arbitration_id, m.is_extended_id, m.data) for m in expected
+    ]
+    assert log.counts() == (3, 0)
