@@ -39,9 +39,8 @@ def as_roads(turns: Array, places: Array) -> Roads:
 
 
 def tick_cost(roads: Roads, seed: int) -> str:
-    turns, places = (each[:: round(SPEED * PERIOD)] for each in trip(seed))
-    turns = turns + np.random.default_rng(0).normal(0, 1e-4, len(turns))  # another day's noise
-    turns, places = turns.tolist(), (places + 0.3 + 0.3j).tolist()
+    turns, places = (each[:: round(SPEED * PERIOD)].tolist() for each in trip(seed))
+    places = [place + 2 + 2j for place in places]  # or it would be the same recording
     states = [
         State(n * PERIOD, 0.0, place.real, place.imag, 0.0, SPEED, SPEED * turn)
         for n, (turn, place) in enumerate(zip(turns, places, strict=True))
