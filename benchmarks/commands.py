@@ -1,11 +1,12 @@
 """Every offline command on a short and a long drive, and how soon each node is up.
 
-Run `python -m benchmarks.commands`. The drives are laps of the simulated demo drive.
+Run `python -m benchmarks.commands [MINUTES...]`. The drives are laps of the simulated demo drive.
 """
 
 from __future__ import annotations
 
 import os
+import sys
 import tempfile
 import time
 from itertools import takewhile
@@ -27,9 +28,14 @@ MINUTES = (1, 30)
 COMMANDS = (
     "--help",
     "inspect bag --out car.yaml",
-    "replay bag --out out --driver ann -p trajectory.enabled:=false",
+    "convert bag --out converted",
+    "replay bag --out ann --driver ann -p trajectory.enabled:=false",
     "replay bag --out out",
+    "compare out ann",
     "drivers list",
+    "drivers show ann",
+    "learn-roads bag --out roads.npz",
+    "forget-roads roads.npz",
     "train-source bag --out source.npz",
     "learn-tracks tracks.csv --out model.npz",
     "predict-tracks model.npz tracks.csv --out futures.csv",
@@ -59,18 +65,20 @@ def start_up(name: str) -> float:
         return time.monotonic() - started
 
 
+def time_commands(minutes: int) -> list[float]:
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        os.environ["XDG_STATE_HOME"] = f"{folder}/state"
+        write_inputs(minutes)
+        return [cost("-m", "driver_tl_ros", *command.split())[0] for command in COMMANDS]
+
+
 def main() -> None:
     nodes: list[list[Any]] = [[name, min(start_up(name) for _ in range(5))] for name in NODES]
     Table("nodes", "Start-up, best of five", ["Node", "s"], nodes).show()
-    rows: list[list[Any]] = [[command] for command in COMMANDS]
-    for minutes in MINUTES:
-        with tempfile.TemporaryDirectory() as folder:
-            os.chdir(folder)
-            os.environ["XDG_STATE_HOME"] = f"{folder}/state"
-            write_inputs(minutes)
-            for row in rows:
-                row.append(cost("-m", "driver_tl_ros", *row[0].split())[0])
-    columns = [f"{minutes} min, CPU s" for minutes in MINUTES]
+    lengths = [int(each) for each in sys.argv[1:]] or MINUTES
+    rows = list(zip(COMMANDS, *map(time_commands, lengths), strict=True))
+    columns = [f"{minutes} min, CPU s" for minutes in lengths]
     Table("commands", "Commands, start-up included", ["Command", *columns], rows).show()
 
 
