@@ -14,10 +14,14 @@
     indicator:
       signals: [STALKS.LEFT_BLINKER, STALKS.RIGHT_BLINKER]
     navigation:
-      # The driver's forward-right-down axes and its degrees a second are recognised unaided.
+      # The driver's forward-right-down body axes are recognised at once, and its degrees a second
+      # after about a second of turning. Set `yaw_rate: deg` to have them right from the start.
       topic: /ins/odometry
-      # The driver stamps with GPS time, and CAN frames have the computer's. If `inspect` shows a
-      # clock offset, put it here, or set `stamp: receive`.
+      # The axes are the unit's own, not the car's. A mounting that is turned by a few degrees, or
+      # by right angles, is estimated from the track after some 200 m. `inspect` writes it as
+      # `mount_yaw`, which then holds from the first message. The unit's x axis must lie level.
+      # By default the driver stamps with the unit's UTC, and CAN frames have the computer's time.
+      # If `inspect` shows a clock offset, put it here, or set `stamp: receive`.
       time_offset: 0.0
     objects:
       # Any supported object type is found unaided. Name the topic if there are several.

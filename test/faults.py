@@ -6,7 +6,7 @@ import numpy as np
 
 from driver_tl_ros.parameters.loading import load
 from driver_tl_ros.samples import Navigation, State, Steering
-from driver_tl_ros.signals.alignment.aligner import Aligner
+from driver_tl_ros.signals.aligner import Aligner
 from driver_tl_ros.signals.checks.check import SignalCheck
 
 INVALID = math.radians(819.1)

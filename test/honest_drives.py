@@ -5,7 +5,9 @@ import math
 import numpy as np
 from scipy.signal import lfilter
 
+from driver_tl_ros.parameters.inputs import NavigationInput
 from driver_tl_ros.samples import Navigation, State, Steering
+from driver_tl_ros.signals.navigation.reckoner import Reckoner
 
 STEP = 0.02
 MASS, INERTIA, FRONT, REAR = 1600.0, 2600.0, 1.2, 1.5
@@ -97,3 +99,21 @@ def as_samples(states):
 
 def scaled(states, factor):
     return [state._replace(angle=state.angle * factor) for state in states]
+
+
+def columns(samples):
+    """Arrays of time, angle, x, y, yaw, speed and yaw rate."""
+    return np.array([(*a, *b[1:6]) for a, b in zip(samples[::2], samples[1::2], strict=True)]).T
+
+
+def without_position(samples):
+    """As a car gives them that has only a speed and a yaw rate."""
+    reckoner = Reckoner(NavigationInput(), turns=True)
+    result = []
+    for each in samples:
+        if isinstance(each, Navigation):
+            reckoner.yaw_rate(each.time, each.yaw_rate)
+            result += reckoner.speed(each.time, each.speed)
+        else:
+            result.append(each)
+    return result

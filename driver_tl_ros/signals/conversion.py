@@ -15,10 +15,8 @@ from driver_tl_ros.signals.messages.catalog import MOTION, NAVIGATION_PARTS, PAR
 from driver_tl_ros.signals.messages.fields import Handler, Rejected, clock
 from driver_tl_ros.signals.messages.motion_signals import motion_handler
 from driver_tl_ros.signals.messages.steering import SteeringSource
-from driver_tl_ros.signals.navigation.joiner import Joiner
-from driver_tl_ros.signals.navigation.locator import Locator
-from driver_tl_ros.signals.navigation.odometry import OdometrySource
-from driver_tl_ros.signals.navigation.reckoner import Reckoner
+from driver_tl_ros.signals.navigation.odometry import Joiner, OdometrySource
+from driver_tl_ros.signals.navigation.reckoner import Locator, Reckoner
 from driver_tl_ros.signals.objects import ObjectsSource
 from driver_tl_ros.signals.paths import PathSource
 from driver_tl_ros.signals.placement import EgoContext
@@ -57,7 +55,7 @@ class Converter:
         self._can: dict[str, frozenset[int]] = {}  # by role, the ids of its frames
         self.navigation: OdometrySource | Joiner | Reckoner | None = None
         if "speed" in self._chosen:
-            kind = Locator if "position" in self._chosen else Reckoner
+            kind = Locator if {"position", "fix"} & self._chosen.keys() else Reckoner
             self.navigation = kind(inputs.navigation, "yaw_rate" in self._chosen)
         self._objects: ObjectsSource | None = None
         self._path: PathSource | None = None
@@ -116,7 +114,8 @@ class Converter:
         lines = self.losses(role, since)
         skew = self.navigation.motion.problem() if self.navigation else ""
         if skew and role in (None, "navigation"):
-            part = next(each for each in ("navigation", "imu", "position") if each in self._chosen)
+            parts = ("navigation", "imu", "position", "fix", "speed")
+            part = next(each for each in parts if each in self._chosen)
             lines.append(f"{self._chosen[part].topic}: {skew}")
         return " | ".join(lines)
 

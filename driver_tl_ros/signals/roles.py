@@ -135,13 +135,18 @@ def _motion(topics: Mapping[str, str], inputs: Inputs, assignment: Assignment) -
         elif part == "speed" or stream.named:
             assignment.missing["navigation"] = _why_absent(part, stream.topic, topics, inputs)
             return
+    # Without a yaw rate, a receiver's track gives the turning.
+    if "yaw_rate" not in parts and (choice := _choose("fix", topics, inputs, assignment)):
+        parts["fix"] = choice
     assignment.chosen.update(parts)
     assignment.left_out |= switched_off(parts)
 
 
 def switched_off(parts: Collection[str]) -> dict[str, str]:
     """What navigation from these parts lacks, and what is off for that reason."""
-    lacking = {} if "position" in parts else {"position": NO_POSITION}
+    if {"position", "fix"} & set(parts):
+        return {}
+    lacking = {"position": NO_POSITION}
     return lacking if {"yaw_rate", "heading"} & set(parts) else lacking | {"yaw_rate": NO_YAW_RATE}
 
 

@@ -46,7 +46,7 @@ def test_a_lag_in_a_slalom_is_not_a_mirror():
 def test_standstill_and_a_straight_road_show_nothing():
     parked = [State(k / 10, 8 * math.sin(k * math.pi / 60), 0, 0, 0, 0.0, 0.0) for k in range(600)]
     straight = [State(60 + k / 10, 0.0, 0, 0, 0, 30.0, 0.0) for k in range(600)]
-    assert Checked(parked + straight).beliefs == {Belief.UNCONFIRMED}
+    assert Checked(parked).beliefs == Checked(straight).beliefs == {Belief.UNCONFIRMED}
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from honest_drives import winding
 from scipy.spatial.transform import Rotation
 from vehicle_messages import convert, odometry
 
-from driver_tl_ros.samples import Navigation
+from driver_tl_ros.samples import Navigation, Steering
 
 SOUND = winding(30, rate=10)
 POSES = SOUND[1::2]
@@ -144,3 +144,59 @@ def test_a_passing_fault_is_blamed_on_navigation_and_ends(change, words):
     assert not checked.learnt[135:215].any()
     assert checked.learnt[:80].all() and checked.verdict.confirmed
     assert "steering." not in checked.reasons
+
+
+def ferried(skew, speed_by, before=20):
+    """The messages of a drive that goes on a ferry for 100 s, with the car `skew` to its course."""
+    time = np.arange(1000) / 10
+    speed, rate = 8 * np.minimum(time / 15, 1) * np.minimum(time[::-1] / 15, 1), 0.01
+    road = winding(before + 0.1, rate=10) if before else []
+    start = road[-1] if road else POSES[0]
+    stopped = start.time + 2  # after a gap, which stands for the boarding
+    yaw = start.yaw + rate * time
+    track = complex(start.x, start.y) + np.cumsum(speed * np.exp(1j * (yaw + skew))) / 10
+    result = [each if isinstance(each, Steering) else message(each) for each in road]
+    for t, v, heading, place in zip(stopped + time, speed, yaw, track, strict=True):
+        linear = (v * math.cos(skew), v * math.sin(skew), 0) if speed_by == "unit" else (0, 0, 0)
+        pose = Navigation(t, place.real, place.imag, heading, 0.0, rate)
+        result += [Steering(t, 0.02), message(pose, {"twist__twist__linear": linear})]
+    shift = stopped + 2
+    for each in winding(30, speed=9.0, rate=10, heading=float(yaw[-1])):
+        each = each._replace(time=each.time + shift)
+        if isinstance(each, Navigation):
+            each = message(each, x=each.x + track[-1].real, y=each.y + track[-1].imag)
+        result.append(each)
+    return result
+
+
+@pytest.mark.parametrize("before", [20, 0])
+@pytest.mark.parametrize("speed_by", ["unit", "wheels"])
+@pytest.mark.parametrize("skew", [0.0, math.pi, RIGHT, 0.7])
+def test_a_ferry_changes_no_setting_and_is_forgotten_within_ten_seconds(skew, speed_by, before):
+    items = ferried(skew, speed_by, before)
+    poses, converter = convert([each for each in items if not isinstance(each, Steering)])
+    items[1::2] = poses
+    checked = Checked(items)
+    assert not checked.withheld[-200:].any() and checked.verdict.confirmed, checked.reasons
+    assert not converter.navigation.motion.corrections()
+    assert ":=" not in checked.reasons or not before  # at first it may as well be the mounting
+
+
+@pytest.mark.parametrize("degrees", [3.0, -1.5, 8.0])
+def test_a_unit_that_is_mounted_a_few_degrees_off_is_corrected(degrees):
+    off = math.radians(degrees)
+    true = winding(40, speed=20.0, rate=10)[1::2]
+    items = [
+        message(
+            pose,
+            {"twist__twist__linear": (pose.speed * math.cos(off), -pose.speed * math.sin(off), 0)},
+            yaw=pose.yaw + off,
+        )
+        for pose in true
+    ]
+    poses, converter = convert(items)
+    assert abs(math.remainder(poses[-1].yaw - true[-1].yaw, math.tau)) < math.radians(0.3)
+    assert poses[-1].speed == pytest.approx(true[-1].speed, abs=0.02)
+    assert "navigation.mount_yaw" in converter.findings()[0]
+    poses, _ = convert(items, "navigation.mount_yaw:=0.001")
+    assert math.remainder(poses[-1].yaw - true[-1].yaw, math.tau) == pytest.approx(off - 0.001)

@@ -5,22 +5,22 @@ from __future__ import annotations
 import math
 
 from driver_tl_ros.parameters.inputs import Inputs
-from driver_tl_ros.samples import PERIOD, RATE, State, Steering
-from driver_tl_ros.signals.checks.comparison import Comparison
-from driver_tl_ros.signals.checks.conventions import ConventionWatch, Finding
-from driver_tl_ros.signals.checks.frozen import FrozenWatch
-from driver_tl_ros.signals.checks.gyro import ABSURD, MAX_GRIP, GyroWatch
-from driver_tl_ros.signals.checks.jumps import JumpFinder, JumpWatch
-from driver_tl_ros.signals.checks.lag import LATEST, LagWatch
-from driver_tl_ros.signals.checks.shapes import RampWatch, SignWatch
+from driver_tl_ros.samples import PERIOD, RATE, State
+from driver_tl_ros.signals.checks.conventions import LATEST, ConventionWatch, Evidence, Finding
+from driver_tl_ros.signals.checks.motion import ABSURD, MAX_GRIP, GyroWatch, SpeedWatch
+from driver_tl_ros.signals.checks.response import Comparison, SteeringResponse
 from driver_tl_ros.signals.checks.track import TrackWatch
-from driver_tl_ros.signals.checks.turning import Evidence
 from driver_tl_ros.signals.checks.verdict import Belief, Fault, Verdict
+from driver_tl_ros.signals.checks.wheel import FrozenWatch, JumpWatch, RampWatch
 from driver_tl_ros.signals.messages.steering import REACH
 
 NOTICE = 2.0  # s that a fault may take to show
 CALM = 15  # ticks that must fit well before the time up to them is vouched for
 LOCK = 0.8  # rad at the tyre, beyond any car's full lock
+SWERVE = 2.5  # rad at the wheel that hands may turn at any speed
+PARKED = 5.0  # s at a standstill, after which a fault of the track harms nothing
+WRONG_UNIT = 10.0  # s that a unit counts as wrong, once the angle has moved beyond any wheel
+FIRST_ERROR = 0.12  # relative, of a scale from one manoeuvre
 RELEARN = 60.0  # s of contradicting the learnt response while agreeing in sign and scale
 # Where heading and track turn opposite ways, steering sides with the one that is right.
 SOUND: dict[Finding | None, str] = {Finding.AGREES: "heading", Finding.MIRRORED: "track"}
@@ -37,22 +37,29 @@ class SignalCheck:
 
     def __init__(self, inputs: Inputs, unit: str = "") -> None:
         self.verdict = Verdict()
+        # The car's, from the ticks that were believed. It moves smoothly to each new estimate.
+        self.response = SteeringResponse(inputs.steering.ratio * inputs.vehicle.wheelbase)
         self._lock = LOCK * inputs.steering.ratio
         self._reach = max(REACH, inputs.steering.ratio)
-        self._comparison = Comparison(inputs)
-        # The car's, from the ticks that were believed. It moves smoothly to each new estimate.
-        self.response = self._comparison.filter.response
-        self._conventions = ConventionWatch(inputs, unit)
+        self._inputs = inputs
         self._track, self._gyro = TrackWatch(inputs.navigation), GyroWatch()
-        self._lag, self._signs, self._ramps = LagWatch(inputs), SignWatch(), RampWatch()
-        self._finder = JumpFinder()
-        self._jumps, self._frozen = JumpWatch(), FrozenWatch()
+        self._comparison, self._conventions = Comparison(inputs), ConventionWatch(inputs, unit)
+        self._ramps = RampWatch()
         self._confirmed = False  # at some time
+        self._rejected = False  # at the last tick
         self._last: State | None = None
-        self._jumped = self._doubted = self._until = -math.inf
-        self._sound_until = -math.inf  # like `believed_until`, but for sign and scale
         self._passing = False  # the fault is of a kind that comes and goes
         self._ahead = 0.0  # positive while the track goes the way that the speed says
+        self._begin(-math.inf)
+
+    def _begin(self, time: float) -> None:
+        """Drop what rests on the order of time."""
+        self._jumps, self._frozen = JumpWatch(), FrozenWatch()
+        self._speed = SpeedWatch(self._inputs)
+        self._delayed = (0.0, 0.0, 0.0)
+        self._broken = self._undoubted = time  # the last gap; the last tick without a doubt
+        self._until = self._beyond = -math.inf
+        self._sound_until = -math.inf  # like `believed_until`, but for sign and scale
 
     @property
     def evidence(self) -> Evidence:
@@ -60,28 +67,27 @@ class SignalCheck:
         return self._conventions.evidence
 
     def update(self, state: State) -> Verdict:
-        last = self._last
+        last, self._last = self._last, state
         if last is None or state.time <= last.time:
-            self._jumps, self._frozen = JumpWatch(), FrozenWatch()
-            self._jumped = self._doubted = state.time
-            self._until = self._sound_until = -math.inf
+            self._begin(state.time)
             last = state
-        self._last = state
-        turns = not math.isnan(state.yaw_rate)
+        turns = state.yaw_rate == state.yaw_rate
         gyro = self._gyro.update(state) if turns else None
-        navigation = self._track_fault(state, last) if turns else None
+        navigation = self._navigation_fault(state, last, turns)
         comparable = turns and not navigation and self._ahead >= 0
-        steering = self._steering(state, last, comparable, gyro is None)
-        # If steering fits the yaw rate, it is the heading that is being corrected, as at a start.
-        doubtful = steering or self._comparison.misfit > 0.5 or self.verdict.rejected
-        if gyro is ABSURD or doubtful:
-            navigation = navigation or gyro
+        steering = self._steering_fault(state, comparable, gyro is None)
+        if navigation:
+            self._comparison.doubt = 0.0  # it explains why steering did not fit
+        elif gyro:
+            # If steering fits the yaw rate, it is the heading that is being corrected.
+            doubtful = steering or self._comparison.misfit > 0.5 or self._rejected
+            navigation = gyro if doubtful or gyro is ABSURD else None
         fault = navigation or steering
-        self._ramps.update(state.angle, self._finder.resolution)
+        self._ramps.update(state.angle, self._jumps.resolution)
         if not fault and self.verdict.findings and not self._ramps.reason:
             fault = Fault("steering was interpolated until now")  # so that its rows are dropped
         if fault:
-            if self._confirmed and not self.verdict.rejected:
+            if self._confirmed and not self._rejected:
                 self._conventions.forget()
             # A wrong convention has been there since steering was last confirmed, if it ever was.
             since = self._sound_until if self._passing and not navigation else self._until
@@ -90,81 +96,112 @@ class SignalCheck:
             self.verdict = Verdict(reason=reason, believed_until=self._until, findings=(reason,))
         else:
             self.verdict = self._believe(state, turns)
+        self._rejected = fault is not None
         return self.verdict
 
     def _believe(self, state: State, turns: bool) -> Verdict:
         comparison, moved = self._comparison, self._frozen.since
         if comparison.calm >= CALM:
-            self._sound_until = max(self._sound_until, moved - NOTICE)
+            self._sound_until = max(self._sound_until, moved - NOTICE - state.yaw_rate_delay)
             if self._confirmed or not turns:
                 self._until = self._sound_until
         if not turns:
-            return Verdict(reason=NO_YAW_RATE, believed_until=self._until)
+            return Verdict(Belief.UNCONFIRMED, NO_YAW_RATE, "", (), self._until)
         if not self._confirmed:
             if self._conventions.finding is not Finding.AGREES:
-                return Verdict(reason=WAITING, believed_until=self._until)
+                return Verdict(Belief.UNCONFIRMED, WAITING, "", (), self._until)
             self._confirmed = True
-            comparison.restart(self.evidence)
+            self._estimate_anew()
         elif state.time - moved < NOTICE:
             comparison.learn()
         self.response = self.response.towards(comparison.filter.response)
         return Verdict(Belief.CONFIRMED, AGREES, "", (), self._until)
 
-    def _track_fault(self, state: State, last: State) -> Fault | None:
-        track = self._track
-        if not abs(state.x) + abs(state.y) > 0:  # zero or NaN: steering can do without a position
-            self._ahead = 0.0
-            return None
-        # Some units give speed without a sign, which would make reversing look mirrored.
-        along = (state.x - last.x) * math.cos(state.yaw) + (state.y - last.y) * math.sin(state.yaw)
-        self._ahead = 0.7 * self._ahead + max(-1.0, min(along * state.speed, 1.0))
-        track.sound = SOUND.get(self._conventions.finding, "")
-        track.add(state.time, state.x, state.y, state.yaw, state.speed)
-        return track.fault
+    def _estimate_anew(self) -> None:
+        found = self.evidence
+        self._comparison.restart(found.excess, found.speed, FIRST_ERROR + 1 - found.correlation)
 
-    def _steering(
-        self, state: State, last: State, comparable: bool, gyro_sound: bool
-    ) -> Fault | None:
-        comparison, time, lag = self._comparison, state.time, self._lag.lag
-        comparison.update(state, comparable, self._confirmed, lag)
-        jumps = self._finder.find(state.readings or (Steering(time, state.angle),))
-        if jumps or not state.continuous:
-            self._jumped = time
-        seconds = PERIOD * (LATEST if lag is None else lag)
-        frozen = self._frozen.update(
-            state, comparison, self._finder.resolution, self._confirmed, seconds
-        )
-        held = self._frozen.since <= self._jumped + 1.5 * PERIOD
-        jumped = self._jumps.update(time, jumps, comparison.residual, held or not comparison.calm)
+    def _navigation_fault(self, state: State, last: State, turns: bool) -> Fault | None:
+        track, time, x, y = self._track, state.time, state.x, state.y
+        # Steering can do without a position. A reckoned one shows only a backwards mounting.
+        located = turns and abs(x) + abs(y) > 0
+        if not located or (state.reckoned and state.speed > 0):
+            self._ahead = 0.0
+            return self._speed.update(state, -math.inf)
+        # Some units give speed without a sign, which would make reversing look mirrored.
+        along = (x - last.x) * math.cos(state.yaw) + (y - last.y) * math.sin(state.yaw)
+        self._ahead = 0.7 * self._ahead + max(-1.0, min(along * state.speed, 1.0))
+        if track.handedness < 0:
+            track.sound = SOUND.get(self._conventions.finding, "")
+        track.add(time, x, y, state.yaw, state.speed)
+        speed = self._speed.update(state, -math.inf if state.reckoned else track.fitted)
+        parked = not state.speed and time - track.judged > PARKED
+        return speed if parked else track.fault or speed
+
+    def _steering_fault(self, state: State, comparable: bool, gyro_sound: bool) -> Fault | None:
+        comparison, conventions, jumps = self._comparison, self._conventions, self._jumps
+        time, confirmed, lag = state.time, self._confirmed, conventions.lag
+        angle = self._delay(state) if state.yaw_rate_delay else state.angle
+        # A turning from slow or noisy positions shows sign and scale, but not each moment's angle.
+        prompt = comparable and state.yaw_rate_delay < 1
+        comparison.update(state, angle, prompt, confirmed, not self._rejected, lag)
+        jumps.read(state, comparison.kick)
+        if not state.continuous:
+            self._broken = time
+        seconds = PERIOD * (LATEST if lag < 0 else lag) + 2 * state.yaw_rate_delay
+        frozen = self._frozen.update(state, comparison, jumps.resolution, confirmed, seconds)
+        held = self._frozen.since - 1.5 * PERIOD <= max(jumps.time, self._broken)
+        jumped = jumps.fault(time, comparison.residual, held or not comparison.calm)
         # Until steering is confirmed, its jumps may be ordinary steps in the wrong unit.
-        code = held and self._jumps.largest > (0.0 if self._confirmed else self._lock / 2)
-        stuck = bool(frozen or code)
+        stuck = bool(frozen) or (held and jumps.largest > (0.0 if confirmed else self._lock / 2))
+        glitch = jumps.time == time and jumps.returned
         # While the heading may be mirrored, steering is the evidence that settles it.
         evident = (comparable and gyro_sound) or (self._track.handedness < 0 and state.speed > 0)
-        self._conventions.update(state, evident and not stuck)
-        implied = math.nan if stuck or jumps or not gyro_sound else comparison.implied
-        self._lag.update(last.angle, implied)
-        unsigned = self._signs.update(last.angle, implied, comparison.gyro_error)
-        contradiction = comparison.contradiction()
-        if stuck or self._jumps.returned:
+        conventions.update(state, angle, evident and not (stuck or glitch), comparison.calm >= CALM)
+        if stuck or jumps.returned:
             comparison.doubt = 0.0  # these faults show their own end
-        if comparison.agreed >= RATE:
-            self._conventions.acquit()
+        if conventions.fault and comparison.agreed >= RATE:
+            conventions.acquit()
+        contradiction = comparison.contradiction() if comparison.doubt else None
         if stuck or not (contradiction or jumped):
-            self._doubted = time
-        elif time - self._doubted > RELEARN and self._conventions.finding is Finding.AGREES:
-            self._doubted = time
-            comparison.restart(self.evidence)
-        standing = unsigned or self._lag.fault or self._conventions.fault(self._signs.two_sided)
-        self._passing = not standing
-        return standing or self._out_of_reach(state, held) or frozen or jumped or contradiction
+            self._undoubted = time
+        elif time - self._undoubted > RELEARN and conventions.finding is Finding.AGREES:
+            self._undoubted = time
+            self._estimate_anew()
+        self._passing = not conventions.fault
+        return (
+            conventions.fault
+            or self._out_of_reach(state, held)
+            or frozen
+            or jumped
+            or contradiction
+        )
+
+    def _delay(self, state: State) -> float:
+        """The angle through the same three low-passes as a yaw rate that comes from positions."""
+        per_angle = (1 + state.speed**2) / self.response.per_curvature(state.speed)
+        gain = PERIOD / (PERIOD + state.yaw_rate_delay / 3.5)  # a little less, lest it seem late
+        force = (state.angle - self.response.offset) * per_angle
+        first, second, third = self._delayed if state.continuous else (force,) * 3
+        first += gain * (force - first)
+        second += gain * (first - second)
+        third += gain * (second - third)
+        self._delayed = first, second, third
+        return self.response.offset + third / per_angle
 
     def _out_of_reach(self, state: State, held: bool) -> Fault | None:
         size, speed = abs(state.angle), state.speed
+        if size > self._reach and not held:
+            self._beyond = state.time
+        elif self._jumps.returned or self._comparison.agreed:
+            self._beyond = -math.inf
+        if state.time - self._beyond < WRONG_UNIT:
+            reason = "steering moves through angles that are beyond any wheel"
+            return self._conventions.wrong_scale(reason, math.degrees(1))
+        if size <= min(SWERVE, self._lock):
+            return None
         gripping = size * speed * speed <= MAX_GRIP * self.response.per_curvature(speed)
-        if gripping and size <= (self._lock if held else self._reach):
+        if gripping and (size <= self._lock or not held):
             return None
         reason = f"steering is at {math.degrees(state.angle):.0f} degrees, beyond any wheel"
-        if size > self._reach and not held:
-            return self._conventions.wrong_scale(reason, math.degrees(1))
         return Fault(f"{reason} at this speed: a code for 'invalid', or the wrong unit")

@@ -1,13 +1,16 @@
-"""How much steering this car needs for a given curvature."""
+"""How much steering this car needs for a given curvature, and whether the wheel fits that."""
 
 from __future__ import annotations
 
 import math
+from collections import deque
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from driver_tl_ros.samples import Array
+from driver_tl_ros.parameters.inputs import Inputs
+from driver_tl_ros.samples import PERIOD, RATE, Array, State
+from driver_tl_ros.signals.checks.verdict import Fault
 
 Number = TypeVar("Number", float, Array)
 
@@ -19,6 +22,25 @@ GAIN_DRIFT, OFFSET_DRIFT = 0.002, 0.002  # relative; rad
 SMOOTHING = 0.05  # per tick
 REACH = 4.0  # times the prior, beyond which neither term is ever estimated
 MODEL_ERROR = 0.03  # relative: no amount of driving makes the linear model better than this
+
+# What the model leaves out.
+SCALE_RANGE = 5.0  # times, until steering is confirmed; less is ordinary variety between cars
+NONLINEARITY = 1.3  # times: variable racks, and tyres that are not linear
+PLAY = 0.002  # rad at the tyre: free play, and a coarse sensor's step
+GUST = 1.0  # m/s^2 sideways
+BANK, BANK_RATE = 4.2, 0.3  # m/s^2, as a bank of 25 degrees gives; m/s^3 at which it builds up
+GRIP = 9.0  # m/s^2, near which the tyres slide and the turning stops following the wheel
+SLIDE = 1.5  # that is then added to NONLINEARITY
+GYRO_ERROR = 0.008  # rad/s, besides its measured noise
+TRACK_ERROR = 0.4  # m/s^2, of a turning that is estimated from positions
+SPREADS = 4.0  # times the usual residual
+
+MIN_SPEED = 1.0  # m/s
+HISTORY = 13  # ticks: the yaw rate may lag by a second
+OFF_CENTRE = 0.2  # rad
+ONSET = 3  # ticks of contradiction in a row
+MAX_DOUBT = 12.0  # ticks of agreement in a bend that end a rejection
+STRAIGHT_WORTH = 0.15  # of such a tick, since a false signal may well agree on a straight
 
 
 class SteeringResponse(NamedTuple):
@@ -99,3 +121,167 @@ class ResponseFilter:
         self.response = SteeringResponse(
             gain, understeer / gain, offset, math.hypot(spread, MODEL_ERROR)
         )
+
+
+class Comparison:
+    """The wheel's angle beside the one that the car's turning implies, in radians at the wheel."""
+
+    def __init__(self, inputs: Inputs) -> None:
+        self._wheelbase, self._settings = inputs.vehicle.wheelbase, inputs.steering
+        self._prior = SteeringResponse(inputs.steering.ratio * self._wheelbase)
+        self.filter = ResponseFilter(self._prior)
+        self.implied = self.residual = math.nan  # NaN where the turning says nothing
+        self.kick = 0.0  # by which the implied angle left its course at this tick, beyond noise
+        self.error = 0.0  # by which the implied angle may wander while the wheel is held
+        self.misfit = 0.0  # over 1 is a contradiction, unless a bank explains it
+        self.calm = 0  # ticks since the last that fitted poorly
+        self.agreed = 0  # ticks in a row in which steering has fitted a bend
+        self.doubt = 0.0  # ticks of agreement that are owed before steering is believed again
+        self._angles: deque[float] = deque(maxlen=HISTORY)
+        self._rates = (0.0, 0.0)
+        self._noise = 0.01  # rad/s
+        self._spread = 0.02  # the usual residual, which gusts and rough roads raise
+        self._bank = 0.0  # the part of the residual that a banked road can explain
+        self._given = self._asked = 0.0  # recent peaks of lateral acceleration, by gyro and wheel
+        self._centre = self._scatter = 0.0  # of the angle less the turning, on straights
+        self._run = 0  # ticks of contradiction in a row
+        self._ticks = self._unlearnt = 0  # since the last that was examined, and that was learnt
+        self._play = PLAY * inputs.steering.ratio
+        self._moment = (0.0, 0.0, 0.0, 0.0, False)  # for the filter
+
+    def restart(self, excess: float, speed: float, error: float) -> None:
+        """Estimate the response anew. The arguments are those of `ResponseFilter.rescale`."""
+        self.filter = ResponseFilter(self._prior)
+        self.filter.rescale(excess, speed, error)
+        self.doubt, self.calm, self._bank = 0.0, 0, 0.0
+
+    def update(
+        self, state: State, angle: float, usable: bool, confirmed: bool, trusted: bool, lag: int
+    ) -> None:
+        """Steering is `trusted` if it was not rejected at the last tick.
+
+        `lag` is the ticks by which the yaw rate follows `angle`, and negative until it is known.
+        """
+        angles, speed, rate = self._angles, state.speed, state.yaw_rate
+        if not state.continuous or rate != rate:
+            angles.clear()
+        angles.appendleft(angle)
+        last, before = self._rates
+        self._rates = rate, last
+        if not usable or len(angles) < HISTORY or abs(speed) < MIN_SPEED:
+            self.implied = self.residual = math.nan
+            self.misfit = self.kick = 0.0
+            self.agreed = self._run = 0
+            self.calm += 1
+            return
+        gain, understeer, offset, _ = self.filter.response
+        per_curvature = gain * (1 + understeer * speed * speed)
+        kick, rate_error = rate - 2 * last + before, GYRO_ERROR + 2 * self._noise
+        size = abs(kick)
+        self.kick = per_curvature * kick / speed if size > 2 * rate_error else 0.0
+        self._noise += 0.02 * ((size if size < 0.2 else 0.2) / 2 - self._noise)
+        rate = sorted((rate, last, before))[1]  # one tick old, and free of single glitches
+        curvature = math.atan(self._wheelbase * rate / speed) / self._wheelbase
+        turn = per_curvature * curvature
+        self.implied = turn + offset
+        self.residual = angles[2 if lag < 0 else lag + 1] - self.implied
+        self._ticks += 1
+        close = abs(self.residual) < self._play / 2 + 2 * self._spread + 0.08 * abs(turn)
+        if close and self._ticks < RATE // 2 and trusted:  # the usual case
+            self.misfit, self._run, self.agreed = 0.0, 0, 0
+            self.calm += 1
+            return
+        if state.yaw_rate_delay:
+            rate_error += TRACK_ERROR / abs(speed)
+        self._examine(speed, rate, rate_error, curvature, confirmed, lag)
+
+    def _examine(
+        self,
+        speed: float,
+        rate: float,
+        rate_error: float,
+        curvature: float,
+        confirmed: bool,
+        lag: int,
+    ) -> None:
+        """Weigh the residual against all that the model leaves out."""
+        gain, understeer, offset, uncertainty = self.filter.response
+        angles, residual, turn = self._angles, self.residual, self.implied - offset
+        ticks, self._ticks = self._ticks, 0
+        cause = 2 if lag < 0 else lag + 1
+        angle, per_curvature = angles[cause], gain * (1 + understeer * speed * speed)
+        asked = abs(angle - offset) * speed * speed / per_curvature
+        slide = self._slide(abs(speed * rate), asked, ticks)
+        # The angles that may have caused this turning. On sliding tyres, a brief one has no effect.
+        causes = angles if lag < 0 or slide > 0.1 else list(angles)[max(lag - 1, 0) : lag + 4]
+        least, most = min(causes) - offset, max(causes) - offset
+
+        per_force = gain * max(understeer, self._prior.understeer)
+        gust, gyro = per_force * GUST, per_curvature * rate_error / abs(speed)
+        self.error = gyro / 2.5 + gust / 3
+        play, spread = self._play, SPREADS * self._spread
+        tolerance = play + math.hypot(gust, gyro, spread, 3 * self.filter.offset_spread)
+        factor = NONLINEARITY + 2 * uncertainty + SLIDE * slide if confirmed else SCALE_RANGE
+        low, high = (turn / factor, turn * factor) if turn > 0 else (turn * factor, turn / factor)
+        above, below = least - high, low - most
+        self.misfit = max(above, below) / tolerance
+        bank = self._follow_bank(residual, turn, per_force, ticks)
+        unexplained = max(above - max(bank, 0.0), below + min(bank, 0.0)) / tolerance
+
+        # A sharper test, by what this car has shown so far. It delays learning, and never rejects.
+        usual = (
+            play
+            + spread
+            + (0.05 + uncertainty + slide) * abs(turn)
+            + abs(angle - angles[cause + 1])
+        )
+        strained = self.misfit > 0.5 or (confirmed and abs(residual) > usual)
+        self.calm = 0 if strained else self.calm + 1
+        telling = abs(turn) > tolerance / 2 and abs(residual) < 0.4 * abs(turn)
+        self.agreed = self.agreed + 1 if telling else 0
+        self._run = self._run + 1 if unexplained > 1 else 0
+        if self._run >= ONSET:
+            self.doubt = min(self.doubt + min(unexplained - 1, 2.0), MAX_DOUBT)
+        elif self.doubt and not self._run:
+            self.doubt = max(self.doubt - (1.0 if telling else STRAIGHT_WORTH), 0.0)
+        if abs(turn) < OFF_CENTRE:
+            self._centre += 0.05 * (angle - turn - self._centre)
+            self._scatter += 0.05 * (abs(angle - turn - self._centre) - self._scatter)
+        noise = math.hypot(gust, gyro, (0.1 + slide) * turn, most - least)
+        self._moment = angle, curvature, speed, noise, abs(rate) > 1.5 * rate_error
+
+    def _slide(self, given: float, asked: float, ticks: int) -> float:
+        """From 0 to 1 as the tyres near their limit, by the gyro and by the wheel alike."""
+        keep = 0.95**ticks
+        self._given, self._asked = max(given, keep * self._given), max(asked, keep * self._asked)
+        return (min(self._given, 2 * self._asked, GRIP) / GRIP) ** 4
+
+    def _follow_bank(self, residual: float, turn: float, per_force: float, ticks: int) -> float:
+        """A bank changes the steering that a bend needs, but only slowly and only so far."""
+        step, most = per_force * BANK_RATE * PERIOD * ticks, per_force * BANK
+        if abs(residual) > most + 0.1 * abs(turn):
+            self._bank = 0.0
+        else:
+            self._bank = min(max(residual, self._bank - step), self._bank + step)
+        return self._bank
+
+    def learn(self) -> None:
+        """Refine the response from this tick, which must be believed."""
+        self._unlearnt += 1
+        if self._ticks or self._unlearnt < RATE // 2:  # only a tick that was examined will do
+            return
+        if self.residual == self.residual and self.misfit < 1:
+            self._unlearnt = 0
+            if self.misfit < 0.5:
+                self.filter.update(*self._moment)
+            if self._given < 0.7 * GRIP:
+                residual = min(abs(self.residual), 3 * self._spread + 0.005)
+                self._spread += 0.05 * (residual - self._spread)
+
+    def contradiction(self) -> Fault:
+        """The fault, while there is `doubt`."""
+        if abs(self._centre) > max(OFF_CENTRE, 10 * self._scatter):
+            reason = f"steering is at {math.degrees(self._centre):.0f} degrees on a straight road"
+            offset = round(self._settings.offset + self._centre, 2)
+            return Fault(reason, remedy=(("steering.offset", offset),))
+        return Fault("the steering angle does not fit how the car turns", "")

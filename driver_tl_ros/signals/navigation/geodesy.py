@@ -3,10 +3,25 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
-from driver_tl_ros.samples import Navigation
+from driver_tl_ros.samples import EarthFix, Navigation
+from driver_tl_ros.signals.messages.fields import Rejected
 
+WORLD_FRAME = "first_fix"  # east and north from where the drive began; no map shares it
+MAX_COORDINATE = 1e9  # m: far beyond UTM, and a double still resolves a micrometre
 BAND = 1e-3  # degrees of latitude, about 100 m, within which the earth's radii count as constant
+
+
+def checked_degrees(latitude: float, longitude: float) -> tuple[float, float]:
+    if not (abs(latitude) <= 90 and abs(longitude) <= 360 and (latitude or longitude)):
+        raise Rejected("there is no fix", "the position is reckoned from speed and heading")
+    return latitude, longitude
+
+
+def degrees_in(fix: Any) -> tuple[float, float]:
+    """The latitude and longitude of a NavSatFix."""
+    return checked_degrees(math.nan if fix.status.status == -1 else fix.latitude, fix.longitude)
 
 
 class Ground:
@@ -22,7 +37,7 @@ class Ground:
         self._band = math.inf
         self._east = self._north = 0.0  # metres per degree
 
-    def move_to(self, latitude: float, longitude: float) -> tuple[float, float]:
+    def move_to(self, latitude: float, longitude: float) -> EarthFix:
         last_latitude, last_longitude = self._last or (latitude, longitude)
         self._last = latitude, longitude
         # The middle of the step, so that a leap to a false fix and back cancels.
@@ -35,7 +50,7 @@ class Ground:
             self._north = math.radians(rcurve.meridian(middle))
         self._x += math.remainder(longitude - last_longitude, 360) * self._east
         self._y += (latitude - last_latitude) * self._north
-        return self._x, self._y
+        return EarthFix(latitude, longitude, self._x, self._y)
 
 
 def advanced(last: Navigation, seconds: float, yaw: float, speed: float) -> tuple[float, float]:
