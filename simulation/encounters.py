@@ -34,6 +34,16 @@ LEADS = (2.5, 1.5, 0.5)  # s before the impact, or before the closest approach
 EACH_DRIVE = 12  # encounters
 NEAR = 3.0  # m between the outlines, at most, in a near miss
 RATIO = 15.0
+# The share of each kind of encounter. The first four have any heading in this range, in units of π.
+APPROACHES = {"standing": 0.2, "same way": 0.15, "crossing": 0.3, "oncoming": 0.15}
+APPROACHES |= {"braking ahead": 0.1, "cutting in": 0.1}
+HEADINGS = {
+    "standing": (0, 1),
+    "same way": (0, 0.25),
+    "crossing": (0.25, 0.75),
+    "oncoming": (0.75, 1),
+}
+ONSET = 3.0  # s before the meeting at which the other begins to brake, or to cut in
 # Errors of 5 cm at 25 m, and 10 cm at 75 m. It reports headings and velocities.
 GOOD_TRACKER = Tracker(reach=150, white=0.04, lasting=0.03, near_side=0, glitches=0, velocity=0.15)
 # The class, the ranges of length and width in m, and the top speed in m/s.
@@ -137,21 +147,39 @@ def _drive(
 
 
 def _plant(car: PlantedPath, outline: Array, rng: np.random.Generator) -> tuple[Actor, str, Array]:
-    """A road user of any size and heading, placed evenly round the car, and its gap over time."""
-    kind, lengths, widths, top = ROAD_USERS[rng.integers(len(ROAD_USERS))]
+    """A road user of any size that passes anywhere near the car, and its gap over time."""
+    approach = str(rng.choice(list(APPROACHES), p=list(APPROACHES.values())))
+    kinds = ROAD_USERS[2:] if approach in ("braking ahead", "cutting in") else ROAD_USERS
+    kind, lengths, widths, top = kinds[rng.integers(len(kinds))]
     length, width = rng.uniform(*lengths), rng.uniform(*widths)
-    speed = top * rng.uniform(0.2, 1) * (rng.random() > 0.25)
     while True:
-        heading = rng.uniform(-np.pi, np.pi)
-        other = course(speed, car.yaws[MEETING] + heading, rng)
+        other = _other_course(approach, car, top, rng)
         offset = complex(*rng.uniform(-1, 1, 2)) * (length / 2 + 2 * NEAR)
         other = other._replace(points=other.points + offset + outline[MEETING].mean())
         apart = gaps(outline, corners(other, length / 2, length / 2, width))
-        if apart.min() < NEAR and abs(TIMES[apart.argmin()] - TIMES[MEETING]) < 2:
-            break
-    approach = ("same way", "crossing", "crossing", "oncoming")[int(abs(heading) / np.pi * 4)]
-    actor = Actor(0, other.points[::FINE], other.yaws[::FINE], (length, width), kind)
-    return actor, approach if speed else "standing", apart
+        if apart.min() < NEAR and -1 < TIMES[apart.argmin()] - TIMES[MEETING] < 2:
+            return (
+                Actor(0, other.points[::FINE], other.yaws[::FINE], (length, width), kind),
+                approach,
+                apart,
+            )
+
+
+def _other_course(
+    approach: str, car: PlantedPath, top: float, rng: np.random.Generator
+) -> PlantedPath:
+    if approach in HEADINGS:
+        heading = car.yaws[MEETING] + rng.choice([-1, 1]) * np.pi * rng.uniform(*HEADINGS[approach])
+        return course(top * rng.uniform(0.2, 1) * (approach != "standing"), heading, rng)
+    since = (TIMES - TIMES[MEETING] + ONSET).clip(0)
+    if approach == "braking ahead":
+        velocities = (car.speeds - rng.uniform(3, 8) * since).clip(1e-3) + 0j
+    else:
+        sideways = rng.choice([-1, 1]) * rng.uniform(0.5, 1.5) * since.clip(max=1)
+        velocities = car.speeds + rng.uniform(-3, 3) + 1j * sideways
+    velocities *= np.exp(1j * car.yaws)
+    points = velocities.cumsum() * TIMES[1]
+    return car._replace(points=points - points[MEETING], yaws=np.unwrap(np.angle(velocities)))
 
 
 def probability(predicted: tuple[CarPath, Futures] | None) -> float:
@@ -167,7 +195,7 @@ def tables(found: list[Encounter], tracker: str) -> list[Table]:
     chances = np.array([[probability(each) for each in one.predicted] for one in found])
     gap = np.array([each.gap for each in found])
     groups = {"Collisions": gap == 0}
-    for label in ("standing", "same way", "crossing", "oncoming"):
+    for label in APPROACHES:
         groups[f"- {label}"] = (gap == 0) & [each.approach == label for each in found]
     for kind in sorted({each.kind for each in found}):
         groups[f"- {kind.name.lower()}"] = (gap == 0) & [each.kind == kind for each in found]
@@ -194,7 +222,7 @@ def tables(found: list[Encounter], tracker: str) -> list[Table]:
     ]
 
 
-def main(drives: int = 60, seed: int = 1) -> None:
+def main(drives: int = 50, seed: int = 1) -> None:
     """The conflicts' constants were set on seed 0."""
     for faulty, tracker in enumerate(("a good tracker", "faulty trackers")):
         for table in tables(list(encounters(drives, seed, bool(faulty))), tracker):

@@ -27,16 +27,23 @@ NEGLIGIBLE = 0.002  # probability of a mode
 BLOCK = 16  # scenes that are worked on at once, as NumPy's calls cost more than their work
 KEPT_PATHS, KEPT_SCENES = 30 * RATE, 10 * RATE  # since in a replay either node may run ahead
 
-# Set on simulated encounters (seed 0), and on R3's scenarios 002 and 007.
+# Set on simulated encounters (seed 0), and on R3's scenarios 002, 003, 007 and 009.
 UNREACTING = 0.8  # the weight of the mode in which a road user keeps its present motion
-PARALLEL = 0.06, 0.14  # rad to the car's heading, over which that weight grows from 0
-AVOIDED = 0.25  # of the conflicts between parallel vehicles, the share that a driver steers out of
-MARGIN = 0.1  # m round a measured outline, for mirrors and for errors of its size
-FADE = 1.0  # s in which the present acceleration dies away
+FADE_ALONG, FADE_ACROSS = 1.0, 3.0  # s in which its acceleration dies away
+HARD_BRAKING = 2.0  # m/s²
 SPREAD = 0.1 + 0.12 * TIMES**1.5  # m on each axis, of that mode with a perfect tracker
 NOISE_GROWTH = 3 * (0.3 + TIMES)  # m more for each metre of the tracker's noise
+MARGIN = 0.1  # m round a measured outline, for mirrors and for errors of its size
+AVOIDED = 0.3  # the share of contacts that is dropped if they are doubtful, or still far off
+# Each pair is the range over which a doubt changes between none and full.
+REACTION = 1.7, 2.2  # s until the contact
+NEW_TRACK = 0.2, 0.6  # s
+UNRELIABLE = 0.12, 0.18  # m of `sideways_errors`
+PARALLEL = 0.06, 0.14  # rad to the car's heading
+SLIDING = 0.3, 0.8  # m/s across a vehicle's own heading, and twice that at SLIDE_SPEED
+SLIDE_SPEED = 10.0  # m/s
 
-_COASTING = FADE * (TIMES - FADE * (1 - np.exp(-TIMES / FADE)))
+_TIME_TO_REACT = np.interp(TIMES, REACTION, (0, 1))
 _TICK = PERIOD - 1e-4  # stamps are rounded
 # Ones, and a Fibonacci lattice as two independent standard normal variables.
 DRAWS = 89
@@ -76,6 +83,7 @@ class _RoadUsers(NamedTuple):
     facings: Array  # (n,) unit vectors
     sizes: Array  # (n, 2)
     behind: Array  # (n,) whether it is behind the car now
+    unavoided: Array  # (n, STEPS) the share of the contacts at each step that nobody prevents
 
 
 def conflicts(path: CarPath, futures: Futures, vehicle: Vehicle | None = None) -> Conflicts:
@@ -90,7 +98,8 @@ def _block_conflicts(pairs: Sequence[tuple[CarPath, Futures]], vehicle: Vehicle)
     counts = [len(futures.ids) for futures in scenes]
     paths = [_car(branch, *pairs[n]) for n, _, branch in cases]
     cars = _Cars(*(np.repeat(part, counts, 0) for part in zip(*paths, strict=True)))
-    first = _first_contacts(cars, _road_users(scenes, vehicle), vehicle)
+    users = _road_users(scenes, vehicle)
+    first = _first_contacts(cars, users, vehicle) * users.unavoided
     parts = first, first * TIMES, first * cars.places.real, first * cars.places.imag
     by_case = np.split(np.column_stack([part.sum(1) for part in parts]), np.cumsum(counts)[:-1])
 
@@ -134,6 +143,7 @@ def _road_users(scenes: Sequence[Futures], vehicle: Vehicle) -> _RoadUsers:
         np.exp(1j * np.where(np.isnan(yaws), car_yaws, yaws)),
         np.concatenate([each.outlines() for each in scenes]),
         offsets.real < 0,
+        np.ones((len(origins), STEPS)),
     )
     motions = [each.motion for each in scenes if each.motion]
     if len(motions) < len(scenes):
@@ -141,28 +151,54 @@ def _road_users(scenes: Sequence[Futures], vehicle: Vehicle) -> _RoadUsers:
 
     # The network has learnt from traffic without collisions, so it expects everybody to follow
     # the road and to give way. One more mode keeps the present motion instead.
-    velocities, accelerations, noise = map(np.concatenate, zip(*motions, strict=True))
-    velocities, accelerations = _complex(velocities), _complex(accelerations)
+    velocities, accelerations, noise, ages, errors = map(np.concatenate, zip(*motions, strict=True))
     vehicles = np.concatenate([each.classes for each in scenes]) < ObjectClass.CYCLIST.value
+    velocities = _complex(velocities)
     moving = np.abs(velocities) > np.where(vehicles, MOVING, WALKING)
-    travel = velocities[:, None] * TIMES + accelerations[:, None] * _COASTING
-    places = origins[:, None] + travel * moving[:, None]
+    places = origins[:, None] + _travel(velocities, _complex(accelerations)) * moving[:, None]
+    noise = np.maximum(noise, 2 * (errors - UNRELIABLE[0]))  # a smoothed track hides its noise
     variances = SPREAD**2 + (noise[:, None] * NOISE_GROWTH) ** 2
 
-    # For a vehicle that goes the car's way, beside or behind it, sideways speed is mostly noise.
-    courses = np.angle(velocities * to_car)
-    angles = np.fmin(np.abs(courses), np.abs(np.sin(yaws - car_yaws)))
     ahead = ~users.behind & (2 * np.abs(offsets.imag) < vehicle.width + users.sizes[:, 1])
-    alongside = vehicles & moving & ~ahead & (np.cos(courses) > 0)
-    parallel = (alongside * np.interp(angles, PARALLEL, (1, 0)))[:, None]
-    unreacting = UNREACTING * (1 - parallel)
-    network = users.weights * (1 - unreacting - AVOIDED * parallel)
+    doubt = _sideways_doubt(velocities * to_car, yaws - car_yaws, errors, ahead) * vehicles
+    doubt = (np.maximum(doubt, np.interp(ages, NEW_TRACK, (1, 0))) * moving)[:, None]
+    unreacting = UNREACTING * (1 - doubt)
+    network = users.weights * (1 - unreacting)
     return users._replace(
         weights=np.concatenate([network, unreacting], 1),
         places=np.concatenate([users.places, places[:, None]], 1),
         variances=np.concatenate([users.variances, variances[:, None]], 1, dtype=np.float32),
         elongations=np.pad(users.elongations, ((0, 0), (0, 1), (0, 0))),
         sizes=users.sizes + 2 * MARGIN,
+        unavoided=1 - AVOIDED * np.maximum(doubt, moving[:, None] * _TIME_TO_REACT),
+    )
+
+
+def _travel(velocities: Array, accelerations: Array) -> Array:
+    """(n, STEPS) from here. Hard braking goes on to a stop, and other acceleration dies away."""
+    courses = np.exp(1j * np.angle(velocities))[:, None]
+    speeds, local = np.abs(velocities)[:, None], accelerations[:, None] / courses
+    seconds = np.minimum(TIMES, speeds / np.maximum(-local.real, 1e-6))
+
+    def fading(fade: float) -> Array:
+        return fade * (seconds - fade * (1 - np.exp(-seconds / fade)))
+
+    along = np.where(local.real < -HARD_BRAKING, seconds**2 / 2, fading(FADE_ALONG))
+    return courses * (speeds * seconds + local.real * along + 1j * local.imag * fading(FADE_ACROSS))
+
+
+def _sideways_doubt(velocities: Array, yaws: Array, errors: Array, ahead: Array) -> Array:
+    """How far (n,) a vehicle's sideways speed may be false. All is on the car's axes.
+
+    It may if the vehicle seems to slide. It also may if it goes the car's way, beside or behind it,
+    and this tracker's sideways speeds have often been wrong.
+    """
+    sliding = np.nan_to_num(np.abs((velocities * np.exp(-1j * yaws)).imag))
+    sliding /= 1 + np.abs(velocities) / SLIDE_SPEED
+    angles = np.fmin(np.abs(np.angle(velocities)), np.abs(np.sin(yaws)))
+    parallel = np.interp(angles, PARALLEL, (1, 0)) * (velocities.real > 0) * ~ahead
+    return np.maximum(
+        np.interp(sliding, SLIDING, (0, 1)), parallel * np.interp(errors, UNRELIABLE, (0, 1))
     )
 
 

@@ -10,16 +10,20 @@ from driver_tl_ros.parameters.trajectory import Trajectory
 
 @dataclass(frozen=True)
 class Parameters(Inputs):
-    driver: str = setting("", "Whose profile to use and extend. May be changed while running.")
-    source: str = setting("", "Source model file. Empty: the built-in one, of simulated drivers.")
+    driver: str = setting(
+        "", "The driver whose profile is used and extended. It can be changed while running."
+    )
+    source: str = setting(
+        "", "A source model file, in place of the built-in one of simulated drivers."
+    )
     roads: str = setting(
         "",
-        "File of remembered roads, which is a record of where the car has been. A car's run "
-        "extends it, and a replay only reads it. Empty: roads last for one run, in memory.",
+        "The file of remembered roads, which records where the car has been. A run in the car "
+        "extends it, and a replay only reads it. Without one, roads are forgotten after each run.",
     )
     use_sim_time: bool = setting(
         False,
-        "Follow `/clock`. Like any bag, it leaves learnt state alone unless a driver is named.",
+        "Whether to follow `/clock`. Learnt state is then left alone, unless a driver is named.",
     )
     learning: Learning = field(default_factory=Learning)
     trajectory: Trajectory = field(default_factory=Trajectory)

@@ -7,14 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from driver_tl_ros.samples import Array, Navigation, ObjectClass
+from driver_tl_ros.samples import PERIOD, Array, Navigation, ObjectClass
 from driver_tl_ros.trajectory.model.network import Mixture, covariances
+from driver_tl_ros.trajectory.scores import Selector
 from driver_tl_ros.trajectory.tracking.frames import Frame
 from driver_tl_ros.trajectory.tracking.view import View, slices
 from driver_tl_ros.trajectory.tracking.windows import HORIZON, Kinematics, as_pairs
 
-MODEL = "d-gsm"
-CONSTANT_VELOCITY = "constant-velocity"
 LONGEST = 100.0  # m; a larger size is an invalid code
 _SIZES = {
     ObjectClass.TRUCK: (10.0, 2.5),
@@ -31,6 +30,8 @@ class PresentMotion(NamedTuple):
     velocities: Array  # (n, 2) over the ground
     accelerations: Array  # (n, 2)
     noise: Array  # (n,) m on each axis, in its measured positions
+    ages: Array  # (n,) seconds of track behind these, at most 2
+    sideways_errors: Array  # (n,) m by which constant velocity has lately erred sideways in 0.5 s
 
 
 class Futures(NamedTuple):
@@ -69,7 +70,7 @@ class Tick(NamedTuple):
 
 
 def in_world(
-    ticks: Sequence[Tick], view: View, motion: Kinematics, mixture: Mixture, predictor: str
+    ticks: Sequence[Tick], view: View, motion: Kinematics, mixture: Mixture, selector: Selector
 ) -> list[Futures]:
     """`view`, `motion` and `mixture` have a row for each chosen detection of each tick."""
 
@@ -83,6 +84,7 @@ def in_world(
     )
     sizes = np.where((sizes > 0) & (sizes < LONGEST), sizes, TYPICAL_SIZES[view.classes])
     yaws = np.where(np.isnan(yaws) & (view.windows.unmoved == 0), np.angle(view.courses), yaws)
+    ages, errors = view.windows.age * PERIOD, np.full(len(sizes), selector.sideways_error)
     velocities = as_pairs(motion.velocity * view.courses)
     accelerations = as_pairs(motion.acceleration[:, -1] * view.courses)
 
@@ -106,9 +108,15 @@ def in_world(
                 HORIZON,
                 positions[rows],
                 spreads[rows],
-                predictor,
+                selector.predictor,
                 tick.frame.ego,
-                PresentMotion(velocities[rows], accelerations[rows], motion.noise[rows]),
+                PresentMotion(
+                    velocities[rows],
+                    accelerations[rows],
+                    motion.noise[rows],
+                    ages[rows],
+                    errors[rows],
+                ),
                 yaws[rows],
                 sizes[rows],
                 heights[rows],

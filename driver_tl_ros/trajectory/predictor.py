@@ -18,7 +18,7 @@ from driver_tl_ros.parameters import Parameters
 from driver_tl_ros.samples import PERIOD, Array, Sample
 from driver_tl_ros.trajectory.dgsm.model_file import state_file
 from driver_tl_ros.trajectory.dgsm.update import require_torch
-from driver_tl_ros.trajectory.futures import CONSTANT_VELOCITY, MODEL, Futures, Tick, in_world
+from driver_tl_ros.trajectory.futures import Futures, Tick, in_world
 from driver_tl_ros.trajectory.learner import PoseDrift, TrafficEvent, TrajectoryLearner, UpdateScore
 from driver_tl_ros.trajectory.model.calibration import covered
 from driver_tl_ros.trajectory.model.network import Weights, predict, with_rules
@@ -168,7 +168,7 @@ class TrajectoryPredictor(OnlinePredictor[Futures, TrajectoryStatus]):
             standing_model_ade=standing[0],
             standing_still_ade=standing[1],
             drive=self._scorer.scores(),
-            predictor=_name(self._selector),
+            predictor=self._selector.predictor,
             learner=learner.status(),
             events=tuple(learner.events),
             scores=tuple(learner.scores),
@@ -219,9 +219,7 @@ class TrajectoryPredictor(OnlinePredictor[Futures, TrajectoryStatus]):
         network = with_rules(predict(weights, windows, motion), windows, motion)
         drift, kinematic = model.drift.paths(windows), kinematic_paths(view, motion, groups)
         mixture = model.selector.published(network, drift, kinematic, groups, view.classes)
-        futures = in_world(
-            [each.tick for each in due], view, motion, mixture, _name(model.selector)
-        )
+        futures = in_world([each.tick for each in due], view, motion, mixture, model.selector)
         if publish:
             for scene in futures:
                 publish(scene)
@@ -257,7 +255,7 @@ class TrajectoryPredictor(OnlinePredictor[Futures, TrajectoryStatus]):
         self._observer.await_labels(view)
 
     def _score(self, labelled: list[tuple[View, Array]]) -> None:
-        before, starting = _name(self._selector), self._selector.starting
+        before, starting = self._selector.predictor, self._selector.starting
         for view, rows in labelled:
             if view.tick not in self._candidates:
                 continue
@@ -270,14 +268,9 @@ class TrajectoryPredictor(OnlinePredictor[Futures, TrajectoryStatus]):
         if self._selector.starting != starting:
             better = "learnt" if starting else "starting"
             self._learner.note("fallback", f"the {better} weights do better here")
-        if (name := _name(self._selector)) != before:
+        if (name := self._selector.predictor) != before:
             text = "publishing {}: the network's ADE is {:.2f} m, constant velocity's {:.2f} m"
             self._learner.note("fallback", text.format(name, *self._selector.errors(Group.MOVING)))
-
-
-def _name(selector: Selector) -> str:
-    """Of the predictor of moving vehicles."""
-    return CONSTANT_VELOCITY if selector.kinematic[Group.MOVING] else MODEL
 
 
 def _main_paths(weights: Weights, view: View, wanted: Array) -> Array:

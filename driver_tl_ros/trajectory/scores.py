@@ -26,6 +26,7 @@ from driver_tl_ros.trajectory.tracking.windows import (
 _FIVE = np.arange(-4, 1)
 _LINE = np.linalg.pinv(np.vander(_FIVE, 2)).T @ np.vander(HORIZON / PERIOD, 2).T
 
+MODEL, CONSTANT_VELOCITY = "d-gsm", "constant-velocity"
 MISS = 2.0  # m from the nearest mode's end, as in the Argoverse benchmark
 
 # The Selector. Set on KITTI's and R3's development drives.
@@ -38,6 +39,8 @@ WIDENING_RATES = 0.2, 0.06  # of the log spread for a tick of misses: at first, 
 SETTLING = 50  # scored ticks in which the rate halves
 FIRST_WIDENING = 0.3  # real drivers surprise more than simulated ones
 WIDENINGS = -0.8, 2.0
+# Constant velocity's sideways error after 0.5 s: a good tracker's, and the most that counts.
+SIDEWAYS_STEP, GOOD_SIDEWAYS, WORST_SIDEWAYS = 4, 0.1, 0.4  # m
 STROLLING = 0.25  # m/s; a slower pedestrian or cyclist is standing
 
 # The kinematic models' log standard deviations (2, FUTURE), along and across the course.
@@ -158,12 +161,23 @@ class Selector:
     def __init__(self) -> None:
         self.kinematic = np.array([group is Group.VULNERABLE for group in Group])
         self.starting = False  # the starting weights do better here than the learnt ones
+        self._sideways = np.array([GOOD_SIDEWAYS, 1.0])  # a sum of errors, and their number
         self._by_weights = np.zeros(2)  # summed ADE of the learnt and the starting ones
         self._sums = np.zeros((len(Group), 2))  # of the network's and the kinematic model's ADE
         self._windows = np.zeros(len(Group))
         self._ticks = np.zeros(len(Group))
         # Added to the log spread, so that the regions hold what they claim. By group and model.
         self._widening = np.full((len(Group), 2), FIRST_WIDENING)
+
+    @property
+    def predictor(self) -> str:
+        """Of the moving vehicles."""
+        return CONSTANT_VELOCITY if self.kinematic[Group.MOVING] else MODEL
+
+    @property
+    def sideways_error(self) -> float:
+        """Of constant velocity lately, which tells the conflicts how far to trust the tracker."""
+        return float(self._sideways[0] / self._sideways[1])
 
     def errors(self, group: Group) -> tuple[float, float]:
         """Recent ADE of the network and of the kinematic model; NaN before the first label."""
@@ -196,6 +210,11 @@ class Selector:
         errors = np.abs(paths - future[:, None]).mean(2).clip(max=OUTLIER)
         self._choose_weights(errors[candidates.groups != Group.VULNERABLE.value, :2].sum(0))
         errors = errors[:, [int(self.starting), 2]]
+        moving = candidates.groups == Group.MOVING.value
+        if moving.any():
+            missed = np.abs((candidates.smoothed - future)[moving, SIDEWAYS_STEP].imag)
+            self._sideways *= 1 - 1 / MEMORY
+            self._sideways += missed.clip(max=WORST_SIDEWAYS).sum(), len(missed)
         one_mode = np.isinf(candidates.published.log_weights[:, -1])
         for group in set(candidates.groups.tolist()):
             rows, keep = candidates.groups == group, 1 - 1 / MEMORY

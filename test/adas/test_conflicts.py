@@ -96,14 +96,17 @@ def test_outlines_at_any_angle_meet_when_polygons_do():
     assert 40 < sum(outcomes) < 110
 
 
+def car_at(seconds):
+    path = car(seconds, std=0.2)
+    return path._replace(positions=path.positions + np.array([20 * seconds, 0]))
+
+
 def seen_from_the_car(seconds, objects, **reported):
     """The conflicts of a car that drives along x at 20 m/s, after `seconds`."""
     predictor = TrajectoryPredictor(paused=True)
     for sample in from_a_car(seconds + 0.1, objects, lambda time: 20 * time + 0j, 0.03, **reported):
         predictor.track(sample)
-    path = car(seconds, std=0.2)
-    path = path._replace(positions=path.positions + np.array([20 * seconds, 0]))
-    return conflicts(path, predictor.catch_up()[0]).probabilities.max(initial=0)
+    return conflicts(car_at(seconds), predictor.catch_up()[0]).probabilities.max(initial=0)
 
 
 @pytest.mark.parametrize("kind", [ObjectClass.TRUCK, ObjectClass.UNSTATED, ObjectClass.CLUTTER])
@@ -163,3 +166,24 @@ def test_a_long_block_gives_what_single_scenes_do():
     found = ConflictMonitor().update_many(paths + scenes)
     for block, path, scene in zip(found, paths, scenes, strict=True):
         assert block.probabilities == pytest.approx(conflicts(path, scene).probabilities)
+
+
+def test_a_lead_car_that_brakes_hard_is_expected_to_go_on_braking():
+    def lead(time):
+        return {1: 20 * time + 24.75 - 3 * max(time - 1, 0) ** 2}  # it is hit after 3.5 s
+
+    assert seen_from_the_car(2, lead, yaws=[0], sizes=[[4.6, 1.8]]) > 0.8
+
+
+def test_a_cut_in_is_believed_unless_this_trackers_sideways_speeds_have_been_wrong():
+    def cut_in(wobble):
+        def objects(time):
+            aside = 3.5 - 0.9 * max(time - 11, 0)
+            far = 20 * time + 60 + 1j * (wobble * np.sin(4 * time) - 7)
+            return {1: 20 * time + 2 + 1j * aside, 2: far, 3: far + 20}
+
+        predictor = TrajectoryPredictor(paused=True)
+        scene = predictor.update_many(from_a_car(12.1, objects, lambda t: 20 * t + 0j, 0.02))[-1]
+        return conflicts(car_at(12), scene).probabilities[0]
+
+    assert cut_in(wobble=0) > 0.8 > 0.7 > cut_in(wobble=0.4)
