@@ -13,7 +13,7 @@ import numpy as np
 import typer
 from rich.progress import track
 
-from driver_tl_ros.experiments.steering import simulated
+from driver_tl_ros.evaluation.datasets import simulated
 from simulation import BUILD, ROOT, drives, sites, source
 
 

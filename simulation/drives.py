@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from driver_tl_ros.experiments.steering import drives as experiments
+from driver_tl_ros.evaluation.datasets.drives import Drive
 from driver_tl_ros.recordings.bags.standard import write_bag
 from driver_tl_ros.samples import LaneChange, Sample
 from simulation.car import Model
@@ -52,11 +52,11 @@ class SimulatedDrive:
     motion: TrueMotion
     samples: list[Sample]
 
-    def studied(self, driver: str) -> experiments.Drive:
+    def studied(self, driver: str) -> Drive:
         labels = [
             LaneChange(_stamp(a), _stamp(b), side) for a, b, side in self.journey.lane_changes
         ]
-        return experiments.Drive(driver, driver, self.samples, labels)
+        return Drive(driver, driver, self.samples, labels)
 
     def write_truth(self, path: Path) -> None:
         """The lane changes, and when each scenario begins, as stamps."""

@@ -11,10 +11,13 @@ import numpy as np
 from driver_tl_ros.road.ahead import RoadSource
 from driver_tl_ros.samples import Sample
 from simulation.car import Model
+from simulation.closed_loop import drive
 from simulation.driver import Style
 from simulation.drives import SimulatedDrive, simulate
+from simulation.empty_roads import EMPTY_ROADS
+from simulation.journey import Journey
 from simulation.routes import SOURCE_COURSES, overtaking_course
-from simulation.sensors import CONSUMER, SURVEY, Sensors
+from simulation.sensors import CONSUMER, SURVEY, Sensors, sense
 
 # For each driver: the steering's rate in Hz and step in degrees, navigation, and road sensor.
 SENSORS = (
@@ -51,6 +54,13 @@ def recordings(number: int) -> Iterator[tuple[str, list[Sample]]]:
             own = simulate(course, *driver, rng).samples
             samples += [each._replace(time=each.time + earlier * PASS_INTERVAL) for each in own]
         yield name, samples
+    style, car, sensors = driver
+    car = replace(car, commonroad_id=2)  # the van spins if it brakes into a corner
+    for name, make in EMPTY_ROADS.items():
+        intent, own_style = make(style, rng)
+        journey = Journey(intent, [], [], [], intent.positions)
+        motion = drive(intent, own_style, car, rng)
+        yield name, sense(motion, journey, replace(sensors, road=None), rng)
 
 
 def overtaking(number: int) -> SimulatedDrive:

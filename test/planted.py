@@ -4,9 +4,9 @@ import numpy as np
 from scipy.integrate import cumulative_trapezoid
 from scipy.signal import lfilter
 
-from driver_tl_ros.experiments.steering.drives import dead_reckoned
+from driver_tl_ros.evaluation.datasets.drives import dead_reckoned
 from driver_tl_ros.signals.checks.response import SteeringResponse
-from driver_tl_ros.steering.data.horizons import HORIZONS, TICKS
+from driver_tl_ros.steering.horizons import HORIZONS, TICKS
 
 CAR = SteeringResponse(15 * 2.7)
 
@@ -16,6 +16,12 @@ def weaving(seconds, period, seed, size=0.03):
     noise = np.random.default_rng(seed).normal(size=round(10 * seconds))
     angles = lfilter([1], [1, -2 * 0.97 * np.cos(0.2 * np.pi / period), 0.97**2], noise)
     return angles * size / angles.std()
+
+
+def echoing(seconds, sign, seed, size=0.012):
+    """Each move of the wheel is made again, or taken back, 0.8 s later."""
+    moves = np.random.default_rng(seed).normal(0, size, 10 * seconds)
+    return lfilter([1], [1, -0.97], lfilter([1], [1, *[0] * 7, -0.8 * sign], moves))
 
 
 def driven(angles, speed=15.0, start=1000.0, ratio=15.0):

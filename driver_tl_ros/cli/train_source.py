@@ -31,7 +31,7 @@ def train_source(
     from driver_tl_ros.offline.sources import write_source
     from driver_tl_ros.parameters.loading import load
     from driver_tl_ros.report.tables import Cell, Table
-    from driver_tl_ros.steering.storage import profile
+    from driver_tl_ros.steering import profile
 
     parameters = load(params_file, overrides)
     given = [*(bags or ()), *(profile.find(name).file.path for name in profiles or ())]

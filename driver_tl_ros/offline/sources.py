@@ -7,17 +7,19 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from threadpoolctl import threadpool_limits
-
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.offline import destinations
 from driver_tl_ros.offline.fleet import Fleet, split
-from driver_tl_ros.offline.states import read_driver_rows
+from driver_tl_ros.offline.states import bag_states
 from driver_tl_ros.parameters import Parameters
 from driver_tl_ros.recordings.finding import distinct_names, recordings_in
-from driver_tl_ros.steering.data.rows import Rows, joined
-from driver_tl_ros.steering.iwgpr import source
-from driver_tl_ros.steering.storage import profile, source_file
+from driver_tl_ros.recordings.reading import Recording
+from driver_tl_ros.road import roads as roads_file
+from driver_tl_ros.road.roads import Roads
+from driver_tl_ros.road.tracker import RoadTracker
+from driver_tl_ros.steering import profile, source
+from driver_tl_ros.steering.drive import observe
+from driver_tl_ros.steering.rows import Rows, joined
 
 
 class SourceRecording(NamedTuple):
@@ -31,6 +33,13 @@ class SourceRecording(NamedTuple):
     warnings: tuple[str, ...] = ()  # on the parts that were
 
 
+class _DriverRows(NamedTuple):
+    rows: Rows
+    lane_changes: int
+    simulated: bool
+    warnings: tuple[str, ...] = ()  # on what was left out
+
+
 def write_source(
     drivers: Sequence[Path], out: Path, parameters: Parameters, fleet: Fleet
 ) -> list[SourceRecording]:
@@ -40,14 +49,15 @@ def write_source(
             f"a source model takes up to {source.MAX_DRIVERS} drivers, not {len(drivers)}: "
             "name one folder of bags for each"
         )
-    destinations.check_file(out, destinations.stored(source_file.FORMAT))
+    destinations.check_file(out, destinations.stored(source.FORMAT))
     names = distinct_names([path.parent if path.name == profile.FILE else path for path in drivers])
     tasks = [
         (name, bag)
         for name, path in zip(names, drivers, strict=True)
         for bag in recordings_in(path)
     ]
-    read = partial(read_driver_rows, parameters=parameters, drivers=len(drivers))
+    roads = roads_file.read(Path(parameters.roads)) if parameters.roads else None
+    read = partial(_read, parameters=parameters, roads=roads, drivers=len(drivers))
     outcomes = fleet.attempt(read, [fleet.locate(bag) for _, bag in tasks], "Reading")
     usable, failures = split(outcomes)
     if not usable:
@@ -63,6 +73,23 @@ def write_source(
             parts.setdefault(name, []).append(outcome.rows)
             recordings.append(SourceRecording(name, bag, *counts, warnings=outcome.warnings))
     rows = {name: joined(each).distinct() for name, each in parts.items()}
-    with threadpool_limits(1):  # the same model, byte for byte, from a command and a notebook
-        source_file.save(source.train(rows, all(each.simulated for each in usable)), out)
+    source.save(source.train(rows, all(each.simulated for each in usable)), out)
     return recordings
+
+
+def _read(path: Path, parameters: Parameters, roads: Roads | None, drivers: int) -> _DriverRows:
+    """From a recording or a profile, cut down to what one of `drivers` drivers may keep.
+
+    A recording is given the other passes in `roads`: the tracker leaves out its own.
+    """
+    if path.suffix == ".npz":
+        buffer = profile.read(path)
+        return _DriverRows(source.sample(buffer.rows, drivers), len(buffer.manoeuvres), False)
+    recording = Recording(path, parameters)
+    notes: list[str] = []
+    rows = observe(bag_states(recording, parameters, notes), parameters, RoadTracker(roads)).rows()
+    if not len(rows):
+        cause = "holds no two seconds in which the driver steers on the move"
+        raise UserError("; ".join([f"{path} {cause}", *notes]))
+    lane_changes = len(set(rows.group[rows.manoeuvre]))
+    return _DriverRows(source.sample(rows, drivers), lane_changes, recording.simulated, (*notes,))

@@ -1,11 +1,9 @@
-"""A recording as states, and as the rows that a source model is made of."""
+"""A recording as states, or the reason why it gives none that can be believed."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from pathlib import Path
-from typing import NamedTuple
 
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.parameters import Parameters
@@ -14,18 +12,6 @@ from driver_tl_ros.samples import State
 from driver_tl_ros.signals.alignment.aligner import Aligner
 from driver_tl_ros.signals.checks.check import SignalCheck
 from driver_tl_ros.signals.checks.tally import Tally
-from driver_tl_ros.steering.data.collecting import collect
-from driver_tl_ros.steering.data.rows import Rows
-from driver_tl_ros.steering.iwgpr.source import sample
-from driver_tl_ros.steering.lane_changes.detector import LaneChangeDetector
-from driver_tl_ros.steering.storage import profile
-
-
-class DriverRows(NamedTuple):
-    rows: Rows
-    lane_changes: int
-    simulated: bool
-    warnings: tuple[str, ...] = ()  # on what was left out
 
 
 def bag_states(
@@ -65,18 +51,3 @@ def silent(recording: Recording, clock_fault: str) -> UserError:
     return UserError(
         "; ".join(filter(None, [f"{recording.path}: {cause}", recording.converter.problems()]))
     )
-
-
-def read_driver_rows(path: Path, parameters: Parameters, drivers: int) -> DriverRows:
-    """From a bag or a driver's profile, cut down to what one of `drivers` drivers may keep."""
-    if path.suffix == ".npz":
-        buffer = profile.read(path)
-        return DriverRows(sample(buffer.rows, drivers), len(buffer.manoeuvres), False)
-    recording, detector = Recording(path, parameters), LaneChangeDetector()
-    notes: list[str] = []
-    rows = collect(bag_states(recording, parameters, notes), detector.update, parameters)
-    if not len(rows):
-        cause = "holds no two seconds in which the driver steers on the move"
-        raise UserError("; ".join([f"{path} {cause}", *notes]))
-    lane_changes = len(set(rows.group[rows.manoeuvre]))
-    return DriverRows(sample(rows, drivers), lane_changes, recording.simulated, tuple(notes))

@@ -3,15 +3,31 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
+from typing import cast
 
 from driver_tl_ros.learning.learner import RETRY, LearnerStatus
 from driver_tl_ros.learning.workers import Worker, within
 from driver_tl_ros.parameters import Parameters
-from driver_tl_ros.steering.iwgpr.source import SourceModel
-from driver_tl_ros.steering.learner import SteeringLearner
-from driver_tl_ros.steering.storage import source_file
-from driver_tl_ros.steering.storage.profile import UNNAMED, Profile
+from driver_tl_ros.steering.adaptation import AdaptiveIWGPR
+from driver_tl_ros.steering.iwgpr.paper import PublishedIWGPR
+from driver_tl_ros.steering.learner import SteeringLearner, StoredDrives
+from driver_tl_ros.steering.method import Method
+from driver_tl_ros.steering.observer import Batch
+from driver_tl_ros.steering.profile import UNNAMED, Profile
+from driver_tl_ros.steering.source import SourceModel, load
+
+# By the parameter `learning.method`.
+METHODS: dict[str, Callable[[SourceModel], Method]] = {
+    "default": AdaptiveIWGPR.of,
+    "paper": PublishedIWGPR.of,
+}
+
+IN_SOURCE = (
+    "the source model was made from this same recording, so these errors are too low: "
+    "`driver-tl evaluate` leaves each driver out of their own source"
+)
 
 
 class Drivers:
@@ -24,8 +40,9 @@ class Drivers:
         in_car: bool,
         source: SourceModel | None = None,
     ) -> None:
-        self.source = source or source_file.load(parameters.source)
-        self._settings = parameters.learning
+        self.source = source or load(parameters.source)
+        self._method = METHODS[parameters.learning.method](self.source)
+        self._source_drives = StoredDrives(self.source.rows)
         self._worker, self._in_car = worker, in_car
         self._name = parameters.driver
         self._forgotten = ""  # who, if the present driver's profile was deleted during this run
@@ -34,8 +51,8 @@ class Drivers:
         self.learner = self._open(self._name)
 
     @property
-    def notes(self) -> tuple[str, ...]:
-        return self.status().notes
+    def profile(self) -> Profile | None:
+        return cast("Profile | None", self.learner.store)
 
     def status(self) -> LearnerStatus:
         status = self.learner.status()
@@ -45,6 +62,7 @@ class Drivers:
             "again, or the next start"
         )
         notes = (*status.notes, note) if self._forgotten else status.notes
+        notes += (IN_SOURCE,) if self._source_drives.left_out else ()
         return replace(status, problems=(*status.problems, *earlier), notes=notes)
 
     def switch(self, name: str) -> bool:
@@ -59,12 +77,15 @@ class Drivers:
         self._name, self.learner, self._forgotten = name, following, ""
         return True
 
-    def step(self, now: float) -> None:
-        profile, paused = self.learner.profile, self.learner.paused
+    def learn(self, batch: Batch) -> None:
+        self._source_drives.compare(batch.outcomes.rows)
+        profile, paused, now = self.profile, self.learner.paused, batch.time
         if profile and profile.forgotten:
             self._worker.cancel()
-            self.learner = SteeringLearner(self._settings, self.source, self._worker, None)
+            self.learner = SteeringLearner(self._method, self._worker, None)
             self.learner.paused, self._forgotten = paused, profile.name
+        else:
+            self.learner.learn(batch)
         self.learner.step(now)
         if self._unsaved and not within(now, self._retried_at, RETRY):
             self._retried_at = now
@@ -80,4 +101,4 @@ class Drivers:
 
     def _open(self, name: str) -> SteeringLearner:
         profile = Profile(name or UNNAMED) if name or self._in_car else None
-        return SteeringLearner(self._settings, self.source, self._worker, profile)
+        return SteeringLearner(self._method, self._worker, profile)

@@ -11,19 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from driver_tl_ros.samples import PERIOD, Array
-from driver_tl_ros.steering.data import road_features
-from driver_tl_ros.steering.data.features import (
-    ANGLE,
-    COLUMN,
-    REFERENCE_RANGE,
-    ROAD,
-    SPEED,
-    angle_column,
-)
-from driver_tl_ros.steering.data.horizons import HORIZONS, NEAR
-from driver_tl_ros.steering.data.outcomes import KEY_PER_TICK
-from driver_tl_ros.steering.data.rows import Rows
-from driver_tl_ros.steering.iwgpr.source import SourceModel
+from driver_tl_ros.steering.features import ANGLE, COLUMN, ROAD, SPEED, Road, Vehicle, angle_column
+from driver_tl_ros.steering.horizons import HORIZONS, NEAR
+from driver_tl_ros.steering.observer import KEY_PER_TICK
+from driver_tl_ros.steering.rows import Rows
+from driver_tl_ros.steering.source import SourceModel
 
 MIN_ROWS = 3  # of one lane change; a source model of many drivers keeps fewer
 MIN_CLOSING = 1.0  # m/s, for the vehicle ahead to count as slower
@@ -59,7 +51,8 @@ def habits(rows: Rows) -> Habits:
 
 
 def source_habits(source: SourceModel) -> dict[str, Habits]:
-    return {name: habits(source.rows[source.driver == n]) for n, name in enumerate(source.drivers)}
+    rows = source.rows
+    return {name: habits(rows[rows.drive == n]) for n, name in enumerate(source.drivers)}
 
 
 def _lane_change(rows: Rows) -> tuple[float, float, float, float]:
@@ -73,7 +66,7 @@ def _lane_change(rows: Rows) -> tuple[float, float, float, float]:
 
     first = rows.x[ticks.argmin()]
     distance, closing = first[COLUMN["reference_x"]], first[COLUMN["reference_closing"]]
-    distance = distance if distance < REFERENCE_RANGE else np.nan
+    distance = distance if distance < Vehicle.RANGE else np.nan
     time_to_collision = distance / closing if closing > MIN_CLOSING else np.nan
     return duration, np.degrees(np.nanmax(rates)), distance / first[SPEED], time_to_collision
 
@@ -96,6 +89,6 @@ def _bend_lead(rows: Rows) -> float | None:
 @cache
 def _road_changes() -> Array:
     """(road features, LEADS): the weights that give their change over the second round a lead."""
-    times, edges = road_features.TIMES, [LEADS - 0.5, LEADS + 0.5]
+    times, edges = Road.TIMES, [LEADS - 0.5, LEADS + 0.5]
     before, after = np.stack([np.interp(edges, times, unit) for unit in np.eye(len(times))], 1)
     return np.asarray(after - before)

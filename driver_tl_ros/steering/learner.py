@@ -1,163 +1,213 @@
-"""One driver's model: it starts as the source model, and learns from what the driver does."""
+"""One driver's learner: it feeds a method, keeps the buffer, and has the worker refit and save."""
 
 from __future__ import annotations
 
-import math
 from collections import deque
-from typing import NamedTuple
+from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
-from driver_tl_ros.learning.learner import BackgroundLearner
+from driver_tl_ros.learning.learner import BackgroundLearner, LearnerStatus, Store
 from driver_tl_ros.learning.workers import Worker
-from driver_tl_ros.parameters.learning import Learning
-from driver_tl_ros.steering.data.buffer import Buffer
-from driver_tl_ros.steering.data.outcomes import Outcomes
-from driver_tl_ros.steering.data.rows import NO_ROWS, Rows, joined
-from driver_tl_ros.steering.iwgpr.forecast import SteeringMethod
-from driver_tl_ros.steering.iwgpr.paper import PublishedIWGPR
-from driver_tl_ros.steering.iwgpr.recursive import RecursiveIWGPR
-from driver_tl_ros.steering.iwgpr.source import SourceModel
-from driver_tl_ros.steering.refit import Refit, RefitJob
-from driver_tl_ros.steering.results import RefitSummary
-from driver_tl_ros.steering.storage.driver_record import DriverRecord, StoredFit
-from driver_tl_ros.steering.storage.profile import Profile
+from driver_tl_ros.samples import RATE, Array
+from driver_tl_ros.steering.features import MIN_SPEED, SPEED
+from driver_tl_ros.steering.method import Forecast, Method, Refit, RefitSummary
+from driver_tl_ros.steering.observer import STRETCH, Batch, stretches
+from driver_tl_ros.steering.rows import NO_ROWS, Buffer, Rows, joined
 
-# These are set by hand, not tuned. Each of the first lane changes is reason enough for a
-# refit. Later, one changes too little.
-EAGER_MANOEUVRES = 10
-# Otherwise rows enter the buffer, and are saved, once they would make it grow by half, within these
+REFIT_DELAY = 2.0  # s of data time before a refit takes effect, so that live and offline agree
+EAGER_MANOEUVRES = 10  # each of a drive's first lane changes starts a refit
+# Otherwise rows enter the buffer, and are saved, once they would double this drive's, within these
 # numbers. A refit waits for as much growth, up to REFIT_ROWS.
 GROWTH = (50, 500)
-REFIT_ROWS = 1500
-MAX_PENDING = 600  # batches, of about a second each, that wait for the signals to be believed
-VERSIONS = 8  # of the method that are kept, to reach back to the rows now being labelled
+REFIT_ROWS = 3000
+MAX_PENDING = 600  # batches that wait for the signals to be believed
+VERSIONS = 8  # of the method that wait for the same
+TELLING_ROWS = 20  # with a moving wheel, which show whether a stored drive is this recording
+
+SAME_RECORDING = (
+    "{} samples of the driver's profile came from this same recording, and were left out so that "
+    "it does not see its own future"
+)
 
 
-class _Version(NamedTuple):
-    time: float  # of the last angle that it has learnt from
-    method: SteeringMethod
+class StoredDrives:
+    """Stored rows as this drive may use them: without those of the same recording.
+
+    A drive that has rows at the stamps where this one starts may be the same recording, or another
+    whose clock also starts at zero. It is held back until the first labelled rows tell which.
+    """
+
+    def __init__(self, rows: Rows) -> None:
+        self._rows, self._keys = rows, set(rows.key.tolist())
+        self._same = self._suspect = NO_ROWS.drive
+        self._compared = 0
+
+    @property
+    def usable(self) -> Rows:
+        return self._rows[~np.isin(self._rows.drive, [*self._same, *self._suspect])]
+
+    @property
+    def left_out(self) -> int:
+        return int(np.isin(self._rows.drive, self._same).sum()) if len(self._same) else 0
+
+    def start(self, time: float) -> None:
+        soon = stretches(round(time * RATE) + STRETCH * np.arange(3, dtype=np.int64))
+        self._suspect = np.unique(self._rows.drive[np.isin(self._rows.group, soon)])
+
+    def compare(self, rows: Rows) -> bool:
+        """Returns whether `usable` has changed."""
+        if not len(self._suspect) and self._keys.isdisjoint(rows.key.tolist()):
+            return False
+        # A key holds the stamp and two angles, which a still wheel or a coarse sensor can repeat.
+        telling = rows[(rows.x[:, SPEED] > MIN_SPEED) & ((np.abs(np.diff(rows.y)) > 0).sum(1) > 2)]
+        before = {*self._same, *self._suspect}
+        _, theirs, ours = np.intersect1d(self._rows.key, telling.key, return_indices=True)
+        same = self._rows.drive[theirs[_proportional(self._rows.y[theirs], telling.y[ours])]]
+        self._same = np.union1d(self._same, same)
+        self._compared += len(telling)
+        if self._compared >= TELLING_ROWS:
+            self._suspect = NO_ROWS.drive
+        return before != {*self._same, *self._suspect}
 
 
-class SteeringLearner(BackgroundLearner[DriverRecord, Refit]):
+def _proportional(first: Array, second: Array) -> Array:
+    """(n,) for labels, which differ in scale where the car's response was estimated otherwise."""
+    known = ~np.isnan(first + second)
+    first, second = np.where(known, first, 0), np.where(known, second, 0)
+    sizes = np.linalg.norm(first, axis=1) * np.linalg.norm(second, axis=1)
+    return np.asarray((first * second).sum(axis=1) > 0.9999 * sizes)
+
+
+class SteeringLearner(BackgroundLearner[Buffer, Refit]):
     """Rows are pending until the signals are believed, then waiting, then in the buffer, `state`.
 
     The method cannot wait, as steering may stay unconfirmed for a whole drive. It learns at once,
-    but only a believed version of it is stored, and a rejection goes back to that.
+    and a rejection takes it back to what it was when the signals were last believed.
     """
 
     def __init__(
-        self, settings: Learning, source: SourceModel, worker: Worker, profile: Profile | None
+        self,
+        method: Method,
+        worker: Worker,
+        store: Store[Buffer] | None,
+        initial: Buffer | None = None,
     ) -> None:
-        super().__init__(worker, DriverRecord(), profile)
-        self.profile = profile
-        self._settings, self._source = settings, source
+        super().__init__(worker, initial or Buffer(), store)
+        self._unlearnt = method
         self.restart()
 
     def restart(self) -> None:
         self.last_refit: RefitSummary | None = None
-        self._fitted_keys = NO_ROWS.key  # of the rows that the model in use has seen
-        self._due = len(self.state.rows) > 0
-        self.method = self._believed = self._restored()
-        self._versions = deque([_Version(-math.inf, self.method)], maxlen=VERSIONS)
-        self._next_believed: _Version | None = None
+        self.method = self._believed = self._unlearnt
+        self._versions: deque[tuple[float, Method]] = deque(maxlen=VERSIONS)
+        self._earlier, self._started = StoredDrives(self.state.rows), False
+        self._drive = Buffer()  # this drive's part of `state`
+        self._number: int | None = None  # its rows' `drive`
         self._pending: deque[tuple[float, Rows]] = deque(maxlen=MAX_PENDING)
         self._waiting: list[Rows] = []
-        self._waiting_rows = self._rows_since_refit = 0
-        self._known_keys = set(self.state.rows.key.tolist())  # in the buffer, or waiting
-        self._eager = False  # a lane change is waiting that deserves a refit of its own
+        self._known_keys: set[int] = set()  # of this drive's rows, in the buffer or waiting
+        self._rows_since_refit = 0
+        self._refit_due = self._eager = False
 
-    def learn(self, outcomes: Outcomes) -> None:
+    def predict(self, time: float, x: Array) -> Forecast:
+        """`time` is that of the first row."""
+        self._start(time)
+        return self.method.predict(x)
+
+    def learn(self, batch: Batch) -> None:
+        self._start(batch.time)
+        self._believe(batch.believed_until)
+        if batch.interrupted:
+            self._drop_pending()
+        outcomes = batch.outcomes
+        if self._earlier.compare(outcomes.rows):
+            self._use_earlier()
         rows = outcomes.ordinary()
+        # A bag that loops brings the same moments again.
         if len(rows) and self._known_keys.isdisjoint(rows.key.tolist()):
-            self._pending.append((outcomes.end, rows))
-            earlier = [each for each in self._versions if each.time < outcomes.time[0]]
-            predicting = (earlier[-1] if earlier else self._versions[0]).method
-            self.method = self.method.learnt(outcomes.rows[outcomes.learnable], predicting)
-            self._versions.append(_Version(outcomes.end, self.method))
-            self._next_believed = self._next_believed or self._versions[-1]
+            self._pending.append((batch.time, rows))
+            self.method = self.method.update(outcomes.rows[outcomes.learnable])
+            self._versions.append((batch.time, self.method))
+        for rows in batch.manoeuvres:
+            held = _manoeuvre_keys([*self._waiting, *(each for _, each in self._pending)])
+            if not np.isin([*self._drive.manoeuvres, *held], rows.key).any():
+                self._pending.append((batch.time, rows))
 
-    def learn_manoeuvre(self, outcomes: Outcomes) -> None:
-        held = _manoeuvre_keys([*self._waiting, *(rows for _, rows in self._pending)])
-        if not np.isin([*self.state.manoeuvres, *held], outcomes.rows.key).any():
-            self._pending.append((outcomes.end, outcomes.rows.as_manoeuvre()))
-
-    def believe(self, until: float) -> None:
-        """The signals were right up to this time."""
-        if self._next_believed and self._next_believed.time <= until:
-            believed = [each for each in self._versions if each.time <= until]
-            self._believed = (believed[-1] if believed else self._next_believed).method
-            self._next_believed = next((each for each in self._versions if each.time > until), None)
-        while self._pending and self._pending[0][0] <= until:
-            _, rows = self._pending.popleft()
-            self._waiting.append(rows)
-            self._waiting_rows += len(rows)
-            self._known_keys.update(rows.key.tolist())
-            if rows.manoeuvre.any():
-                self._eager = len(self.state.manoeuvres) < EAGER_MANOEUVRES
-
-    def drop_pending(self) -> None:
-        """Undo all that was learnt since the signals were last believed."""
-        self._pending.clear()
-        if self._next_believed:
-            self.method = self._believed = self._latest_believed()
-        self._versions = deque([_Version(-math.inf, self.method)], maxlen=VERSIONS)
-        self._next_believed = None
+    def status(self) -> LearnerStatus:
+        status, left_out = super().status(), self._earlier.left_out
+        notes = (SAME_RECORDING.format(left_out),) if left_out else ()
+        return replace(status, notes=(*status.notes, *notes))
 
     @property
     def may_fit(self) -> bool:
-        """Even while paused, the model catches up with a profile made on another source."""
-        return self._due or not self.paused
+        """Even while paused, a method may have to be fitted to the earlier drives."""
+        return self._refit_due or not self.paused
 
-    def next_fit(self) -> RefitJob | None:
-        half = max(len(self.state.rows) // 2, GROWTH[0])
-        if not self.paused and (self._eager or self._waiting_rows >= min(half, GROWTH[1])):
-            self._rows_since_refit += self._waiting_rows
-            self._due |= self._eager or self._rows_since_refit >= min(half, REFIT_ROWS)
+    def next_fit(self) -> Callable[[], Refit] | None:
+        enough, waiting = max(len(self._drive.rows), GROWTH[0]), sum(map(len, self._waiting))
+        if not self.paused and (self._eager or waiting >= min(enough, GROWTH[1])):
+            self._rows_since_refit += waiting
+            self._refit_due |= self._eager or self._rows_since_refit >= min(enough, REFIT_ROWS)
             self._admit()
-        if not self._due:
-            return None
-        job = RefitJob(self._source, self.state.rows, self.method.model, self._fitted_keys)
-        self._due = job.is_possible()
-        return job if self._due else None
+        job = self.method.refit(self._drive.rows) if self._refit_due else None
+        self._refit_due = job is not None
+        return job
 
     def adopt(self, result: Refit) -> bool:
-        self.last_refit, self._due, self._rows_since_refit = result.summary, False, 0
+        self.last_refit, self._refit_due, self._rows_since_refit = result.summary, False, 0
         if result.model is not None:
-            self.method, self._fitted_keys = self.method.refitted(result.model), result.keys
+            self._change(lambda method: method.adopted(result.model))
         return result.model is not None
 
     def close(self) -> str:
         self._admit()
-        self.drop_pending()
+        self._drop_pending()
         return super().close()
 
-    def _restored(self) -> SteeringMethod:
-        source, record = self._source, self.state
-        if self._settings.method == "paper":
-            return PublishedIWGPR(source.published, source.published)
-        if record.fit and (method := record.fit.restored(source.model)):
-            self._fitted_keys, self._due = record.fit.fitted_keys, False
-            return method
-        method = RecursiveIWGPR.of(source.model, source.model)
-        return method.conditioned(record.rows) if len(record.rows) else method
+    def _start(self, time: float) -> None:
+        if not self._started and len(self.state.rows):
+            self._earlier.start(time)
+            self._use_earlier()
+        self._started = True
 
-    def _latest_believed(self) -> SteeringMethod:
-        """With the newest refit, which rests on believed rows alone."""
-        model = self.method.model
-        return self._believed if self._believed.model is model else self._believed.refitted(model)
+    def _use_earlier(self) -> None:
+        rows, self._refit_due = self._earlier.usable, True
+        self._change(lambda method: method.with_earlier(rows))
+
+    def _change(self, change: Callable[[Method], Method]) -> None:
+        """Make a change that rests on believed rows alone, so that no rejection undoes it."""
+        unchanged, self.method = self.method, change(self.method)
+        self._believed = self.method if self._believed is unchanged else change(self._believed)
+        self._versions.clear()
+
+    def _believe(self, until: float) -> None:
+        while self._versions and self._versions[0][0] <= until:
+            self._believed = self._versions.popleft()[1]
+        while self._pending and self._pending[0][0] <= until:
+            _, rows = self._pending.popleft()
+            self._waiting.append(rows)
+            self._known_keys.update(rows.key.tolist())
+            self._eager |= rows.manoeuvre[0] and len(self._drive.manoeuvres) < EAGER_MANOEUVRES
+
+    def _drop_pending(self) -> None:
+        self._pending.clear()
+        self._versions.clear()
+        self.method = self._believed
 
     def _admit(self) -> None:
-        """Move the waiting rows into the buffer, and have the believed method stored with them."""
+        """Move the waiting rows into the buffer."""
         if self._waiting:
-            method = self._believed = self._latest_believed()
-            fit = None
-            if isinstance(method, RecursiveIWGPR):
-                fit = StoredFit.of(method, self._fitted_keys)
+            rows = joined(self._waiting)
+            self._number = int(rows.key[0]) if self._number is None else self._number
             keys = np.array(_manoeuvre_keys(self._waiting), np.int64)
-            self.keep(self.state.extended(Buffer(joined(self._waiting), keys), fit))
-            self._known_keys = set(self.state.rows.key.tolist())
-        self._waiting, self._waiting_rows, self._eager = [], 0, False
+            new = Buffer(rows.of_drive(self._number), keys)
+            self._drive, merged = self._drive.merged(new), self.state.merged(new)
+            self._known_keys = set(self._drive.rows.key.tolist())
+            if not np.array_equal(merged.rows.group, self.state.rows.group):
+                self.keep(merged)
+        self._waiting, self._eager = [], False
 
 
 def _manoeuvre_keys(batches: list[Rows]) -> list[int]:

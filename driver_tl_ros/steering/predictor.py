@@ -2,41 +2,42 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable, Mapping
 
+import numpy as np
+
 from driver_tl_ros.errors import UserError
-from driver_tl_ros.learning.predictor import OnlinePredictor
+from driver_tl_ros.learning.learner import OnlinePredictor
 from driver_tl_ros.learning.workers import InlineWorker, Worker
 from driver_tl_ros.parameters import Parameters
 from driver_tl_ros.road.saving import open_tracker
 from driver_tl_ros.road.tracker import RoadTracker
-from driver_tl_ros.samples import LaneChange, Sample, State
+from driver_tl_ros.samples import RATE, LaneChange, Sample, State
 from driver_tl_ros.signals.alignment.aligner import Aligner
 from driver_tl_ros.signals.checks.check import SignalCheck
-from driver_tl_ros.steering.data.observer import DriverObserver
-from driver_tl_ros.steering.data.outcomes import BATCH, Labeller, Tick
 from driver_tl_ros.steering.drivers import Drivers
-from driver_tl_ros.steering.iwgpr.source import SourceModel
-from driver_tl_ros.steering.learner import SteeringLearner
-from driver_tl_ros.steering.outlook import Outlook
-from driver_tl_ros.steering.publishing import (
-    DueAngles,
-    DueTick,
-    RecentPredictions,
-    predict_angles,
-    predictions,
-)
-from driver_tl_ros.steering.reach import furthest
+from driver_tl_ros.steering.horizons import HORIZONS, STEPS
+from driver_tl_ros.steering.learner import REFIT_DELAY, SteeringLearner
+from driver_tl_ros.steering.observer import Batch, DriverObserver, Tick
+from driver_tl_ros.steering.path_and_intent import PathAndIntent
+from driver_tl_ros.steering.publishing import Angles, wheel_limits
 from driver_tl_ros.steering.results import (
+    RecentError,
     SteeringEvent,
     SteeringPrediction,
     SteeringStatus,
     WithheldTick,
 )
+from driver_tl_ros.steering.scoring import accuracy, outcomes
+from driver_tl_ros.steering.source import SourceModel
 
-REFIT_DELAY = 2.0  # s of data time before a refit takes effect, so that live and offline agree
+RECENT_TICKS = 30 * RATE  # that the status scores
 
 Publish = Callable[[SteeringPrediction], None]
+
+_HORIZONS = np.array(HORIZONS)
+_HORIZONS.flags.writeable = False  # every prediction shares it
 
 
 class SteeringPredictor(OnlinePredictor[SteeringPrediction, SteeringStatus]):
@@ -56,7 +57,7 @@ class SteeringPredictor(OnlinePredictor[SteeringPrediction, SteeringStatus]):
         self,
         parameters: Parameters | None = None,
         *,
-        on_event: Callable[[SteeringEvent], None] = lambda _: None,
+        on_event: Callable[[SteeringEvent], None] | None = None,
         on_next_angle: Callable[[float, float], None] | None = None,
         worker: Worker | None = None,
         in_car: bool = False,
@@ -68,17 +69,14 @@ class SteeringPredictor(OnlinePredictor[SteeringPrediction, SteeringStatus]):
         self._parameters = parameters = parameters or Parameters()
         self._worker = worker or InlineWorker(REFIT_DELAY)
         self._drivers = Drivers(parameters, self._worker, in_car, source)
-        self._source = self._drivers.source
-        self._on_event, self._on_next_angle = on_event, on_next_angle
-        self.outlook = Outlook(self.learner.profile, detector)
+        self._on_event, self._on_next_angle, self._batched = on_event, on_next_angle, batched
         self.aligner = Aligner(parameters.automation)
-        roads = roads or open_tracker(parameters.roads, in_car)
-        self._observer, self._unit = DriverObserver(parameters, roads), ""
+        self._observer = DriverObserver(parameters, roads or open_tracker(parameters.roads, in_car))
+        self.path_and_intent = PathAndIntent(self._drivers.profile, detector)
         self._topics: Mapping[str, str] = {}
-        self._batch = BATCH if batched else 1
-        self._due: list[DueTick] = []
-        self._in_force = self.learner.method, 0  # when those ticks came, with the refits adopted
-        self._recent = RecentPredictions()
+        self._unit = ""
+        self._due: list[Tick] = []  # observed, and not yet predicted
+        self._recent: deque[SteeringPrediction] = deque(maxlen=RECENT_TICKS)
         self._withheld_ticks = 0
         self._last_withheld: WithheldTick | None = None
         self._last_prediction: SteeringPrediction | None = None
@@ -86,7 +84,7 @@ class SteeringPredictor(OnlinePredictor[SteeringPrediction, SteeringStatus]):
 
     @property
     def learner(self) -> SteeringLearner:
-        """The present driver's rows and model, for experiments that freeze and score them."""
+        """The present driver's."""
         return self._drivers.learner
 
     def describe_inputs(self, topics: Mapping[str, str], steering_unit: str) -> None:
@@ -102,34 +100,33 @@ class SteeringPredictor(OnlinePredictor[SteeringPrediction, SteeringStatus]):
 
     def advance(self, state: State, publish: Publish | None = None) -> list[SteeringPrediction]:
         """As `update`, for a state that is already on the 10 Hz grid."""
-        observer, learner = self._observer, self.learner
-        after_rejection = observer.check.verdict.rejected
-        # To the learner, steering during a pause is somebody else's.
-        tick = observer.observe(state._replace(automated=True) if learner.paused else state)
-        verdict, made = observer.check.verdict, []
-        learner.believe(verdict.believed_until)
-        if observer.interrupted:
-            made += self.flush(publish)
-            learner.drop_pending()
-            self.outlook.intent.drop_after(verdict.believed_until)
-            self._recent.drop_after(verdict.believed_until)
-        if tick is None:
-            self._withheld_ticks += 1
-            self._last_withheld = WithheldTick(state.time, verdict)
-            self._on_event(self._last_withheld)
+        paused = self.learner.paused
+        tick = self._observer.observe(state, paused)  # the check, the road ahead and the features
+        made = [] if tick and tick.state.continuous else self.flush(publish)
+        lane_change = None
+        if tick:
+            self._due.append(tick)
+            steering = None if self._batched else self._predict_steering()
+            own = not (state.automated or paused)
+            lane_change = self.path_and_intent.observe(tick.state, tick.road, tick.response, own)
+            if steering:
+                made += self._publish(*steering, publish)
         else:
-            made += self._predict(tick, state, state.continuous and not after_rejection, publish)
-        self._drivers.step(state.time)
-        if self.learner is not learner:  # the driver was forgotten
-            self.outlook.change_driver(None, verdict.believed_until)
+            self._withheld_ticks += 1
+            self._last_withheld = WithheldTick(state.time, self._observer.check.verdict, state)
+        if self._on_event and (event := lane_change if tick else self._last_withheld):
+            self._on_event(event)
+        if batch := self._observer.batch(lane_change):
+            made += self.flush(publish)
+            self._learn(batch)
         return made
 
     def flush(self, publish: Publish | None = None) -> list[SteeringPrediction]:
         """The predictions that `batched` has held back."""
-        return self._complete(self._angles(), publish) if self._due else []
+        return self._publish(*self._predict_steering(), publish) if self._due else []
 
     def status(self) -> SteeringStatus:
-        learner = self.learner
+        learner, source, profile = self.learner, self._drivers.source, self._drivers.profile
         return SteeringStatus(
             verdict=self._observer.check.verdict,
             clock_fault=self.aligner.fault(self._topics),
@@ -137,83 +134,100 @@ class SteeringPredictor(OnlinePredictor[SteeringPrediction, SteeringStatus]):
             withheld_ticks=self._withheld_ticks,
             last_withheld=self._last_withheld,
             last_prediction=self._last_prediction,
-            recent_errors=self._recent.errors(),
-            lane_changes=self.outlook.detected,
-            driver=learner.profile.name if learner.profile else "",
+            recent_errors=self._recent_errors(),
+            lane_changes=self.path_and_intent.detected,
+            driver=profile.name if profile else "",
             samples=len(learner.state.rows),
             lane_changes_learnt=len(learner.state.manoeuvres),
             last_refit=learner.last_refit,
-            learner=self.outlook.with_problems(
+            learner=self.path_and_intent.with_problems(
                 self._observer.roads.with_problems(self._drivers.status())
             ),
-            source_drivers=self._source.drivers,
-            source_simulated=self._source.simulated,
+            source_drivers=source.drivers,
+            source_simulated=source.simulated,
         )
 
     def switch_driver(self, name: str) -> None:
         """Save this driver, and go on with another. If that raises, nothing has changed."""
         if self._drivers.switch(name):
-            self._observer.labeller, self._recent = Labeller(), RecentPredictions()
+            self._observer.restart()
+            self._recent.clear()
             believed_until = self._observer.check.verdict.believed_until
-            self.outlook.change_driver(self.learner.profile, believed_until)
+            self.path_and_intent.change_driver(self._drivers.profile, believed_until)
 
     def pause(self, paused: bool = True) -> None:
         self.learner.paused = self._observer.roads.paused = paused
 
     def reset(self) -> None:
         self.learner.reset()
-        self.outlook.reset()
-        self._observer.labeller = Labeller()
+        self.path_and_intent.reset()
+        self._observer.restart()
 
     def close(self) -> None:
-        intent = self.outlook.close(self._observer.check.verdict.believed_until)
-        problem = "; ".join(
-            filter(None, [self._drivers.close(), intent, self._observer.roads.close()])
-        )
+        batch = self._observer.last_batch()
+        self.learner.learn(batch)
+        intent = self.path_and_intent.close(batch.believed_until)
+        problems = [self._drivers.close(), intent, self._observer.roads.close()]
         self._worker.close()
-        if problem:
+        if problem := "; ".join(filter(None, problems)):
             raise UserError(problem)
 
-    def _predict(
-        self, tick: Tick, state: State, continuous: bool, publish: Publish | None
-    ) -> list[SteeringPrediction]:
-        observer, learner, made = self._observer, self.learner, []
-        verdict, response = observer.check.verdict, observer.check.response
-        if learner.method is not self._in_force[0] or not continuous:
-            made += self.flush(publish)
-            self._in_force = learner.method, learner.adopted
-        limit = furthest(response, state.speed)
-        self._due.append(DueTick(tick, state, verdict, observer.road, limit))
-        angles = self._angles() if len(self._due) >= self._batch else None
-        watched = state if continuous else state._replace(continuous=False)
-        own = not (state.automated or learner.paused)
-        lane_change = self.outlook.observe(watched, observer.road, response, own)
-        if angles:
-            made += self._complete(angles, publish)
-
-        if outcomes := observer.labeller.labelled():
-            made += self.flush(publish)
-            learner.learn(outcomes)
-            if not learner.paused:
-                self.outlook.learn(verdict.believed_until)
-        if lane_change:
-            self._on_event(lane_change)
-            if not learner.paused and (outcomes := observer.labeller.during(lane_change)):
-                learner.learn_manoeuvre(outcomes)
-        return made
-
-    def _angles(self) -> DueAngles:
-        angles = predict_angles(self._due, *self._in_force)
+    def _predict_steering(self) -> tuple[Angles, str]:
+        """For the ticks that are due, with the name of the model."""
+        due, learner = self._due, self.learner
+        forecast = learner.predict(due[0].state.time, np.array([tick.x for tick in due]))
+        angles = Angles.of(forecast, *wheel_limits(due))
         if self._on_next_angle:
-            self._on_next_angle(self._due[-1].state.time, float(angles.mean[-1, 0]))
-        return angles
+            self._on_next_angle(due[-1].state.time, float(angles.mean[-1, 0]))
+        return angles, f"adapted-{learner.adopted}" if forecast.adapted else "source"
 
-    def _complete(self, angles: DueAngles, publish: Publish | None) -> list[SteeringPrediction]:
-        made = predictions(self._due, angles, self.outlook.predict(angles.mean, angles.std))
-        self._due = []
+    def _publish(
+        self, angles: Angles, model: str, publish: Publish | None
+    ) -> list[SteeringPrediction]:
+        due, self._due = self._due, []
+        paths = self.path_and_intent.predict(angles.mean, angles.std_on_road, angles.no_road)
+        made = [
+            SteeringPrediction(
+                time=tick.state.time,
+                horizons=_HORIZONS,
+                mean=angles.mean[n],
+                std=angles.std[n],
+                model=(model,) * STEPS,
+                source_mean=angles.source[n],
+                refits=self.learner.adopted,
+                state=tick.state,
+                verdict=tick.verdict,
+                road=tick.road,
+                path=path,
+                intent=intent,
+                furthest=float(angles.furthest[n]),
+                no_road_mean=angles.no_road[n],
+            )
+            for n, (tick, (path, intent)) in enumerate(zip(due, paths, strict=True))
+        ]
         if publish:
             for prediction in made:
                 publish(prediction)
         self._last_prediction = made[-1]
         self._recent.extend(made)
         return made
+
+    def _learn(self, batch: Batch) -> None:
+        learner = self.learner
+        self._drivers.learn(batch)
+        if batch.interrupted:
+            self.path_and_intent.intent.drop_after(batch.believed_until)
+            while self._recent and self._recent[-1].time > batch.believed_until:
+                self._recent.pop()
+        elif not learner.paused:
+            self.path_and_intent.learn(batch.believed_until)
+        if self.learner is not learner:  # the driver was forgotten
+            self.path_and_intent.change_driver(None, batch.believed_until)
+
+    def _recent_errors(self) -> tuple[RecentError, ...]:
+        time, angle = np.reshape(
+            [(each.time, each.state.angle) for each in self._recent], (-1, 2)
+        ).T
+        mean = np.reshape([each.mean for each in self._recent], (-1, STEPS))
+        errors = accuracy(mean, outcomes(time, angle, HORIZONS), angle[:, None])
+        return tuple(map(RecentError, HORIZONS, errors.rms.tolist(), errors.hold_rms.tolist()))

@@ -1,96 +1,68 @@
-"""Ticks to predictions in the car's own angles, one at a time or, offline, several at once."""
+"""Forecasts in the car's own angles, within what a steering wheel can do."""
 
 from __future__ import annotations
 
 import math
-from collections import deque
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from driver_tl_ros.road.ahead import RoadAhead
-from driver_tl_ros.samples import RATE, Array, State
-from driver_tl_ros.signals.checks.verdict import Verdict
-from driver_tl_ros.steering.data.horizons import HORIZONS, TICKS
-from driver_tl_ros.steering.data.outcomes import Tick
-from driver_tl_ros.steering.iwgpr.band import Z
-from driver_tl_ros.steering.iwgpr.forecast import SteeringMethod
-from driver_tl_ros.steering.path.car_path import CarPath
-from driver_tl_ros.steering.reach import MAX_RATE, within_reach
-from driver_tl_ros.steering.results import LaneIntent, RecentError, SteeringPrediction
+from driver_tl_ros.samples import Array
+from driver_tl_ros.signals.checks.response import SteeringResponse
+from driver_tl_ros.steering.band import Z
+from driver_tl_ros.steering.horizons import HORIZONS
+from driver_tl_ros.steering.method import Forecast
+from driver_tl_ros.steering.observer import Tick
 
-RECENT_TICKS = 30 * RATE
+MAX_RATE = math.radians(800)  # rad/s: a driver's emergency swerve
+MAX_CURVATURE = 1 / 4.5  # 1/m: a small car at full lock
+MAX_LATERAL = 30.0  # m/s² that the wheel asks for: in a swerve, several times the tyres' grip
 
-_HORIZONS = np.array(HORIZONS)
-_HORIZONS.flags.writeable = False  # every prediction shares it
+_MAX_CHANGES = MAX_RATE * np.array(HORIZONS)
+_MAX_STEPS = np.diff(_MAX_CHANGES, prepend=0)
 
 
-class DueTick(NamedTuple):
-    """A tick that is still to be predicted."""
-
-    tick: Tick
-    state: State
-    verdict: Verdict
-    road: RoadAhead | None
-    furthest: float  # rad that the wheel can reach
-
-
-class DueAngles(NamedTuple):
-    """Each array is (ticks, horizons)."""
+class Angles(NamedTuple):
+    """As in Forecast. Each array is (ticks, horizons), but for the last."""
 
     mean: Array
-    source_mean: Array
+    source: Array
+    no_road: Array
     std: Array
-    furthest: list[float]  # rad, for each tick
-    model: tuple[str, ...]
-    refits: int
+    std_on_road: Array
+    furthest: Array  # (ticks,) rad that the wheel can reach
+
+    @staticmethod
+    def of(forecast: Forecast, angle: Array, scale: Array, limit: Array) -> Angles:
+        """The last three are `wheel_limits`."""
+        mean, std, source, no_road, std_on_road, _ = forecast.completed()
+        values = np.array([mean, source, no_road, std, std_on_road]) * scale[:, None]
+        means = within_reach(angle[:, None], values[:3], limit[:, None])
+        stds = np.minimum(values[3:], np.minimum(_MAX_CHANGES, limit[:, None]) / Z)
+        return Angles(means[0], means[1], means[2], stds[0], stds[1], limit)
 
 
-def predict_angles(due: Sequence[DueTick], method: SteeringMethod, refits: int) -> DueAngles:
-    forecast = method.predict(np.array([each.tick.x for each in due]))
-    columns = np.array([(each.tick.angle, each.tick.scale, each.furthest) for each in due])
-    angle, scale, limit = columns.T[:, :, None]
-    mean, source = within_reach(angle, np.array([forecast.mean, forecast.source]) * scale, limit)
-    limit = np.maximum(limit, abs(angle))
-    std = np.minimum(forecast.std * scale, np.minimum(MAX_RATE * _HORIZONS, limit) / Z)
-    return DueAngles(mean, source, std, limit[:, 0].tolist(), forecast.names(refits), refits)
+def wheel_limits(ticks: Sequence[Tick]) -> Array:
+    """(3, ticks) the angle, this car's scale, and how far the wheel can reach or already is."""
+    values = [
+        (state.angle, tick.scale, max(furthest(tick.response, state.speed), abs(state.angle)))
+        for tick in ticks
+        for state in [tick.state]
+    ]
+    return np.array(values).reshape(-1, 3).T
 
 
-def predictions(
-    due: Sequence[DueTick], angles: DueAngles, outlooks: Sequence[tuple[CarPath, LaneIntent]]
-) -> list[SteeringPrediction]:
-    rows = zip(angles.mean, angles.std, angles.source_mean, angles.furthest, strict=True)
-    names, refits = angles.model, angles.refits
-    made = []
-    for each, (mean, std, source, limit), outlook in zip(due, rows, outlooks, strict=True):
-        steering = each.state.time, _HORIZONS, mean, std, names, source, refits
-        made.append(
-            SteeringPrediction(*steering, each.state, each.verdict, each.road, *outlook, limit)
-        )
-    return made
+def furthest(response: SteeringResponse, speed: float) -> float:
+    """The largest angle that a driver steers at this speed, in radians."""
+    grip = response.per_curvature(speed) * MAX_LATERAL / (speed * speed + 1e-6)
+    return min(response.gain * MAX_CURVATURE, grip) + abs(response.offset)
 
 
-class RecentPredictions:
-    """The last half minute's, for the running error."""
-
-    def __init__(self) -> None:
-        self._kept: deque[SteeringPrediction] = deque(maxlen=RECENT_TICKS)
-        self.extend = self._kept.extend
-
-    def drop_after(self, time: float) -> None:
-        while self._kept and self._kept[-1].time > time:
-            self._kept.pop()
-
-    def errors(self) -> tuple[RecentError, ...]:
-        if not self._kept:
-            return tuple(RecentError(horizon, math.nan, math.nan) for horizon in HORIZONS)
-        time, angle = np.array([(each.time, each.state.angle) for each in self._kept]).T
-        later = np.minimum(np.arange(len(time))[:, None] + TICKS, len(time) - 1)
-        known = np.abs(time[later] - time[:, None] - _HORIZONS) < 0.01
-        mean = np.array([each.mean for each in self._kept])
-        squares = [
-            ((each - angle[later]) ** 2 * known).sum(axis=0) for each in (mean, angle[:, None])
-        ]
-        counts = np.where(known.any(axis=0), known.sum(axis=0), np.nan)
-        return tuple(map(RecentError, HORIZONS, *np.sqrt(squares / counts).tolist()))
+def within_reach(angle: Array, change: Array, limit: Array) -> Array:
+    """The angles (..., n, horizons) that follow from `angle` (n, 1) and `change`, up to `limit`."""
+    steps = change.copy()
+    steps[..., 1:] -= change[..., :-1]
+    if (np.abs(steps) > _MAX_STEPS).any():
+        change = steps.clip(-_MAX_STEPS, _MAX_STEPS).cumsum(axis=-1)
+    return np.asarray(np.maximum(np.minimum(angle + change, limit), -limit))

@@ -11,8 +11,9 @@ from driver_tl_ros.learning.learner import LearnerStatus
 from driver_tl_ros.road.ahead import RoadAhead
 from driver_tl_ros.samples import Array, LaneChange, State
 from driver_tl_ros.signals.checks.verdict import Verdict
-from driver_tl_ros.steering.data.horizons import HORIZONS
-from driver_tl_ros.steering.iwgpr.band import Z
+from driver_tl_ros.steering.band import Z
+from driver_tl_ros.steering.horizons import HORIZONS
+from driver_tl_ros.steering.method import RefitSummary
 from driver_tl_ros.steering.path.car_path import CarPath
 
 REPORTED = (0.1, 0.5, 1.0, 2.0, 3.0)  # s: in steering.csv, scores and diagnostics
@@ -35,7 +36,7 @@ class SteeringPrediction(NamedTuple):
     horizons: Array  # (horizons,) s
     mean: Array  # (horizons,)
     std: Array
-    model: tuple[str, ...]  # for each horizon, what gave the mean, as `source`, `adapted-3`, `hold`
+    model: tuple[str, ...]  # for each horizon, what gave the mean, as `source` or `adapted-3`
     source_mean: Array  # by the unadapted source model
     refits: int  # adopted so far
     state: State  # the car at `time`
@@ -44,6 +45,7 @@ class SteeringPrediction(NamedTuple):
     path: CarPath
     intent: LaneIntent
     furthest: float  # rad that the wheel can reach at this speed
+    no_road_mean: Array  # by the unadapted source model, had no road ahead been known
 
     @property
     def band(self) -> tuple[Array, Array]:
@@ -57,16 +59,10 @@ class WithheldTick(NamedTuple):
 
     time: float
     verdict: Verdict
+    state: State | None = None  # as it was measured
 
 
 SteeringEvent = LaneChange | WithheldTick
-
-
-class RefitSummary(NamedTuple):
-    error_ratio: float  # over the model then in use; NaN if it was not tested
-    effective_source_samples: float
-    overlaps_source: bool
-    closest_driver: str
 
 
 class RecentError(NamedTuple):

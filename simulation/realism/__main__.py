@@ -10,7 +10,7 @@ import numpy as np
 import typer
 
 from driver_tl_ros.errors import UserError
-from driver_tl_ros.experiments.steering import logs
+from driver_tl_ros.evaluation.datasets import logs
 from driver_tl_ros.parameters.inputs import Inputs
 from driver_tl_ros.recordings.reading import Recording
 from driver_tl_ros.samples import Navigation, Sample, Steering

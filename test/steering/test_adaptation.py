@@ -1,35 +1,24 @@
 """What is planted in a drive must show in the published error, against a twin that is paused."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
-from planted import driven, inside_band, over_hold, weaving
+from planted import driven, echoing, inside_band, over_hold, weaving
 from predicting import Core
-from scipy.signal import lfilter
 
-from driver_tl_ros.experiments.steering.drives import aligned
-from driver_tl_ros.steering.data.collecting import collect
-from driver_tl_ros.steering.data.rows import joined
-from driver_tl_ros.steering.iwgpr import inputs, recursive, transfer
-from driver_tl_ros.steering.iwgpr.recursive import RecursiveIWGPR
-from driver_tl_ros.steering.iwgpr.source import train
-from driver_tl_ros.steering.refit import RefitJob
-from driver_tl_ros.steering.storage import source_file
+from driver_tl_ros.evaluation.datasets.drives import aligned
+from driver_tl_ros.steering import adaptation, source as sources
+from driver_tl_ros.steering.adaptation import AdaptiveIWGPR
+from driver_tl_ros.steering.drive import observe, run
+from driver_tl_ros.steering.features import design, precision
+from driver_tl_ros.steering.rows import joined
 
 PAUSED = "learning.enabled:=false"
 # A habit that alternates with speed, which no one fit to all speeds can follow.
 HABITS = {4.0: -1, 6.0: 1, 9.0: -1, 15.0: 1, 23.0: -1, 33.0: -1}
 
 
-def echoing(seconds, sign, seed):
-    """Each move of the wheel is made again, or taken back, 0.8 s later."""
-    moves = np.random.default_rng(seed).normal(0, 0.012, 10 * seconds)
-    return lfilter([1], [1, -0.97], lfilter([1], [1, *[0] * 7, -0.8 * sign], moves))
-
-
 def rows_of(samples):
-    return collect(aligned(samples), lambda _: None)
+    return observe(aligned(samples)).rows()
 
 
 def next_day(name, *overrides, ratio=15.0):
@@ -43,7 +32,7 @@ def mixed_source():
         driven(echoing(80, sign, seed), speed, 1000.0 * seed)
         for seed, (speed, sign) in enumerate(HABITS.items(), 1)
     ]
-    return train({"everybody": joined(map(rows_of, drives))})
+    return sources.train({"everybody": joined(map(rows_of, drives))})
 
 
 @pytest.fixture(scope="module")
@@ -72,73 +61,57 @@ def test_a_paused_predictor_publishes_the_source_alone(habit_twins):
     assert learning.predictions[-1].model[0] == f"adapted-{learning.status.learner.adopted}"
 
 
-def test_the_importance_weights_alone_mend_a_covariate_shift(mixed_source, monkeypatch):
-    monkeypatch.setattr(RecursiveIWGPR, "learnt", lambda self, rows, earlier: self)
-    samples = driven(echoing(100, HABITS[15.0], 0))
-    learning, paused = (
-        over_hold(Core(*each, source=mixed_source).feed(samples).predictions[-400:], 0.5)
-        for each in ((), (PAUSED,))
-    )
-    assert learning < 0.85 * paused
+def test_the_importance_weights_mend_a_covariate_shift(mixed_source, target_rows):
+    early, late = target_rows[:150], target_rows[160:]
+    unweighted = mixed_source.fit.coefficients
+    refit = mixed_source.weighting(early, unweighted)()
+    errors = [
+        np.mean((design(late.x).change(c) - late.y)[:, 4] ** 2) for c in (refit.model, unweighted)
+    ]
+    assert errors[0] < 0.85 * errors[1] and refit.summary.error_ratio < 1
 
 
-def test_a_refit_is_judged_on_rows_that_had_no_part_in_it(mixed_source, target_rows):
-    def refit(rows):
-        return RefitJob(mixed_source, rows, mixed_source.model, rows.key[:0])()
+def test_an_adopted_refit_shows_in_the_prediction(mixed_source, target_rows):
+    method = AdaptiveIWGPR.of(mixed_source).update(target_rows[:20])
+    refitted = method.adopted(method.refit(target_rows[:150])().model)
+    late = target_rows[160:]
+    errors = [
+        np.mean((each.predict(late.x).mean - late.y)[:, 4] ** 2) for each in (refitted, method)
+    ]
+    assert errors[0] < 0.98 * errors[1]
 
-    honest = refit(target_rows)
-    tested = ~np.isin(target_rows.key, honest.keys)
-    assert honest.model and 0.2 < tested.mean() < 0.5
-    # The test rows change, and now do just what the model in use says.
-    in_use = RecursiveIWGPR.of(mixed_source.model, mixed_source.model)
-    says = in_use.conditioned(target_rows[~tested]).predict(target_rows.x).mean
-    refused = refit(replace(target_rows, y=np.where(tested[:, None], says, target_rows.y)))
-    assert refused.model is None and refused.summary.error_ratio > 1
-    assert refused.summary[1:] == honest.summary[1:]
+
+def test_a_refit_that_does_no_better_than_the_model_in_use_is_refused(mixed_source, target_rows):
+    perfect = sources.train({"the driver": target_rows}).fit.coefficients
+    refit = mixed_source.weighting(target_rows, perfect)()
+    assert refit.model is None and refit.summary.error_ratio > 1
 
 
 def test_the_recursion_is_the_textbook_gp_on_all_rows_at_once(target_rows, monkeypatch):
-    monkeypatch.setattr(recursive, "MEMORY", np.inf)
-    source, rows = source_file.load().model, target_rows[:60]
-    method = RecursiveIWGPR.of(source, source)
+    monkeypatch.setattr(adaptation, "MEMORY", np.inf)
+    monkeypatch.setattr(sources, "OUTLIER", np.inf)
+    method, rows = AdaptiveIWGPR.of(sources.load()), target_rows[:60]
     for start in (0, 20, 40):
-        method = method.learnt(rows[start : start + 20], method)
-    features, ahead = source.design(rows.x).features, source.design(target_rows.x[100:110])
-    ridge = np.full(len(source.gram), recursive.RIDGE)
-    residual = (rows.y - source.change(rows.x)) / inputs.UNIT
-    for trust, coefficients in zip(recursive.TRUST, method.solution.coefficients, strict=False):
-        prior = np.linalg.inv(trust * (recursive.SOURCE_ROWS * source.gram + np.diag(ridge)))
-        kernel = features @ prior @ features.T + np.diag(1 / inputs.precision(rows.x))
-        gain = ahead.features @ prior @ features.T @ np.linalg.solve(kernel, residual)
-        expected = ahead.change(source.coefficients) + gain * inputs.UNIT
-        assert ahead.change(coefficients) == pytest.approx(expected, abs=1e-7)
+        method = method.update(rows[start : start + 20])
+    known, ahead = design(rows.x), design(target_rows.x[100:110]).linear
+    prior = np.linalg.inv(method.prior)
+    kernel = known.linear @ prior @ known.linear.T + np.diag(1 / precision(rows.x))
+    residual = rows.y - known.change(method.source.fit.coefficients)
+    expected = ahead @ prior @ known.linear.T @ np.linalg.solve(kernel, residual)
+    solved = ahead @ method.corrections.coefficients[0]
+    assert solved[:, 2:] == pytest.approx(expected[:, 2:], abs=1e-7)
 
 
-def test_the_guard_holds_the_angle_while_the_gp_errs_more_than_that(monkeypatch):
-    monkeypatch.setattr(recursive, "TRUST", recursive.TRUST * 1e9)  # so the GP cannot learn
-    model = source_file.load()
-    wrong = transfer.WeightedSource(
-        model.model.basis, model.model.coefficients + 1, model.model.gram
-    )
-    core = Core(source=replace(model, model=wrong)).feed(driven(weaving(20, 3.0, 0)))
-    last = core.predictions[-1]
-    assert last.model[0] == "hold" and last.mean[0] == last.state.angle
+def test_a_run_over_an_observed_drive_gives_the_predictors_numbers(habit_twins):
+    made = run(observe(aligned(driven(weaving(120, 1.5, 0)))), AdaptiveIWGPR.of(sources.load()))
+    live = habit_twins[0].predictions
+    assert made.change == pytest.approx(np.array([p.mean - p.state.angle for p in live]), abs=1e-9)
+    assert made.std == pytest.approx(np.array([p.std for p in live]), abs=1e-9)
 
 
 def test_the_band_calibrates_on_the_driver(habit_twins):
     learning, paused = (inside_band(each.predictions[-700:], 0.5).mean() for each in habit_twins)
     assert 0.85 < learning < 0.95 and abs(paused - 0.9) > 0.07
-
-
-def test_all_that_was_learnt_is_there_after_a_restart():
-    core = Core("driver:=ann").feed(driven(weaving(120, 1.5, 0)))
-    core.predictor.close()
-    x = core.buffer.rows.x[-20:]
-    before, after = (
-        each.predictor.learner.method.predict(x) for each in (core, Core("driver:=ann"))
-    )
-    assert np.abs(after.mean - before.mean).max() < 0.03 * np.abs(before.mean).max()
-    assert after.std == pytest.approx(before.std, rel=0.03)
 
 
 def test_a_drivers_own_profile_beats_a_strangers_and_serves_another_car():
@@ -151,9 +124,11 @@ def test_a_drivers_own_profile_beats_a_strangers_and_serves_another_car():
     assert means[1] * 15 / 24 == pytest.approx(means[0], abs=2e-3)
 
 
-def test_old_rows_fade(target_rows):
-    source, rows = source_file.load().model, target_rows[:50]
-    once = RecursiveIWGPR.of(source, source).learnt(rows, RecursiveIWGPR.of(source, source))
-    twice = once.learnt(rows, once)
-    expected = once.statistics.gram * (1 + np.exp(-50 / recursive.MEMORY))
-    assert twice.statistics.gram == pytest.approx(expected, rel=1e-9, abs=1e-9)
+def test_a_habit_that_changes_within_a_drive_is_followed():
+    angles = np.concatenate([echoing(300, 1, 0), echoing(400, -1, 1)])
+    drive = observe(aligned(driven(angles)))
+    made = run(drive, AdaptiveIWGPR.of(sources.load()))
+    ours, frozen = (
+        (each - drive.change)[-600:-30, 7] for each in (made.change, made.source_change)
+    )
+    assert np.mean(ours**2) < 0.9 * np.mean(frozen**2)

@@ -2,15 +2,14 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from planted import CAR, driven, inside_band, outcomes, weaving
 from predicting import Core
 
 from driver_tl_ros import read_samples
-from driver_tl_ros.experiments.steering import logs
-from driver_tl_ros.steering.data.horizons import HORIZONS, STEPS
-from driver_tl_ros.steering.reach import furthest, within_reach
+from driver_tl_ros.evaluation.datasets import logs
+from driver_tl_ros.steering.horizons import HORIZONS, STEPS
+from driver_tl_ros.steering.publishing import furthest, within_reach
 
 LOCK, FASTEST = np.radians(520), np.radians(801)
 

@@ -2,12 +2,11 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from scipy.stats import norm
 
-from driver_tl_ros.steering.data.rows import folds_of
 from driver_tl_ros.steering.iwgpr import gp, iwms, paper, ulsif
+from driver_tl_ros.steering.rows import folds_of
 
 seeds = st.integers(0, 10**6)
 
@@ -20,6 +19,11 @@ def regression(seed, count=60):
         np.sin(x[:, :1]) + x[:, 1:2] + 0.1 * rng.normal(size=(count, 1)),
         rng.lognormal(size=count),
     )
+
+
+def fitted(x, y, weights, width, noise):
+    basis = gp.Basis(x, width)
+    return gp.posterior(basis, gp.sums(basis(x), y, weights), noise)
 
 
 def oracle(x, y, weights, width, noise, points):
@@ -35,43 +39,17 @@ def oracle(x, y, weights, width, noise, points):
 def test_the_weighted_gp_is_scikit_learns(seed, width, noise):
     x, y, weights = regression(seed)
     points = regression(seed + 1)[0]
-    mean, variance = gp.fit(gp.Basis(x, width), gp.plain(x), y, weights, noise).predict(
-        gp.plain(points)
-    )
+    mean, variance = fitted(x, y, weights, width, noise).predict(points)
     expected = oracle(x, y, weights, width, noise, points)
     assert mean[:, 0] == pytest.approx(expected[0], abs=2e-3)
     assert variance == pytest.approx(expected[1], abs=2e-4)
-
-
-@given(seeds)
-def test_the_mirrored_kernel_with_its_linear_part_is_the_textbook_gp(seed):
-    x, y, weights = regression(seed, 40)
-    points = regression(seed + 1, 10)[0]
-
-    def design(rows):
-        return gp.KernelInputs(rows, 1 + rows[:, 2:] ** 2, rows[:, :2])
-
-    def kernel(a, b):
-        near, far = (
-            np.exp(-((a[:, None] - each) ** 2).sum(axis=2) / 2) for each in (b, b * [-1, -1, 1])
-        )
-        return design(a).amplitude * (near - far) * design(b).amplitude.T + a[:, :2] @ b[:, :2].T
-
-    cross = np.linalg.solve(kernel(x, x) + np.diag(0.09 / weights), kernel(x, points))
-    mean, variance = gp.fit(gp.Basis(x, 1.0, mirrored=2), design(x), y, weights, 0.3).predict(
-        design(points)
-    )
-    assert mean == pytest.approx(cross.T @ y, abs=1e-3)
-    assert variance == pytest.approx(
-        np.diag(kernel(points, points) - kernel(points, x) @ cross), abs=1e-3
-    )
 
 
 def test_the_iwms_loss_is_the_weighted_cross_validated_density():
     x, y, ratios = regression(0)
     fold = np.arange(60) // 12
     scoring = np.concatenate([ratios[:45], np.ones(15)])
-    training = iwms.Training(gp.plain(x), y, fold, ratios[:45], np.ones(60), scoring)
+    training = iwms.Training(x, y, fold, ratios[:45])
     search = iwms.Search(training, iwms.Grid((0.7, 1.5), (0.0, 0.5, 1.0), (0.1, 0.4)), x)
     assert len(search.candidates) == 12
     for candidate, loss in zip(search.candidates, search.losses, strict=True):
@@ -121,9 +99,7 @@ def test_the_weights_recover_a_known_ratio_and_name_their_limits():
 )
 def test_equal_rows_with_conflicting_targets_stay_finite(weights):
     x, y = np.ones((50, 2)), np.arange(50.0)[:, None]
-    mean, variance = gp.fit(gp.Basis(x, 1.0), gp.plain(x), y, weights, 0.1).predict(
-        gp.plain(np.vstack([x[:1], 9 * x[:1]]))
-    )
+    mean, variance = fitted(x, y, weights, 1.0, 0.1).predict(np.vstack([x[:1], 9 * x[:1]]))
     assert mean[0, 0] == pytest.approx(
         np.average(y[:, 0], weights=weights) if weights.any() else 0, abs=0.05
     )

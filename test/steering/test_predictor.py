@@ -7,13 +7,13 @@ from predicting import Core
 
 from driver_tl_ros.learning.workers import InlineWorker
 from driver_tl_ros.samples import Automation, LaneChange, Navigation, Steering
-from driver_tl_ros.steering import learner
-from driver_tl_ros.steering.data.buffer import BUCKET_ROWS, MANOEUVRE_ROWS, Buffer
-from driver_tl_ros.steering.data.features import SPEED
-from driver_tl_ros.steering.data.rows import Rows
-from driver_tl_ros.steering.iwgpr import transfer
-from driver_tl_ros.steering.iwgpr.source import STORED_ROWS, train
-from driver_tl_ros.steering.storage import source_file
+from driver_tl_ros.steering import learner, source as source_file
+from driver_tl_ros.steering.features import SPEED
+from driver_tl_ros.steering.iwgpr import ulsif
+from driver_tl_ros.steering.method import Refit
+from driver_tl_ros.steering.observer import KEY_PER_TICK
+from driver_tl_ros.steering.rows import MANOEUVRE_ROWS, ORDINARY_ROWS, Buffer, Rows
+from driver_tl_ros.steering.source import MOST_ROWS, Weighting, train
 
 
 @pytest.fixture(scope="module")
@@ -145,7 +145,7 @@ def test_batches_give_the_same_predictions(minute):
 def test_a_failed_fit_keeps_the_model_and_is_tried_again(monkeypatch):
     core = Core()
     with monkeypatch.context() as patch:
-        patch.setattr(transfer, "fit", lambda *_: np.linalg.cholesky(-np.eye(2)))
+        patch.setattr(ulsif, "importance", lambda *_: np.linalg.cholesky(-np.eye(2)))
         core.feed(demo(0, 45))
     assert (
         "a refit failed: LinAlgError" in core.status.learner.problems[0]
@@ -157,7 +157,7 @@ def test_a_failed_fit_keeps_the_model_and_is_tried_again(monkeypatch):
 
 def test_a_lane_change_starts_a_refit_and_a_refused_one_is_counted(monkeypatch):
     monkeypatch.setattr(learner, "GROWTH", (10**6, 10**6))  # so nothing else starts one
-    monkeypatch.setattr(transfer, "error_ratio", lambda *_: 2.0)
+    monkeypatch.setattr(Weighting, "__call__", lambda _: Refit(None, "refused"))
     change = LaneChange(START + 30, START + 36, 1)
     core = Core(detector=lambda state: change if abs(state.time - START - 40) < 0.01 else None)
     assert core.feed(demo(0, 39)).status.last_refit is None
@@ -181,31 +181,34 @@ def test_a_slow_worker_gets_one_job_at_a_time():
     assert len(Core(worker=worker).feed(demo(0, 70)).predictions) > 690 and worker.jobs == 1
 
 
-def test_the_buffer_is_bounded_and_one_kind_of_driving_does_not_evict_another(minute):
-    town = minute.buffer
-    count = 20_000
-    x = np.tile(town.rows.x[0], (count, 1))
-    x[:, SPEED] = 30
-    motorway = Rows(
-        x, np.zeros((count, 14)), np.arange(count), np.arange(count), np.arange(count) % 2 == 0
-    )
-    merged = town.merged(Buffer(motorway)).rows
-    assert len(merged) == (~town.rows.manoeuvre).sum() + BUCKET_ROWS + MANOEUVRE_ROWS
-    assert merged.key[-1] == count - 1
+def test_a_lane_change_that_is_reported_at_its_end_is_learnt_whole():
+    change = LaneChange(START + 30, START + 36, 1)
+    core = Core(detector=lambda state: change if abs(state.time - change.end) < 0.01 else None)
+    assert core.feed(demo(0, 50)).buffer.rows.manoeuvre.sum() == 61
 
 
-def test_a_large_fleet_is_stored_within_bounds_and_its_drivers_are_still_told_apart():
-    built_in = source_file.load()
-    own = [built_in.rows[built_in.driver == n] for n in range(8)]
-    fleet = train({f"{n % 8}-{n}": own[n % 8] for n in range(64)})
-    assert len(fleet.rows) <= STORED_ROWS
-    assert [fleet.drivers[fleet.suitability(rows).argmax()][0] for rows in own] == list("01234567")
+def copies(row, count, speed, drive, manoeuvre=False):
+    """`count` moments like `row`, of one drive."""
+    x = np.tile(row, (count, 1))
+    x[:, SPEED] = speed
+    ticks = np.arange(count) + drive * 10**6
+    labels = ticks * KEY_PER_TICK, ticks, np.full(count, manoeuvre), np.full(count, drive)
+    return Buffer(Rows(x, np.zeros((count, 14)), *labels))
 
 
-def test_the_source_driver_who_suits_the_target_weighs_most():
-    source = source_file.load()
-    picked = [
-        source.suitability(source.rows[source.driver == n]).argmax()
-        for n in range(len(source.drivers))
-    ]
-    assert picked == list(range(len(source.drivers)))
+def test_a_full_buffer_is_shared_evenly_by_situations_drives_and_times(minute):
+    row = minute.buffer.rows.x[0]
+    buffer = copies(row, 600, 4, 1).merged(copies(row, 3000, 4, 2, manoeuvre=True))
+    for drive in (3, 4, 5):
+        buffer = buffer.merged(copies(row, 20_000, 30, drive))
+    rows = buffer.rows
+    assert len(rows) == ORDINARY_ROWS + MANOEUVRE_ROWS
+    assert np.bincount(rows.drive).tolist() == [0, 600, MANOEUVRE_ROWS, 4800, 4800, 4800]
+    assert rows.group[rows.manoeuvre][-1] == 2 * 10**6 + 2999  # the newest lane changes stay
+    assert np.diff(rows.group[rows.drive == 3]).max() < 20
+
+
+def test_a_large_fleet_is_stored_within_bounds():
+    built_in = source_file.load().rows
+    fleet = train({str(n): built_in[built_in.drive == n % 8] for n in range(64)})
+    assert len(fleet.rows) <= MOST_ROWS and np.bincount(fleet.rows.drive).min() > 300

@@ -10,16 +10,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 from drives import demo
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
+from hypothesis import HealthCheck, given, settings, strategies as st
 from predicting import Core
 
 from driver_tl_ros.errors import UserError
-from driver_tl_ros.learning.archive import Format
+from driver_tl_ros.learning.storage import Format
 from driver_tl_ros.samples import Navigation
-from driver_tl_ros.steering.storage import profile, source_file
-from driver_tl_ros.steering.storage.driver_record import DriverRecord
-from driver_tl_ros.steering.storage.profile import Profile
+from driver_tl_ros.steering import profile, source as source_file
+from driver_tl_ros.steering.features import COLUMN
+from driver_tl_ros.steering.profile import Profile
+from driver_tl_ros.steering.rows import Buffer
 
 STORED = Path(__file__).parents[1] / "stored"
 same_folder = settings(
@@ -44,7 +44,7 @@ def drive(name, samples, *overrides):
     return core
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_stored_files_open_whole_and_still_teach(version):
     paths = STORED / f"source-{version}.npz", STORED / f"profile-{version}.npz"
     source, record = source_file.load(paths[0]), profile.read(paths[1])
@@ -52,31 +52,32 @@ def test_stored_files_open_whole_and_still_teach(version):
     for rows, path in zip((source.rows, record.rows), paths, strict=True):
         with np.load(path) as raw:
             assert len(rows) == len(raw["key"]) > 100
-            assert np.array_equal(rows.x[:, : raw["x"].shape[1]], raw["x"])
+            columns = [COLUMN[name] for name in json.loads(raw["header.json"])["features"]]
+            assert np.array_equal(rows.x[:, columns], raw["x"])
             assert np.array_equal(np.nan_to_num(rows.y[:, : raw["y"].shape[1]]), raw["y"])
             assert np.array_equal(rows.key, raw["key"])
     assert len(record.manoeuvres) == 2
     shutil.copy(paths[1], new_profile("ann"))
     with_profile, without = (
-        Core(f"driver:={name}", f"source:={paths[0]}").predictor.learner.method
-        for name in ("ann", "bo")
+        Core(f"driver:={name}", f"source:={paths[0]}").predictor.learner for name in ("ann", "bo")
     )
     errors = [
         np.mean((change - record.rows.y)[:, :10] ** 2)
         for change in (
-            with_profile.predict(record.rows.x).mean,
-            without.predict(record.rows.x).mean,
+            with_profile.predict(0.0, record.rows.x).mean,
+            without.predict(0.0, record.rows.x).mean,
             0,
         )
     ]
     assert errors[0] < 0.9 * errors[1] < 0.7 * errors[2]
 
 
-def test_a_version_1_profile_is_extended_and_loses_nothing(buffer):
-    shutil.copy(STORED / "profile-1.npz", new_profile("ann"))
+@pytest.mark.parametrize("version", [1, 2])
+def test_an_old_profile_is_extended_and_loses_nothing(version):
+    buffer = profile.read(shutil.copy(STORED / f"profile-{version}.npz", new_profile("ann")))
     drive("ann", demo(400, 420))
     stored = Profile("ann").load()
-    assert len(stored.rows) > len(buffer.rows) and stored.fit
+    assert len(stored.rows) > len(buffer.rows)
     assert np.array_equal(stored.rows.y[: len(buffer.rows)], buffer.rows.y, equal_nan=True)
 
 
@@ -84,8 +85,7 @@ def test_a_source_model_survives_saving(tmp_path):
     source = source_file.load()
     source_file.save(source, tmp_path / "copy")
     assert np.array_equal(
-        source_file.load(tmp_path / "copy").model.change(source.rows.x),
-        source.model.change(source.rows.x),
+        source_file.load(tmp_path / "copy").fit.coefficients, source.fit.coefficients
     )
     with zipfile.ZipFile(tmp_path / "copy") as archive:
         header = json.loads(archive.read("header.json"))
@@ -109,16 +109,14 @@ def test_any_damage_to_a_model_is_a_clear_error(tmp_path, data):
         assert np.array_equal(loaded.rows.x, source_file.load(STORED / "source-2.npz").rows.x)
 
 
-@pytest.mark.parametrize(
-    "name", ["x", "y", "key", "driver", "centres", "coefficients", "gram", "styles"]
-)
+@pytest.mark.parametrize("name", ["x", "y", "key", "drive"])
 @pytest.mark.parametrize(
     "spoil",
     [lambda a: a[:-1], lambda a: a * np.nan, lambda a: a.astype(str)],
     ids=["short", "nan", "text"],
 )
 def test_a_well_formed_file_with_wrong_contents_is_refused(tmp_path, name, spoil):
-    header, arrays = source_file.FORMAT.read(STORED / "source-2.npz", lambda *parts: parts)
+    header, arrays = source_file.FORMAT.read(STORED / "source-3.npz", lambda *parts: parts)
     source_file.FORMAT.write(tmp_path / "model", header, {**arrays, name: spoil(arrays[name])})
     with pytest.raises(UserError, match="is damaged"):
         source_file.load(tmp_path / "model")
@@ -168,7 +166,7 @@ def test_a_profile_is_private_and_holds_no_position():
 
 def test_a_damaged_profile_is_set_aside_and_the_last_good_one_takes_over(buffer):
     ann = Profile("ann")
-    ann.save(DriverRecord(buffer.rows[:50]))
+    ann.save(Buffer(buffer.rows[:50]))
     ann.save(buffer)
     half = ann.file.path.read_bytes()[:5000]
     for count in (1, 2):
@@ -180,7 +178,7 @@ def test_a_damaged_profile_is_set_aside_and_the_last_good_one_takes_over(buffer)
 
 
 def test_two_processes_on_one_profile_lose_nothing(buffer):
-    parts = [DriverRecord(buffer.rows[start::16]) for start in range(16)]
+    parts = [Buffer(buffer.rows[start::16]) for start in range(16)]
     with multiprocessing.get_context("spawn").Pool(2) as pool:
         pool.map(Profile("ann").save, parts, chunksize=1)
     assert sorted(Profile("ann").load().rows.key) == sorted(buffer.rows.key)

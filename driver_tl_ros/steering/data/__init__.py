@@ -1,1 +1,1 @@
-"""States to labelled rows."""
+# FORWARD

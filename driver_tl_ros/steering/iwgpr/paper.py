@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from driver_tl_ros.samples import Array
-from driver_tl_ros.steering.data.features import ANGLE, COLUMN
-from driver_tl_ros.steering.data.horizons import STEPS
-from driver_tl_ros.steering.data.rows import Rows, evenly, folds_of, joined
+from driver_tl_ros.steering.features import ANGLE, COLUMN
 from driver_tl_ros.steering.iwgpr import gp, iwms, ulsif
-from driver_tl_ros.steering.iwgpr.forecast import ADAPTED, SOURCE, Forecast
+from driver_tl_ros.steering.method import Forecast, Method, Refit, RefitSummary
+from driver_tl_ros.steering.rows import MANOEUVRE_ROWS, NO_ROWS, Rows, evenly, folds_of, joined
+from driver_tl_ros.steering.source import SourceModel
 
 _NAMES = (
     "local_x",
@@ -55,7 +57,7 @@ class Regression:
 
     def predict(self, x: Array) -> tuple[Array, Array]:
         """Mean and standard deviation, each (n, outputs)."""
-        inputs = gp.plain(self.inputs(x))
+        inputs = self.inputs(x)
         mean, variance = np.empty((2, len(x), len(self.outputs.mean)))
         for process, outputs in self.processes:
             means, variances = process.predict(inputs)
@@ -82,12 +84,10 @@ def regress(
         importance = ulsif.Importance(np.ones(sources), sources, True)
         grid = grid._replace(flattenings=(0.0,))
     training = iwms.Training(
-        gp.plain(points[:labelled]),
+        points[:labelled],
         outputs(y),
         folds_of(group[:labelled], iwms.FOLDS),
         importance.weights,
-        precision=np.ones(labelled),
-        scoring=np.concatenate([importance.weights, np.ones(labelled - sources)]),
     )
     centres = gp.spread_centres(points[evenly(labelled, CENTRE_POOL)], rank)
     search = iwms.Search(training, grid, centres)
@@ -101,6 +101,7 @@ def regress(
 @dataclass(frozen=True)
 class PaperModel:
     regression: Regression
+    target_keys: Array  # of the driver's rows that it was fitted to
 
     def predict(self, x: Array) -> tuple[Array, Array]:
         """The angle's change and its standard deviation, each (n, horizons)."""
@@ -110,7 +111,8 @@ class PaperModel:
 
 def fit(source: Rows, target: Rows, grid: iwms.Grid = GRID) -> PaperModel:
     rows = joined([source, target])
-    return PaperModel(regress(rows.x[:, INPUTS], angles(rows), rows.group, len(source), grid))
+    regression = regress(rows.x[:, INPUTS], angles(rows), rows.group, len(source), grid)
+    return PaperModel(regression, target.key)
 
 
 def angles(rows: Rows) -> Array:
@@ -119,20 +121,40 @@ def angles(rows: Rows) -> Array:
 
 
 @dataclass(frozen=True)
-class PublishedIWGPR:
+class PublishedIWGPR(Method):
     """The method `paper`: it has the GP's own variance, and learns only by refitting."""
 
+    source_rows: Rows
     source: PaperModel
     model: PaperModel
+    earlier: Rows = NO_ROWS
+
+    @staticmethod
+    def of(source: SourceModel) -> PublishedIWGPR:
+        rows = source.rows.manoeuvres_or_all()
+        model = fit(rows, NO_ROWS)
+        return PublishedIWGPR(rows, model, model)
 
     def predict(self, x: Array) -> Forecast:
         mean, std = self.model.predict(x)
         if self.model is self.source:
-            return Forecast(mean, std, mean, np.full(STEPS, SOURCE))
-        return Forecast(mean, std, self.source.predict(x)[0], np.full(STEPS, ADAPTED))
+            return Forecast(mean, std)
+        return Forecast(mean, std, self.source.predict(x)[0], adapted=True)
 
-    def refitted(self, model: PaperModel) -> PublishedIWGPR:
-        return PublishedIWGPR(self.source, model)
+    def with_earlier(self, rows: Rows) -> PublishedIWGPR:
+        return replace(self, model=self.source, earlier=rows[rows.manoeuvre])
 
-    def learnt(self, rows: Rows, earlier: PublishedIWGPR) -> PublishedIWGPR:
-        return self
+    def refit(self, rows: Rows) -> Callable[[], Refit] | None:
+        target = joined([self.earlier, rows[rows.manoeuvre]])[-MANOEUVRE_ROWS:]
+        fitted = np.array_equal(target.key, self.model.target_keys)
+        return None if fitted else partial(_refit, self.source_rows, target)
+
+    def adopted(self, model: PaperModel) -> PublishedIWGPR:
+        return replace(self, model=model)
+
+
+def _refit(source: Rows, target: Rows) -> Refit:
+    """The paper adopts every fit."""
+    model = fit(source, target)
+    _, effective_size, overlap = model.regression.importance
+    return Refit(model, RefitSummary(np.nan, float(effective_size), overlap, ""))

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from driver_tl_ros.samples import Array
-from driver_tl_ros.steering.data.rows import evenly, folds_of
 from driver_tl_ros.steering.iwgpr import gp
+from driver_tl_ros.steering.rows import evenly, folds_of
 
 CENTRES = 64
 WIDTHS = (0.25, 0.5, 1.0, 2.0)  # times the median distance between target rows
@@ -26,8 +26,8 @@ class Importance(NamedTuple):
 
 def ratio(source: Array, target: Array, centres: Array, width: float, penalty: float) -> Array:
     """Target density over source density at each source row: α = max(0, (H + γI)⁻¹ h)."""
-    at_source = _kernel(gp.squared_distances(source, centres), width)
-    at_target = _kernel(gp.squared_distances(target, centres), width)
+    at_source = gp.gaussian(gp.squared_distances(source, centres), width)
+    at_target = gp.gaussian(gp.squared_distances(target, centres), width)
     moments = gp.Sums(at_source.T @ at_source / len(source), at_target.mean(axis=0))
     return np.asarray(at_source @ _alpha(moments, penalty))
 
@@ -56,10 +56,6 @@ def _folds(group: Array) -> Array:
     return folds if folds.max() == FOLDS - 1 else np.arange(len(group)) * FOLDS // len(group)
 
 
-def _kernel(squared_distances: Array, width: float) -> Array:
-    return np.exp(squared_distances * (-0.5 / width**2))
-
-
 def _alpha(moments: gp.Sums, penalty: float) -> Array:
     return np.maximum(gp.solve(moments, penalty)[0], 0)
 
@@ -72,7 +68,7 @@ def _select(
         return typical, PENALTIES[-1]
     losses = {}
     for width in (typical * factor for factor in WIDTHS):
-        at_source, at_target = _kernel(source, width), _kernel(target, width)
+        at_source, at_target = gp.gaussian(source, width), gp.gaussian(target, width)
         parts = [at_source[source_fold == fold] for fold in range(FOLDS)]
         grams = np.array([part.T @ part / len(part) for part in parts])
         means = np.array([at_target[target_fold == fold].mean(axis=0) for fold in range(FOLDS)])

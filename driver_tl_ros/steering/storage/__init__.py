@@ -1,1 +1,2 @@
-"""Source models and driver profiles as files."""
+# FORWARD
+from driver_tl_ros.steering import profile as profile, source as source_file
