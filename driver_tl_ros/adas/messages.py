@@ -14,16 +14,20 @@ from rosbags.typesys.stores import ros2_humble as ros
 from driver_tl_ros.adas import topics
 from driver_tl_ros.adas.templates import (
     CLOUD,
-    NUMBER,
-    MessageTemplate,
     Output as Output,
     Resolution,
     clouds,
-    header,
     rounded,
     stamp_fields,
 )
-from driver_tl_ros.recordings.bags.standard import BODY_FRAME
+from driver_tl_ros.recordings.bags.standard import (
+    BODY_FRAME,
+    NUMBER,
+    MessageTemplate,
+    header,
+    joints_template,
+    path_template,
+)
 from driver_tl_ros.road.ahead import RoadAhead
 from driver_tl_ros.samples import Array, LaneChange
 from driver_tl_ros.steering.data.horizons import HORIZONS
@@ -54,7 +58,7 @@ def withdrawals(time: float, frame: str, intent: LaneIntent) -> dict[str, bytes]
     """By topic, what replaces the last path and intent when they stop being valid."""
     unknown = intent._replace(left=math.nan, right=math.nan)
     return {
-        topics.PATH: _poses(frame, 0).fill([stamp_fields(time)])[0],
+        topics.PATH: path_template(frame, 0).fill([stamp_fields(time)])[0],
         topics.PATH_POINTS: clouds([np.zeros(0, PATH_POINT)], [time], frame)[0],
         topics.LANE_CHANGE: _intents([time], [unknown])[0],
     }
@@ -86,7 +90,9 @@ def shown_road(road: RoadAhead, points: int = SHOWN_POINTS) -> Array:
 
 
 def _wheel(times: Sequence[float], angles: Sequence[float]) -> list[bytes]:
-    return _joints((topics.JOINT,)).fill([*map(stamp_fields, times)], [[each] for each in angles])
+    return joints_template((topics.JOINT,)).fill(
+        [*map(stamp_fields, times)], [[each] for each in angles]
+    )
 
 
 def _intents(times: Sequence[float], intents: Sequence[LaneIntent]) -> list[bytes]:
@@ -94,7 +100,7 @@ def _intents(times: Sequence[float], intents: Sequence[LaneIntent]) -> list[byte
     for intent in intents:
         start, end, direction = intent.last or _NO_CHANGE
         rows.append((intent.left, intent.right, intent.detected, direction, start, end))
-    return _joints(LANE_CHANGE_NAMES).fill([*map(stamp_fields, times)], rows)
+    return joints_template(LANE_CHANGE_NAMES).fill([*map(stamp_fields, times)], rows)
 
 
 def _next(block: Block, *_: Any) -> list[bytes]:
@@ -134,7 +140,7 @@ def _path(block: Block, world: str, steps: Resolution) -> list[bytes]:
         poses[..., :2] = rounded(np.array([path.positions for path in paths]), steps.position)
         poses[..., 2] = [[each.state.z] for each in run]
         poses[..., 3], poses[..., 4] = np.sin(halves), np.cos(halves)
-        template = _poses(frame, halves.shape[1])
+        template = path_template(frame, halves.shape[1])
         messages += template.fill(stamps.reshape(len(run), -1), poses.reshape(len(run), -1))
     return messages
 
@@ -168,20 +174,14 @@ def _road_ahead(block: Block, _: str, steps: Resolution) -> list[bytes]:
         poses[..., :2] = rounded(np.array(shown), steps.position)
         poses[..., 4] = 1.0
         stamps = [stamp_fields(time) * (1 + count) for time in times]
-        messages += _poses(BODY_FRAME, count).fill(stamps, poses.reshape(len(times), 5 * count))
+        messages += path_template(BODY_FRAME, count).fill(
+            stamps, poses.reshape(len(times), 5 * count)
+        )
     return messages
 
 
 def _valid(block: Sequence[bool], *_: Any) -> list[bytes]:
     return [bytes([0, 1, 0, 0, valid]) for valid in block]
-
-
-@lru_cache
-def _joints(names: tuple[str, ...]) -> MessageTemplate:
-    values = np.full(len(names), NUMBER)
-    return MessageTemplate(
-        ros.sensor_msgs__msg__JointState(header(""), list(names), values, _NONE, _NONE)
-    )
 
 
 @lru_cache
@@ -198,16 +198,6 @@ def _trajectory() -> MessageTemplate:
     ]
     names = [topics.JOINT + ending for ending in ("", "_lower", "_upper")]
     return MessageTemplate(ros.trajectory_msgs__msg__JointTrajectory(header(""), names, points))
-
-
-@lru_cache
-def _poses(frame: str, count: int) -> MessageTemplate:
-    pose = ros.geometry_msgs__msg__Pose(
-        ros.geometry_msgs__msg__Point(NUMBER, NUMBER, NUMBER),
-        ros.geometry_msgs__msg__Quaternion(0.0, 0.0, NUMBER, NUMBER),
-    )
-    stamped = ros.geometry_msgs__msg__PoseStamped(header(frame), pose)
-    return MessageTemplate(ros.nav_msgs__msg__Path(header(frame), [stamped] * count))
 
 
 # Its value is True with each prediction, and False with each withheld tick.

@@ -1,8 +1,4 @@
-"""Outputs as serialized messages, one at a time in a node and a block at a time in a bag.
-
-A message is serialized once, and then only has its numbers filled in. Building a path's message
-object takes a hundred times as long as that.
-"""
+"""Outputs as serialized messages, one at a time in a node and a block at a time in a bag."""
 
 from __future__ import annotations
 
@@ -12,16 +8,12 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 from rosbags.typesys.stores import ros2_humble as ros
 
-from driver_tl_ros.recordings.bags.standard import STORE
+from driver_tl_ros.recordings.bags.standard import INTEGER, MessageTemplate, header
 from driver_tl_ros.samples import Array
 
-# They mark the fields that are filled in. Neither occurs in text, which is UTF-8.
-NUMBER, _INTEGER = struct.unpack("<d", b"\xfe" * 8)[0], 0x7DFDFDFD
 CLOUD = "sensor_msgs/msg/PointCloud2"
-_LEAD = 4  # bytes that put the fields after CDR's own 4-byte header on their boundaries
 _FIELD_TYPES = {"u1": 2, "u4": 6, "f4": 7, "f8": 8}  # as in PointField
 
 
@@ -57,33 +49,10 @@ def rounded(values: Array, step: float, of: Array | None = None) -> Array:
     return np.asarray(np.rint(values / steps) * steps + 0.0)  # the sum turns -0.0 into 0.0
 
 
-def header(frame: str) -> Any:
-    """With a stamp that is filled in."""
-    return ros.std_msgs__msg__Header(ros.builtin_interfaces__msg__Time(_INTEGER, _INTEGER), frame)
-
-
 def stamp_fields(time: float) -> tuple[int, int]:
     """Seconds and nanoseconds, rounded to a microsecond, which is what a double holds of a date."""
     whole, micro = divmod(round(time * 1e6), 10**6)
     return whole, micro * 1000
-
-
-class MessageTemplate:
-    def __init__(self, message: Any) -> None:
-        data = bytes(_LEAD) + bytes(STORE.serialize_cdr(message, message.__msgtype__))
-        self._end = len(data)
-        self._blank = np.frombuffer(data + bytes(-len(data) % 8), "<i4")[None]
-        self._integers = np.flatnonzero(self._blank == _INTEGER)
-        self._numbers = np.flatnonzero(self._blank.view("<f8") == NUMBER)
-
-    def fill(self, integers: ArrayLike, numbers: ArrayLike = ()) -> list[bytes]:
-        """Both have a row for each message, in the order of its fields."""
-        integers = np.asarray(integers)
-        block = self._blank.repeat(len(integers), axis=0)
-        block[:, self._integers] = integers
-        block.view("<f8")[:, self._numbers] = numbers
-        data, size = block.tobytes(), self._blank.nbytes
-        return [data[at + _LEAD : at + self._end] for at in range(0, len(data), size)]
 
 
 def clouds(
@@ -112,6 +81,6 @@ def _cloud(point: np.dtype, frame: str) -> MessageTemplate:
     empty = np.empty(0, np.uint8)
     return MessageTemplate(
         ros.sensor_msgs__msg__PointCloud2(
-            header(frame), 1, _INTEGER, fields, False, point.itemsize, _INTEGER, empty, True
+            header(frame), 1, INTEGER, fields, False, point.itemsize, INTEGER, empty, True
         )
     )

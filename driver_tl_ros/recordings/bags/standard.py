@@ -1,15 +1,21 @@
-"""Samples as standard messages, which convert back to the same samples, and bags of them."""
+"""Samples as standard messages, which convert back to the same samples, and bags of them.
+
+A message is serialized once, and then only has its numbers filled in. Building a path's message
+object takes a hundred times as long as that.
+"""
 
 from __future__ import annotations
 
 import math
+import struct
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer, WriterError
 from rosbags.typesys import Stores, get_typestore
 from rosbags.typesys.stores import ros2_humble as ros
@@ -48,8 +54,17 @@ OBJECT_HEIGHT = 1.5  # m, only for drawing
 
 # These types are the same from Humble on.
 STORE = get_typestore(Stores.ROS2_HUMBLE)
-_Vector, _Point = ros.geometry_msgs__msg__Vector3, ros.geometry_msgs__msg__Point
-_NONE, _NO_BYTES, _COVARIANCE = np.empty(0), np.empty(0, np.uint8), np.zeros(36)
+# They mark a template's fields that are filled in. Neither occurs in text, which is UTF-8.
+NUMBER, INTEGER = struct.unpack("<d", b"\xfe" * 8)[0], 0x7DFDFDFD
+_LEAD = 4  # bytes that put the fields after CDR's own 4-byte header on their boundaries
+_TEXT_STEP = 64  # a marker's text is padded to a multiple of this, so that templates recur
+_LONG_PATH = 1000  # poses, beyond which a template is too large to keep
+_Vector = ros.geometry_msgs__msg__Vector3
+_NONE, _NO_BYTES = np.empty(0), np.empty(0, np.uint8)
+_POSE = ros.geometry_msgs__msg__Pose(
+    ros.geometry_msgs__msg__Point(NUMBER, NUMBER, NUMBER),
+    ros.geometry_msgs__msg__Quaternion(0.0, 0.0, NUMBER, NUMBER),
+)
 
 
 def standard_inputs(inputs: AnyInputs) -> AnyInputs:
@@ -94,24 +109,21 @@ def write_bag(
 
 def encode(sample: Sample, world_frame: str = "map") -> bytes:
     """The serialized (CDR) message of its role's standard type."""
-    header = _header(sample.time, BODY_FRAME)
-    message: Any
+    # A table may begin at time zero, which as a stamp would mean that there is none.
+    stamp = divmod(nanoseconds(sample.time) or 1, 10**9)
     if isinstance(sample, Steering):
-        angle = np.array([sample.angle], dtype=float)
-        message = ros.sensor_msgs__msg__JointState(header, ["steering_wheel"], angle, _NONE, _NONE)
-    elif isinstance(sample, Navigation):
-        header.frame_id = world_frame
-        message = _odometry(header, sample)
-    elif isinstance(sample, Objects | RoadLine):
-        header.frame_id = world_frame if sample.in_world else BODY_FRAME
-        message = (
-            _path(header, sample) if isinstance(sample, RoadLine) else _marker_array(header, sample)
-        )
-    else:
-        value = float(sample[1])
-        x, y = (0.0, value) if isinstance(sample, LaneOffset) else (value, 0.0)
-        message = ros.geometry_msgs__msg__Vector3Stamped(header, _Vector(x, y, 0.0))
-    return bytes(STORE.serialize_cdr(message, message.__msgtype__))
+        return joints_template(("steering_wheel",), BODY_FRAME).fill([stamp], sample.angle)[0]
+    if isinstance(sample, Navigation):
+        pose = _pose(sample.x, sample.y, sample.z, sample.yaw)
+        numbers = np.append([*pose, sample.speed, sample.yaw_rate], origin_as_covariance(sample))
+        return _odometry_template(world_frame).fill([stamp], numbers)[0]
+    if isinstance(sample, Objects | RoadLine):
+        frame = world_frame if sample.in_world else BODY_FRAME
+        if isinstance(sample, RoadLine):
+            return _path(sample, stamp, frame)
+        return _marker_array(sample, stamp, frame)
+    x_y = (0.0, sample[1]) if isinstance(sample, LaneOffset) else (sample[1], 0.0)
+    return _vector_template().fill([stamp], x_y)[0]
 
 
 def nanoseconds(time: float) -> int:
@@ -119,82 +131,118 @@ def nanoseconds(time: float) -> int:
     return seconds * 10**9 + round((time - seconds) * 1e9)
 
 
-def _header(time: float, frame: str) -> Any:
-    """A table may begin at time zero, which as a stamp would mean that there is none."""
-    stamp = ros.builtin_interfaces__msg__Time(*divmod(nanoseconds(time) or 1, 10**9))
-    return ros.std_msgs__msg__Header(stamp, frame)
+def _pose(x: float, y: float, z: float, yaw: float) -> tuple[float, ...]:
+    """The numbers of a template's pose. The zero quaternion stands for an unknown yaw."""
+    return x, y, z, *((math.sin(yaw / 2), math.cos(yaw / 2)) if math.isfinite(yaw) else (0.0, 0.0))
 
 
-def _pose(x: float, y: float, yaw: float, height: float = 0.0) -> Any:
-    z, w = (math.sin(yaw / 2), math.cos(yaw / 2)) if math.isfinite(yaw) else (0.0, 0.0)
-    orientation = ros.geometry_msgs__msg__Quaternion(0.0, 0.0, z, w)
-    return ros.geometry_msgs__msg__Pose(_Point(x, y, height), orientation)
-
-
-def _odometry(header: Any, sample: Navigation) -> Any:
-    pose = _pose(sample.x, sample.y, sample.yaw, sample.z)
-    twist = ros.geometry_msgs__msg__Twist(
-        _Vector(sample.speed, 0.0, 0.0), _Vector(0.0, 0.0, sample.yaw_rate)
-    )
-    return ros.nav_msgs__msg__Odometry(
-        header,
-        BODY_FRAME,
-        ros.geometry_msgs__msg__PoseWithCovariance(pose, _COVARIANCE),
-        ros.geometry_msgs__msg__TwistWithCovariance(twist, origin_as_covariance(sample)),
-    )
-
-
-def _path(header: Any, line: RoadLine) -> Any:
+def _path(line: RoadLine, stamp: tuple[int, int], frame: str) -> bytes:
     """A camera's empty line has one pose, which is no line either, to carry the camera's frame."""
-    own = ros.std_msgs__msg__Header(header.stamp, CAMERA_FRAME if line.camera else header.frame_id)
-    points = line.points.tolist() or [(0.0, 0.0)] * line.camera
-    poses = [ros.geometry_msgs__msg__PoseStamped(own, _pose(x, y, 0.0)) for x, y in points]
-    return ros.nav_msgs__msg__Path(header, poses)
+    count = max(len(line.points), line.camera)
+    poses = np.tile(_pose(0.0, 0.0, 0.0, 0.0), (count, 1))
+    poses[: len(line.points), :2] = np.reshape(line.points, (-1, 2))
+    template = path_template if count < _LONG_PATH else path_template.__wrapped__
+    own = CAMERA_FRAME if line.camera else frame
+    return template(frame, count, own).fill([stamp * (1 + count)], poses.ravel())[0]
 
 
-def _marker_array(header: Any, objects: Objects) -> Any:
+def _marker_array(objects: Objects, stamp: tuple[int, int], frame: str) -> bytes:
     """A deletion of all, which also gives an empty scene its stamp, and a cube for each object."""
-    details = markers.details_text(objects) if objects.ids else ""
-    key, text = (
-        (markers.DETAILS if details else "", 0),
-        details if objects.ids else markers.EMPTY_ROAD,
+    count = len(objects.ids)
+    details = markers.details_text(objects) if count else ""
+    details += " " * (-len(details) % _TEXT_STEP)
+    blank = "\1" * len(details)
+    keys = [(markers.DETAILS if details else "", 0)]
+    keys += [markers.marker_key(identity, index) for index, identity in enumerate(objects.ids)]
+    heights = np.zeros(count) if objects.heights is None else objects.heights
+    columns = objects.positions, heights, objects.yaws, np.fmax(objects.sizes, 0.0)
+    numbers = [*_pose(0.0, 0.0, 0.0, 0.0), 0.0, 0.0]
+    for (x, y), z, yaw, size in zip(*(each.tolist() for each in columns), strict=True):
+        numbers += *_pose(x, y, z, yaw), *size
+    namespaces = tuple(namespace for namespace, _ in keys)
+    template = _markers_template(frame, namespaces, blank if count else markers.EMPTY_ROAD)
+    data = template.fill([[each for _, key in keys for each in (*stamp, key)]], numbers)[0]
+    return data.replace(blank.encode() + b"\0", details.encode() + b"\0", 1)
+
+
+class MessageTemplate:
+    def __init__(self, message: Any) -> None:
+        data = bytes(_LEAD) + bytes(STORE.serialize_cdr(message, message.__msgtype__))
+        self._end = len(data)
+        self._blank = np.frombuffer(data + bytes(-len(data) % 8), "<i4")[None]
+        self._integers = np.flatnonzero(self._blank == INTEGER)
+        self._numbers = np.flatnonzero(self._blank.view("<f8") == NUMBER)
+
+    def fill(self, integers: ArrayLike, numbers: ArrayLike = ()) -> list[bytes]:
+        """Both have a row for each message, in the order of its fields."""
+        integers = np.asarray(integers)
+        block = self._blank.repeat(len(integers), axis=0)
+        block[:, self._integers] = integers
+        block.view("<f8")[:, self._numbers] = numbers
+        data, size = block.tobytes(), self._blank.nbytes
+        return [data[at + _LEAD : at + self._end] for at in range(0, len(data), size)]
+
+
+def header(frame: str) -> Any:
+    """With a stamp that is filled in."""
+    return ros.std_msgs__msg__Header(ros.builtin_interfaces__msg__Time(INTEGER, INTEGER), frame)
+
+
+@lru_cache
+def joints_template(names: tuple[str, ...], frame: str = "") -> MessageTemplate:
+    values = np.full(len(names), NUMBER)
+    return MessageTemplate(
+        ros.sensor_msgs__msg__JointState(header(frame), list(names), values, _NONE, _NONE)
     )
-    items = [_marker(header, key, markers.DELETEALL, _pose(0.0, 0.0, 0.0), (0.0, 0.0), text)]
-    rows = zip(objects.ids, objects.positions.tolist(), objects.yaws.tolist(), strict=True)
-    for index, (identity, (x, y), yaw) in enumerate(rows):
-        size = [side if side > 0 else 0.0 for side in objects.sizes[index].tolist()]
-        key = markers.marker_key(identity, index)
-        pose = _pose(x, y, yaw, 0.0 if objects.heights is None else objects.heights[index])
-        items.append(_marker(header, key, markers.ADD, pose, size, ""))
-    return ros.visualization_msgs__msg__MarkerArray(items)
 
 
-def _marker(header: Any, key: tuple[str, int], action: int, pose: Any, size: Any, text: str) -> Any:
-    return ros.visualization_msgs__msg__Marker(
-        header=header,
-        ns=key[0],
-        id=key[1],
-        type=markers.CUBE,
-        action=action,
-        pose=pose,
-        scale=_Vector(size[0], size[1], OBJECT_HEIGHT),
-        text=text,
-        **_marker_constants(),
+@lru_cache
+def path_template(frame: str, count: int, poses_frame: str = "") -> MessageTemplate:
+    stamped = ros.geometry_msgs__msg__PoseStamped(header(poses_frame or frame), _POSE)
+    return MessageTemplate(ros.nav_msgs__msg__Path(header(frame), [stamped] * count))
+
+
+@lru_cache
+def _vector_template() -> MessageTemplate:
+    vector = _Vector(NUMBER, NUMBER, 0.0)
+    return MessageTemplate(ros.geometry_msgs__msg__Vector3Stamped(header(BODY_FRAME), vector))
+
+
+@lru_cache
+def _odometry_template(frame: str) -> MessageTemplate:
+    pose = ros.geometry_msgs__msg__PoseWithCovariance(_POSE, np.zeros(36))
+    twist = ros.geometry_msgs__msg__TwistWithCovariance(
+        ros.geometry_msgs__msg__Twist(_Vector(NUMBER, 0.0, 0.0), _Vector(0.0, 0.0, NUMBER)),
+        np.full(36, NUMBER),
     )
+    return MessageTemplate(ros.nav_msgs__msg__Odometry(header(frame), BODY_FRAME, pose, twist))
 
 
-@cache
-def _marker_constants() -> dict[str, Any]:
-    return {
-        "color": ros.std_msgs__msg__ColorRGBA(0.6, 0.6, 0.6, 1.0),
-        "lifetime": ros.builtin_interfaces__msg__Duration(0, 500_000_000),
-        "frame_locked": False,
-        "points": [],
-        "colors": [],
-        "texture_resource": "",
-        "texture": ros.sensor_msgs__msg__CompressedImage(_header(0.0, ""), "", _NO_BYTES),
-        "uv_coordinates": [],
-        "mesh_resource": "",
-        "mesh_file": ros.visualization_msgs__msg__MeshFile("", _NO_BYTES),
-        "mesh_use_embedded_materials": False,
-    }
+@lru_cache(32)
+def _markers_template(frame: str, namespaces: tuple[str, ...], text: str) -> MessageTemplate:
+    unstamped = ros.std_msgs__msg__Header(ros.builtin_interfaces__msg__Time(0, 1), "")
+    items = [
+        ros.visualization_msgs__msg__Marker(
+            header=header(frame),
+            ns=namespace,
+            id=INTEGER,
+            type=markers.CUBE,
+            action=markers.ADD if index else markers.DELETEALL,
+            pose=_POSE,
+            scale=_Vector(NUMBER, NUMBER, OBJECT_HEIGHT),
+            text="" if index else text,
+            color=ros.std_msgs__msg__ColorRGBA(0.6, 0.6, 0.6, 1.0),
+            lifetime=ros.builtin_interfaces__msg__Duration(0, 500_000_000),
+            frame_locked=False,
+            points=[],
+            colors=[],
+            texture_resource="",
+            texture=ros.sensor_msgs__msg__CompressedImage(unstamped, "", _NO_BYTES),
+            uv_coordinates=[],
+            mesh_resource="",
+            mesh_file=ros.visualization_msgs__msg__MeshFile("", _NO_BYTES),
+            mesh_use_embedded_materials=False,
+        )
+        for index, namespace in enumerate(namespaces)
+    ]
+    return MessageTemplate(ros.visualization_msgs__msg__MarkerArray(items))
