@@ -94,7 +94,8 @@ def _object(futures: Futures, index: int) -> Any:
     )
     uuid = identity(futures.ids[index])[1]
     uuid = uuid if any(uuid) else int(futures.tracks[index]).to_bytes(16, "big")
-    size = _Vector(*futures.outlines()[index].tolist(), OBJECT_HEIGHT)
+    length, width = futures.outlines()[index].tolist()
+    size = _Vector(length, width, OBJECT_HEIGHT)
     return _new(
         "PredictedObject",
         ros.unique_identifier_msgs__msg__UUID(np.frombuffer(uuid, np.uint8)),

@@ -94,7 +94,7 @@ class Aligner:
         return advice and f"nothing is learnt, because {advice}"
 
     def add(self, sample: Sample) -> Sequence[State]:
-        timeline: Timeline[Any]
+        timeline: Any
         if type(sample) is Steering:
             timeline, total = self._steering, sample[0] + sample[1]
         elif type(sample) is Navigation:

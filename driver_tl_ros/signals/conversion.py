@@ -9,12 +9,16 @@ from typing import Any, NamedTuple
 from driver_tl_ros.parameters.inputs import Inputs
 from driver_tl_ros.samples import Navigation, Sample
 from driver_tl_ros.signals.lane_camera import CameraSource
-from driver_tl_ros.signals.messages import auxiliary
 from driver_tl_ros.signals.messages.can import CanSignals, frame_filter
 from driver_tl_ros.signals.messages.catalog import MOTION, NAVIGATION_PARTS, PARTS, POSE_COLUMNS
 from driver_tl_ros.signals.messages.fields import Handler, Rejected, clock
-from driver_tl_ros.signals.messages.motion_signals import motion_handler
-from driver_tl_ros.signals.messages.steering import SteeringSource
+from driver_tl_ros.signals.messages.scalars import (
+    SteeringSource,
+    automation,
+    indicator,
+    lane_offset,
+    motion_handler,
+)
 from driver_tl_ros.signals.navigation.odometry import Joiner, OdometrySource
 from driver_tl_ros.signals.navigation.reckoner import Locator, Reckoner
 from driver_tl_ros.signals.objects import ObjectsSource
@@ -24,6 +28,11 @@ from driver_tl_ros.signals.roles import Assignment, Choice, topic_setting
 from driver_tl_ros.signals.transforms import TransformTree
 
 MAX_TEXT = 400  # characters on one cause
+OPTIONAL_SIGNALS: dict[str, Callable[..., Handler]] = {
+    "automation": automation,
+    "lane_offset": lane_offset,
+    "indicator": indicator,
+}
 
 
 class Drops(NamedTuple):
@@ -158,7 +167,7 @@ class Converter:
         if role in MOTION:
             take = getattr(self.navigation, role)
             return motion_handler(role, choice.msgtype, settings, inputs.navigation, can, take)
-        return getattr(auxiliary, role)(choice.msgtype, settings, can)
+        return OPTIONAL_SIGNALS[role](choice.msgtype, settings, can)
 
     def _road(self) -> Handler:
         settings = self._inputs.road

@@ -15,8 +15,8 @@ from driver_tl_ros.parameters.perception import ObjectsInput
 from driver_tl_ros.samples import Array, Navigation, Objects
 from driver_tl_ros.signals.messages.catalog import OBJECTS
 from driver_tl_ros.signals.messages.fields import Rejected, clock
+from driver_tl_ros.signals.navigation.geodesy import MAX_COORDINATE
 from driver_tl_ros.signals.navigation.motion import MAX_SPEED
-from driver_tl_ros.signals.navigation.odometry import MAX_COORDINATE
 from driver_tl_ros.signals.object_messages import (
     CLASS,
     COLUMNS,

@@ -10,7 +10,7 @@ import numpy as np
 from driver_tl_ros.parameters.perception import RoadInput
 from driver_tl_ros.samples import Array, Navigation, RoadLine
 from driver_tl_ros.signals.messages.fields import Rejected, clock
-from driver_tl_ros.signals.navigation.odometry import MAX_COORDINATE
+from driver_tl_ros.signals.navigation.geodesy import MAX_COORDINATE
 from driver_tl_ros.signals.object_messages import xyz
 from driver_tl_ros.signals.placement import EgoContext, FrameResolver, words
 from driver_tl_ros.signals.timeline import rotation

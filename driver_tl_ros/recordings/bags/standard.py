@@ -221,7 +221,7 @@ def _odometry_template(frame: str) -> MessageTemplate:
 @lru_cache(32)
 def _markers_template(frame: str, namespaces: tuple[str, ...], text: str) -> MessageTemplate:
     unstamped = ros.std_msgs__msg__Header(ros.builtin_interfaces__msg__Time(0, 1), "")
-    items = [
+    items: list[Any] = [
         ros.visualization_msgs__msg__Marker(
             header=header(frame),
             ns=namespace,
