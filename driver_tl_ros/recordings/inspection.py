@@ -24,10 +24,9 @@ from driver_tl_ros.recordings.signal_search import QUANTITIES, Basis
 from driver_tl_ros.samples import RATE
 from driver_tl_ros.signals.aligner import Aligner
 from driver_tl_ros.signals.checks.check import SignalCheck
+from driver_tl_ros.signals.checks.conventions import Evidence
 from driver_tl_ros.signals.checks.response import SteeringResponse
-from driver_tl_ros.signals.checks.tally import Tally
-from driver_tl_ros.signals.checks.turning import Evidence
-from driver_tl_ros.signals.checks.verdict import Fault
+from driver_tl_ros.signals.checks.verdict import Fault, Tally
 from driver_tl_ros.signals.messages.catalog import DEFAULTS
 from driver_tl_ros.signals.messages.steering import UnsignedAngleError
 from driver_tl_ros.signals.messages.units import better_unit
@@ -262,7 +261,7 @@ class Inspection:
         So a remedy for it must not overrule a known unit, hide a small vehicle or add to a guess.
         """
         remedy, excess = dict(mend.remedy), result.evidence.excess
-        if not remedy.keys() & {"steering.unit", "steering.scale"}:
+        if not remedy.keys() & {"steering.unit", "steering.scale", "steering.ratio"}:
             return mend
         ratio, wheelbase = self.parameters.steering.ratio, self.parameters.vehicle.wheelbase
         cause = (

@@ -14,7 +14,6 @@ from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
-from scipy.signal import correlate
 
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.recordings.bags.standard import ROLE_OF
@@ -210,6 +209,8 @@ def _trace(row: array[float]) -> Trace | None:
 
 def _best_offset(own: Trace, reference: Trace) -> ClockMatch | None:
     """By normalised cross-correlation. Either signal may be mirrored."""
+    from scipy.signal import correlate  # a second to import, which one file alone should not pay
+
     a, b = reference.changes, own.changes
     if min(len(a), len(b)) < MIN_OVERLAP * RATE:
         return None

@@ -100,10 +100,13 @@ def propose(log: Log, inputs: Inputs) -> Iterable[Proposal]:
 def _signal(role: str, found: Found, inputs: Inputs, where: dict[str, Any]) -> Proposal:
     """`where` holds the role's settings that name the signal."""
     given = getattr(inputs, role).unit != "auto"
-    if not given and role == "steering" and is_at_tyre(found.series):
-        where = where | {"unit": f"tyre_{found.unit}"}
-    elif not (given or stated_unit(role, found.series.unit)):
-        where = where | {"unit": found.unit}
+    at_tyre = role == "steering" and is_at_tyre(found.series)
+    if role == "speed":  # the signal check goes on testing its unit unless a setting states it
+        needed = found.basis is not Basis.CONVENTION or "signals" in where
+    else:
+        needed = at_tyre or not stated_unit(role, found.series.unit)
+    if needed and not given:
+        where = where | {"unit": "tyre_" * at_tyre + found.unit}
     values = {f"{role}.{name}": value for name, value in where.items()}
     return Proposal(values, found.reason, role, Basis.CERTAIN if given else found.basis)
 
@@ -143,22 +146,33 @@ def _from_columns(table: ColumnFile, inputs: Inputs) -> Iterator[Proposal]:
     if "yaw_rate" not in found and table.find("yaw_rate") and not inputs.yaw_rate.named:
         yield Proposal({"yaw_rate.topic": NO_TOPIC}, "the column never changes")
     if positions and not inputs.navigation.position_fields:
-        position = position and _seen_from_above(position, values, found.get("yaw_rate"))
-        yield _position(position, positions[0])
+        position, proposal = _oriented(position, positions[0], found.get("yaw_rate"), values)
+        yield proposal
     if position and headings and not inputs.navigation.heading_field:
         yield _heading({name: values[name] for name in headings}, position.track)
     yield from _mirrored(found, position, inputs)
 
 
-def _position(chosen: Position | None, first: Position) -> Proposal:
-    setting = "navigation.position_fields"
+def _oriented(
+    chosen: Position | None, first: Position, rate: Found | None, values: dict[str, Array]
+) -> tuple[Position | None, Proposal]:
+    """With y up, north is -z in right-handed axes, and z in others. Only a yaw rate tells which."""
+    setting, reason = "navigation.position_fields", "the track agrees with the speed"
     if not chosen:
         reason = f"the track in {' and '.join(first.fields)} does not agree with the speed"
-        return Proposal({setting: [NO_TOPIC]}, reason)
+        return None, Proposal({setting: [NO_TOPIC]}, reason)
     if chosen.kind == "auto":
-        return Proposal({setting: chosen.fields}, "the track agrees with the speed")
-    reason = "the track agrees with the speed; they are taken as east and north"
-    return Proposal({setting: chosen.fields, "navigation.position": chosen.kind}, reason)
+        return chosen, Proposal({setting: chosen.fields}, reason)
+    east, north = chosen.fields
+    if re.search(r"(?i)z(?![a-z])", north):
+        if not rate:
+            reason = f"without a yaw rate, north may be {north} or -{north}"
+            return None, Proposal({setting: [NO_TOPIC]}, reason)
+        if correlation(rate.series.values, chosen.track.turn_rate) < SAME_TURNING:
+            mirrored = Track("metres", values[east], -values[north])
+            chosen = Position("metres", [east, f"-{north}"], mirrored)
+    settings = {setting: chosen.fields, "navigation.position": "metres"}
+    return chosen, Proposal(settings, f"{reason}; they are taken as east and north")
 
 
 def _mirrored(
@@ -239,16 +253,6 @@ def _position_and_speed(
     if not agreeing:
         return None, find_speed(speeds, None)
     return min(agreeing, key=lambda each: each[0])[1:]
-
-
-def _seen_from_above(position: Position, values: dict[str, Array], rate: Found | None) -> Position:
-    """With y up, north is -z in right-handed axes, and z in others. The yaw rate tells which."""
-    east, north = position.fields
-    if position.kind != "metres" or not re.search(r"(?i)z(?![a-z])", north):
-        return position
-    if rate and correlation(rate.series.values, position.track.turn_rate) > SAME_TURNING:
-        return position
-    return Position("metres", [east, f"-{north}"], Track("metres", values[east], -values[north]))
 
 
 def _heading(headings: dict[str, Array], track: Track) -> Proposal:

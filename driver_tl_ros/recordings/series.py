@@ -11,7 +11,7 @@ import numpy as np
 from driver_tl_ros.parameters.inputs import TableInput
 from driver_tl_ros.recordings.columns import ColumnFile, Readings
 from driver_tl_ros.samples import RATE, Array
-from driver_tl_ros.signals.navigation.locator import yaw_of
+from driver_tl_ros.signals.navigation.reckoner import yaw_of
 
 TICKS = 1800 * RATE  # that are looked at
 MIN_TICKS = 3 * RATE  # that two series must share

@@ -74,6 +74,7 @@ def test_a_simulator_with_y_up_gives_the_true_track(table, hand):
     path = motec(table, {(f"World Pos {axis}", "m"): each for axis, each in axes.items()})
     poses = check(path, table, inspected(path))
     assert poses[40:, 1:3] == pytest.approx(table[["x", "y"]][40:].to_numpy(), abs=0.5)
+    assert inspected(write(table[PLAIN[:3]].assign(**axes))).navigation.position_fields == ("none",)
 
 
 def test_the_documented_form_stays_in_radians_however_hard_the_drive(table):
@@ -130,8 +131,9 @@ def test_a_yaw_rate_that_fails_the_signal_check_is_dropped(table):
     heading = 90 - np.degrees(table["yaw"])
     false = 0.3 * np.sin(2.3 * table["time"])
     columns = table[PLAIN[:3]].assign(lat=latitude, lon=longitude, heading=heading, GyroZ=false)
-    path = write(columns)
-    check(path, table, inspected(path))
+    found = inspected(path := write(columns))
+    assert found.yaw_rate.topic == "none"
+    check(path, table, found)
 
 
 def test_a_dead_yaw_rate_is_left_out_and_a_tyre_angle_is_known_by_its_name(table):

@@ -10,7 +10,7 @@ from driver_tl_ros.recordings.bags.bag import Bag
 from driver_tl_ros.recordings.bags.standard import write_bag
 from driver_tl_ros.recordings.reading import Recording
 from driver_tl_ros.samples import Navigation, Objects, Steering
-from driver_tl_ros.signals.alignment.scenes import SceneBuilder
+from driver_tl_ros.signals.aligner import SceneBuilder
 from driver_tl_ros.signals.messages.catalog import ODOMETRY, PARTS
 from driver_tl_ros.signals.navigation.reckoner import Reckoner
 from driver_tl_ros.signals.roles import assign

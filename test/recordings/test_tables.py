@@ -168,8 +168,8 @@ def test_latitude_and_longitude_give_the_true_pose(table, extra):
     assert np.abs(np.angle(np.exp(1j * (motion[:, 3] - true["yaw"])))).max() < (
         0.02 if extra else 0.2
     )
-    expected = true["yaw_rate"] if extra else np.full(len(true), np.nan)
-    assert motion[:, 5] == pytest.approx(np.asarray(expected), abs=0.03, nan_ok=True)
+    expected = table["yaw_rate"].shift(0 if extra else 10)[40:]  # a bare track shows it 0.5 s late
+    assert motion[:, 5] == pytest.approx(np.asarray(expected), abs=0.03 if extra else 0.05)
 
 
 def test_inspect_finds_the_columns_of_an_oxts_export(table):
