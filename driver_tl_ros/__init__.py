@@ -12,7 +12,14 @@ __version__ = "0.2.0"
 if TYPE_CHECKING:
     from driver_tl_ros.adas.conflicts import ConflictMonitor, Conflicts
     from driver_tl_ros.errors import UserError
-    from driver_tl_ros.library import load_parameters, read_samples, replay, train_source
+    from driver_tl_ros.library import (
+        evaluate,
+        load_parameters,
+        read_features,
+        read_samples,
+        replay,
+        train_source,
+    )
     from driver_tl_ros.parameters import Parameters
     from driver_tl_ros.samples import (
         Automation,
@@ -76,7 +83,9 @@ __all__ = [
     "UserError",
     "WithheldTick",
     "__version__",
+    "evaluate",
     "load_parameters",
+    "read_features",
     "read_samples",
     "replay",
     "train_source",

@@ -23,31 +23,23 @@ EXPERIMENTS = {
         "evaluation.papers.toy:run", 2, "IWGPR's toy problem, with the density ratio", ("toy",)
     ),
     "simulated": Experiment(
-        "experiments.steering.transfer_study:run_simulated",
+        "evaluation.papers.transfer:run_simulated",
         2,
         "built-in simulated drivers",
         TRANSFER,
     ),
-    "uah": Experiment(
-        "experiments.steering.transfer_study:run_uah", 2, "DATA is UAH-DriveSet", TRANSFER
-    ),
+    "uah": Experiment("evaluation.papers.transfer:run_uah", 2, "DATA is UAH-DriveSet", TRANSFER),
     "delft": Experiment(
-        "experiments.steering.transfer_study:run_delft",
+        "evaluation.papers.transfer:run_delft",
         2,
         "DATA is the Delft obstacle study",
         TRANSFER,
     ),
     "urban": Experiment(
-        "experiments.steering.transfer_study:run_urban",
+        "evaluation.papers.transfer:run_urban",
         2,
-        "each DATA is one driver's bags",
+        "each DATA is one driver's recordings",
         TRANSFER,
-    ),
-    "road-ahead": Experiment(
-        "experiments.steering.road_ahead:run",
-        1,
-        "whole drives; each DATA is UAH-DriveSet, Delft, R3, steering logs or bags",
-        ("road_ahead", "road_ahead_drives"),
     ),
     "lane-changes": Experiment(
         "evaluation.lane_changes:run",
@@ -120,6 +112,8 @@ def experiment(
     from driver_tl_ros.offline.fleet import Fleet
     from driver_tl_ros.parameters.loading import load
 
+    if name == "road-ahead":
+        raise UserError("that is now `driver-tl evaluate --start built-in --roads none|others`")
     if name not in EXPERIMENTS:
         raise UserError(f"there is no experiment {name!r}; choose from {', '.join(EXPERIMENTS)}")
     chosen, parameters, fleet = (

@@ -10,6 +10,7 @@ from driver_tl_ros.cli import (
     compare,
     convert,
     drivers,
+    evaluate,
     experiment,
     inspect,
     live,
@@ -41,6 +42,8 @@ for command in (
     roads.forget_roads,
     tracks.learn_tracks,
     tracks.predict_tracks,
+    evaluate.evaluate,
+    evaluate.export,
     experiment.experiment,
 ):
     app.command()(command)

@@ -27,7 +27,8 @@ def assert_planted(entry, start=START, origin=(X[0], Y[0])):
     assert np.allclose(angle, ANGLE[step], atol=1e-5) and np.allclose(
         rate, YAW_RATE[step], atol=0.01
     )
-    assert np.allclose(np.c_[x, y] + origin, np.c_[X, Y][step], atol=0.1)
+    # A heading from positions takes a few metres of track.
+    assert np.allclose(np.c_[x, y][5:] + origin, np.c_[X, Y][step][5:], atol=0.1)
     assert np.allclose(np.exp(1j * yaw[60:]), np.exp(1j * YAW[step][60:]), atol=0.02)
 
 

@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.integrate import cumulative_trapezoid
-from scipy.signal import lfilter
 
-from driver_tl_ros.samples import Array, EarthFix, LaneChange, Navigation, Sample, State, Steering
+from driver_tl_ros.samples import Array, LaneChange, Navigation, Sample, State, Steering
 from driver_tl_ros.signals.alignment.aligner import Aligner
 
 WHEELBASE = 2.7  # m, assumed where a data set names no car
@@ -74,37 +73,14 @@ def reckoned_positions(time: Array, yaw: Array, speed: Array) -> Array:
     return cumulative_trapezoid(velocity, time, axis=0, initial=0)
 
 
-def between_fixes(
-    time: Array, yaw: Array, speed: Array, fixes: Array, places: Array, north: Array, gain: float
-) -> tuple[Array, Array]:
-    """Positions and headings from the past alone: the last fix, carried on by dead reckoning.
-
-    `fixes` are the times of `places`, and `north` is what `yaw` lacked at each of them. At each
-    step, the heading makes up the share `gain` of what it still lacks.
-    """
-    last = (np.searchsorted(fixes, time + 1e-6) - 1).clip(0)
-    first_step = np.searchsorted(time, fixes - 1e-6).clip(max=len(time) - 1)
-    north = north[last]
-    heading = yaw + north[0] + lfilter([gain], [1, gain - 1], north - north[0])
-    reckoned = reckoned_positions(time, heading, speed)
-    return reckoned + (places - reckoned[first_step])[last], heading
-
-
 def driven(
-    time: Array,
-    angle: Array,
-    positions: Array,
-    yaw: Array,
-    speed: Array,
-    yaw_rate: Array,
-    fix: EarthFix | None = None,
-    reckoned: bool = False,
+    time: Array, angle: Array, positions: Array, yaw: Array, speed: Array, yaw_rate: Array
 ) -> list[Sample]:
     """A steering and a navigation sample for each time."""
     samples: list[Sample] = []
     table = np.column_stack([time, angle, positions, yaw, speed, yaw_rate]).tolist()
     for stamp, wheel, x, y, heading, forward, rate in table:
-        pose = Navigation(stamp, x, y, heading, forward, rate, fix, reckoned)
+        pose = Navigation(stamp, x, y, heading, forward, rate)
         samples += [Steering(stamp, wheel), pose]
     return samples
 

@@ -14,27 +14,21 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from pymap3d import geodetic2enu
 from scipy.constants import g
-from scipy.integrate import cumulative_trapezoid
 
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.evaluation.datasets.drives import (
     MIN_SPEED,
     Drive,
     Entry,
-    between_fixes,
-    driven,
-    reckoned_positions,
 )
-from driver_tl_ros.samples import Array, EarthFix
+from driver_tl_ros.parameters.inputs import NavigationInput
+from driver_tl_ros.samples import Sample, Steering
+from driver_tl_ros.signals.navigation.reckoner import Locator, Reckoner
 
 DEVELOPMENT = ("car2", "car7", "car46")
 BETWEEN_RACES = 3600.0  # s
-MAX_GAP = 1.0  # s, beyond which nothing is integrated
 SMOOTHING = 5  # readings of the accelerometer that are averaged, since the car vibrates
-MIN_CHORD = 5.0  # m between two fixes that give a course
-NORTH_GAIN = 0.05  # of the heading's error against that course, removed at each reading
 # Each signal's name in a race's file, and in a lap's.
 SIGNALS = {
     "steering": "steer",
@@ -108,26 +102,16 @@ def _drive(driver: str, name: str, race: pd.DataFrame) -> Drive:
     lateral = g * table["accy"].rolling(SMOOTHING, min_periods=1).mean().to_numpy()
     lateral *= np.copysign(1, lateral @ (angle - angle.mean()))  # some are mounted backwards
     yaw_rate = lateral * speed / np.maximum(speed, MIN_SPEED) ** 2
-    clock = np.diff(time, prepend=time[0]).clip(max=MAX_GAP).cumsum()
-    yaw = cumulative_trapezoid(yaw_rate, clock, initial=0)
-    positions, fix = reckoned_positions(clock, yaw, speed), None
-    degrees = table[["lat", "lon"]].bfill().to_numpy()
-    if np.isfinite(degrees).all():
-        fix = EarthFix(*degrees[0].tolist(), 0.0, 0.0)
-        places = np.column_stack(geodetic2enu(*degrees.T, 0, *degrees[0], 0)[:2])
-        new = np.diff(degrees, axis=0, prepend=np.nan).any(axis=1)  # a fix is sent many times
-        north = _north(clock[new], places[new], positions[new])
-        positions, yaw = between_fixes(
-            clock, yaw, speed, clock[new], places[new], north, NORTH_GAIN
-        )
-    samples = driven(time, angle, positions, yaw, speed, yaw_rate, fix, reckoned=fix is None)
+    places = (table["lat"] + 1j * table["lon"]).to_numpy()
+    located = np.isfinite(places) & (places != 0)
+    reckoner = (Locator if located.any() else Reckoner)(NavigationInput(), turns=True)
+    samples: list[Sample] = []
+    for row, stamp in enumerate(time.tolist()):
+        if isinstance(reckoner, Locator) and located[row]:
+            reckoner.position(stamp, complex(places[row]))
+        samples += [
+            Steering(stamp, float(angle[row])),
+            *reckoner.yaw_rate(stamp, float(yaw_rate[row])),
+            *reckoner.speed(stamp, float(speed[row])),
+        ]
     return Drive(driver, name, samples, [])
-
-
-def _north(time: Array, places: Array, reckoned: Array) -> Array:
-    """The angle from the reckoned track to the measured one, over the last second."""
-    before = np.searchsorted(time, time - 1.1)
-    true, assumed = ((each - each[before]) @ (1, 1j) for each in (places, reckoned))
-    known = np.abs(true) > MIN_CHORD
-    north = np.unwrap(np.angle(true * assumed.conj())[known])
-    return np.asarray(north[(np.cumsum(known) - 1).clip(0)] if known.any() else 0 * time)

@@ -19,7 +19,6 @@ from driver_tl_ros.evaluation.datasets.drives import (
     MIN_SPEED,
     Drive,
     Entry,
-    between_fixes,
     driven,
     reckoned_positions,
     steering_for,
@@ -79,14 +78,20 @@ def _without_wrap_errors(imu: Array) -> Array:
 
 
 def _gps_poses(time: Array, yaw: Array, speed: Array, fixes: Array) -> tuple[Array, Array]:
-    """The phone's yaw has no north and loses slow turns, so it is pulled towards the course."""
+    """Positions and headings from the past alone: the last fix, carried on by dead reckoning.
+
+    The phone's yaw has no north and loses slow turns, so it is pulled towards the GPS course.
+    """
     fixes = fixes[np.diff(fixes[:, 2:4], axis=0, prepend=0).any(axis=1)]  # the log repeats some
+    last = np.searchsorted(fixes[:, 0], time + 1e-6) - 1
     tick = np.searchsorted(time, fixes[:, 0] - 1e-6).clip(max=len(time) - 1)  # each fix's first
     known = (fixes[:, 4] >= 0) & (fixes[:, 1] > 0)  # a standing phone has no course
     north = np.unwrap((np.pi / 2 - np.radians(fixes[:, 4]) - yaw[tick])[known])
-    north = np.append(0.0, north)[np.cumsum(known)]
+    north = np.append(0.0, north)[np.cumsum(known)[last]]
+    heading = yaw + north[0] + lfilter([NORTH_GAIN], [1, NORTH_GAIN - 1], north - north[0])
     places = np.column_stack(geodetic2enu(fixes[:, 2], fixes[:, 3], 0, *ORIGIN, 0)[:2])
-    return between_fixes(time, yaw, speed, fixes[:, 0], places, north, NORTH_GAIN)
+    reckoned = reckoned_positions(time, heading, speed)
+    return reckoned + (places - reckoned[tick])[last], heading
 
 
 def _trip(folder: Path, lane_offset: bool, gps: bool) -> Drive:

@@ -1,4 +1,4 @@
-"""The predictors that IWGPR is compared with. Each gives the change of angle, (n, horizons)."""
+"""The paper's transfer baseline, which gives the change of angle, (n, horizons)."""
 
 from __future__ import annotations
 
@@ -12,9 +12,9 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 
 from driver_tl_ros.samples import Array
-from driver_tl_ros.steering.data.features import ANGLE
-from driver_tl_ros.steering.data.rows import Rows, joined
+from driver_tl_ros.steering.features import ANGLE
 from driver_tl_ros.steering.iwgpr import paper
+from driver_tl_ros.steering.rows import Rows, joined
 
 BDA_ROWS = 1500  # of the source
 BDA_BALANCE = 0.5  # μ: the conditional distributions' share of the distance

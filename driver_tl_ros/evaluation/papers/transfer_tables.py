@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,14 +10,37 @@ import pandas as pd
 from matplotlib.figure import Figure
 from scipy.stats import gmean
 
-from driver_tl_ros.experiments.steering.protocol import ABLATION_AT, ABLATIONS, METHODS, SCORED
 from driver_tl_ros.report.tables import Table
 
+SCORED = (0.1, 0.5, 1.0)  # s
+ABLATION_AT = 10  # manoeuvres
+METHODS = (
+    "hold last value",
+    "online ridge",
+    "target-only GPR",
+    "unadapted source",
+    "published IWGPR",
+    "BDA + GMR",
+    "default",
+)
+ABLATIONS = ("published IWGPR", "published, no weights")
 CASE = ["setting", "half", "source", "target", "seed", "manoeuvres", "horizon"]
 HORIZON_COLUMNS = [f"{horizon} s" for horizon in SCORED]
 
 
-def tables(results: pd.DataFrame, title: str, note: str) -> list[Table]:
+def write(
+    results: pd.DataFrame,
+    left_out: Sequence[str],
+    title: str,
+    note: str,
+    out: Path,
+    development: Sequence[str] = (),
+) -> list[Table]:
+    """Saves the cases and the figures, and returns the tables."""
+    halves = results.target.isin(development).map({True: "development", False: "held-out"})
+    results = results.assign(half=halves if development else "all")
+    results.to_json(out / "cases.json", orient="records", indent=1)
+    _draw(results, title, out)
     mse = results.pivot(index=CASE, columns="method", values="mse").reset_index()
     at = min(ABLATION_AT, results.manoeuvres.max())
     curves = [
@@ -26,10 +50,12 @@ def tables(results: pd.DataFrame, title: str, note: str) -> list[Table]:
         *curves,
         _ablation(mse[mse.manoeuvres == at], title, at),
         _summary(results, mse, title, at),
+        *[Table("left_out", "Left out", ["Problem"], [[each] for each in left_out])]
+        * bool(left_out),
     ]
 
 
-def draw(results: pd.DataFrame, title: str, out: Path) -> None:
+def _draw(results: pd.DataFrame, title: str, out: Path) -> None:
     for setting, part in results.groupby("setting"):
         figure = Figure(figsize=(13, 7), layout="constrained")
         panels = figure.subplots(2, len(SCORED), sharex=True)
