@@ -4,13 +4,11 @@ import subprocess
 import sys
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.parameters import Parameters
-from driver_tl_ros.parameters.files import read_value
-from driver_tl_ros.parameters.loading import from_values, load, to_text, to_values
+from driver_tl_ros.parameters.loading import from_values, load, read_value, to_text, to_values
 
 EXPECTED = from_values({"driver": "007", "steering.ratio": 16, "steering.signals": ["A.B"]})
 PLAIN = "driver: 007\nsteering:\n  ratio: 16\n  signals: [A.B]\n"
@@ -100,7 +98,7 @@ def test_a_relative_path_is_found_beside_the_file(tmp_path):
     [
         ("steering.ratio", math.nan, "finite"),
         ("steering.ratio", True, "finite number"),
-        ("steering.ratio", 0, "between 1 and 50"),
+        ("steering.ratio", 0, "between 0.3 and 50"),
         ("steering.sign", 2, "one of"),
         ("steering.unit", "grad", "one of auto, rad, deg"),
         ("steering.signals", [1], "list of text"),

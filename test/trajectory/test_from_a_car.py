@@ -183,3 +183,16 @@ def test_clouds_carry_the_perceptions_ids_and_one_fits_floats():
     assert firsts["id"].tolist() == [7, 12, NO_ID]
     assert firsts["uuid"][2].tobytes().hex() == uuid
     assert view_points(futures)[0].tolist()[:2] == pytest.approx([21.5, 0], abs=0.1)
+
+
+@pytest.mark.parametrize("kind", [ObjectClass.PEDESTRIAN, ObjectClass.CLUTTER])
+def test_what_stands_just_behind_a_reversing_car_has_a_future(kind):
+    samples = from_a_car(0.3, lambda _: {"behind": -1.8}, classes=[kind])
+    pose = Navigation(0, 0, 0, 0, -1.0, 0)
+    reversing = [
+        pose._replace(time=each.time, x=-each.time)
+        if isinstance(each, Navigation)
+        else each._replace(in_world=True, positions=np.array([[-1.8, 0]]))
+        for each in samples
+    ]
+    assert published(reversing)[-1].ids == ("behind",)

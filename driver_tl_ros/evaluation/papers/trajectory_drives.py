@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from driver_tl_ros.adas.conflicts import ConflictMonitor
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.evaluation.datasets import kitti, r3
 from driver_tl_ros.evaluation.datasets.interaction import (
@@ -23,7 +24,8 @@ from driver_tl_ros.offline.tracks.track_files import TrackTable, read_tracks
 from driver_tl_ros.parameters import Parameters
 from driver_tl_ros.report.tables import Cell, Table
 from driver_tl_ros.report.traffic import GROUPS, PREDICTORS
-from driver_tl_ros.samples import PERIOD, Navigation, Objects, Sample
+from driver_tl_ros.samples import PERIOD, Array, Navigation, Objects, Sample, Steering
+from driver_tl_ros.steering.predictor import SteeringPredictor
 from driver_tl_ros.trajectory.futures import Futures
 from driver_tl_ros.trajectory.predictor import TrajectoryPredictor, TrajectoryStatus
 from driver_tl_ros.trajectory.tracking.frames import Frame
@@ -31,6 +33,7 @@ from driver_tl_ros.trajectory.tracking.windows import FUTURE, PAST, as_pairs, as
 
 # Fixed before any tuning. All other drives are held out.
 DEVELOPMENT = ("0000", "0001", "0003", "0004", "0005", "0007", "scenario_002", "scenario_007")
+ALARM, ALARM_GAP = 0.5, 2.0  # a probability, and the seconds below it that end an alarm
 BLOCK = 2000  # samples that are predicted at once
 PAUSE = 2.0  # s between drives in a row, which ends every track
 Drives = Mapping[str, Sequence[Sample]]
@@ -46,16 +49,19 @@ def moving_car(
     alone: list[list[Cell]] = []
     in_a_row: list[list[Cell]] = []
     roads: list[list[Cell]] = []
+    alarms: list[list[Cell]] = []
     for source, drives in _sources(data).items():
         tasks = [*drives.values(), list(_joined(drives))]
         played, failures = split(fleet.attempt(partial(play, parameters=parameters), tasks, source))
         if failures:
             raise failures[0]
-        statuses = dict(zip(drives, played, strict=False))
+        statuses = {name: status for name, (status, _) in zip(drives, played, strict=False)}
+        for name, (_, highest) in zip(drives, played, strict=False):
+            alarms += [[source, name, *_alarms(highest)]] if len(highest) else []
         for part, developed in ("development", True), ("held out", False):
             chosen = [each for name, each in statuses.items() if (name in DEVELOPMENT) == developed]
             alone += _rows(f"{source}, {part}", chosen)
-        in_a_row += _rows(source, played[-1:])
+        in_a_row += _rows(source, [played[-1][0]])
         for name, status in statuses.items():
             named = [
                 f"{e.text.rpartition(': ')[2]} ({e.time:.0f} s)"
@@ -76,14 +82,32 @@ def moving_car(
             ["Data", "Drive", "Seconds", "Changes", "Found"],
             roads,
         ),
+        Table(
+            "moving_car_conflicts",
+            f"Conflicts above {ALARM}, on the drives that have steering",
+            ["Data", "Drive", "Minutes", "Alarms", "Alarms an hour", "% of scenes"],
+            alarms,
+        ),
     ]
 
 
-def play(samples: Sequence[Sample], parameters: Parameters) -> TrajectoryStatus:
-    with TrajectoryPredictor(parameters) as predictor:
+def play(samples: Sequence[Sample], parameters: Parameters) -> tuple[TrajectoryStatus, Array]:
+    """The final status, and each scene's time and highest conflict, if there is steering."""
+    monitor, highest = ConflictMonitor(parameters), []
+    with TrajectoryPredictor(parameters) as traffic, SteeringPredictor(parameters) as steering:
         for start in range(0, len(samples), BLOCK):
-            predictor.update_many(samples[start : start + BLOCK])
-        return predictor.status()
+            block = samples[start : start + BLOCK]
+            paths = [each.path for sample in block for each in steering.update(sample)]
+            found = monitor.update_many([*paths, *traffic.update_many(block)])
+            highest += [(each.time, each.probabilities.max(initial=0)) for each in found]
+        return traffic.status(), np.reshape(highest, (-1, 2))
+
+
+def _alarms(highest: Array) -> list[Cell]:
+    """Minutes, alarms, alarms an hour, and the share of scenes that are part of one."""
+    times, minutes = highest[highest[:, 1] > ALARM, 0], len(highest) * PERIOD / 60
+    count = int((np.diff(times, prepend=-np.inf) > ALARM_GAP).sum())
+    return [minutes, count, 60 * count / minutes, 100 * len(times) / len(highest)]
 
 
 def _sources(data: Sequence[Path]) -> dict[str, Drives]:
@@ -103,9 +127,11 @@ def _sources(data: Sequence[Path]) -> dict[str, Drives]:
 
 
 def _joined(drives: Drives) -> Iterator[Sample]:
+    """All in a row, and without the steering, which only the conflicts need."""
     start = 0.0
     for samples in drives.values():
-        yield from (sample._replace(time=start + sample.time) for sample in samples)
+        kept = (sample for sample in samples if not isinstance(sample, Steering))
+        yield from (sample._replace(time=start + sample.time) for sample in kept)
         start += samples[-1].time + PAUSE
 
 

@@ -31,6 +31,7 @@ from driver_tl_ros.trajectory.tracking.windows import Windows, is_moving
 
 BACKGROUND_ALLOCATION = 1500  # it is protected as a past scenario with this many windows would be
 
+# Recorded sites
 WINDOWS_PER_HELD_OUT = 150  # of memory, for each vehicle that a recorded site holds out
 SIGNATURE_WINDOWS = 8000
 SAMPLE_SECONDS = 0.2  # about what one window of a recorded site stands for
@@ -87,7 +88,7 @@ def learn_scenario(
 def learn_site(
     stored: StoredModel, seen: Labelled, parameters: Trajectory
 ) -> tuple[StoredModel, str]:
-    """The model afterwards, and a line that says how it went."""
+    """Learn a recorded site as the next scenario. Returns the model, and a line on how it went."""
     number = 1 + max((each.number for each in stored.scenarios), default=0)
     rng = np.random.default_rng([parameters.seed, number])
     current = site_scenario(number, seen, parameters.memory, rng)

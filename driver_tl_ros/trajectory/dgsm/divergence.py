@@ -23,6 +23,7 @@ from driver_tl_ros.trajectory.tracking.windows import (
     estimate_motion,
 )
 
+# The condition x and the outcome y
 VEHICLES = 5  # the nearest, in the interaction graph
 EIGENVECTORS = 3
 TIME_DECAY = 0.9  # per tick

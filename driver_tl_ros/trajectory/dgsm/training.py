@@ -112,7 +112,10 @@ def _batches(
 
 
 class Constraints:
-    """The cone of gradients g with ⟨g, gᵣ⟩ ≥ 0 for each row gᵣ of `past` (scenarios, weights)."""
+    """Gradient episodic memory (eq. 3 and 4): the gradients that harm no past scenario.
+
+    They are the cone with ⟨g, gᵣ⟩ ≥ 0 for each row gᵣ of `past` (scenarios, weights).
+    """
 
     def __init__(self, past: torch.Tensor) -> None:
         # Only directions matter, so unit rows make every tolerance free of the loss's scale.

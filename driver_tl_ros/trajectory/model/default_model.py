@@ -38,7 +38,7 @@ TORCH = network.Backend(
     _CURVES,
 )
 
-# Tuned on INTERACTION's training recordings.
+# Augmentation, tuned likewise.
 NOISY = 0.4  # the share of windows that get a live tracker's noise
 NOISE = (0.025, 0.2)  # m per axis
 MIRRORED = 0.15
@@ -170,6 +170,7 @@ def _distance(paths: torch.Tensor, targets: torch.Tensor, softness: float) -> to
 
 
 def augment(windows: Windows, rng: np.random.Generator) -> Windows:
+    """Plausible variations of the windows, so that a small memory is not learnt by heart."""
     count = len(windows)
 
     def chance(share: float, *shape: int) -> Array:

@@ -43,7 +43,7 @@ def features(windows: Windows, motion: Kinematics) -> Features:
         _own(windows, motion),
         _neighbours(windows, velocity),
         _trails(windows, velocity),
-        _pack(*perception_inputs(windows, velocity[:, 0])),
+        _pack(*_perception(windows, velocity[:, 0])),
         coordinates(coasting).astype(np.float32),
     )
 
@@ -113,10 +113,10 @@ def _pack(vectors: list[Array], scalars: list[Array], present: Array | None = No
     return packed
 
 
-def perception_inputs(windows: Windows, velocity: Array) -> tuple[list[Array], list[Array]]:
-    """Vectors and scalars, each (n, k), for windows whose smoothed `velocity` is (n, 1).
+def _perception(windows: Windows, velocity: Array) -> tuple[list[Array], list[Array]]:
+    """What a car's own sensors add, as vectors and scalars (n, k). Unknown is always zero.
 
-    Most are differences from that velocity, so that the correction they call for is linear.
+    Most are differences from the smoothed `velocity` (n, 1), so that their effect is linear.
     """
     reported, ego, road = windows.reported, windows.ego, windows.road
     trust_velocity, trust_heading = windows.trust[:, :1], windows.trust[:, 1:]

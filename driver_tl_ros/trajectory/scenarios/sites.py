@@ -25,7 +25,7 @@ MAX_MASS = 400.0  # beyond this a signature forgets, and so follows the traffic 
 
 Finding = Literal["doubt", "change", "new", "known"]
 
-# The bins and weights were set on INTERACTION's training recordings and simulated sites.
+# The signature. It was set on INTERACTION's training recordings and simulated sites.
 SPEEDS = (4, 7, 11, 16, 22)  # m/s
 CURVATURES = (-0.1, -0.06, -0.035, -0.015, -0.005, 0.005, 0.015, 0.035, 0.06, 0.1)  # 1/m
 ACCELERATIONS = (-1.2, -0.4, 0.4, 1.2)  # m/s²

@@ -20,7 +20,7 @@ DRIVING = 0.5  # m/s
 MAX_COORDINATE = 1e9  # m, far beyond any map
 MAX_SPEED = 100.0  # m/s; a reported velocity beyond it is an invalid code
 
-# Set on R3's development drives, whose fixes are up to a frame older than their stamps.
+# The pose filter. Set on R3's development drives, whose fixes are up to a frame late.
 STEADY = 0.08  # m of jitter between samples below which the position is passed on unchanged
 SMOOTHING = 6.0  # s of smoothing for each metre of jitter beyond that
 LONGEST = 2.5  # s

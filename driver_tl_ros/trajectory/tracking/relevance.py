@@ -16,9 +16,10 @@ CYCLE = 2.3, 0.95  # m, the greatest length and width
 VEHICLE = 2.5, 1.2, 3.2  # m, the least length, and the least and greatest width
 WALKED, DRIVEN = (1.2, 0.8), (2.0, 2.5)  # m from the first detection, at this many m/s
 RUNNING, CYCLING = 3.5, 11.0  # m/s, the fastest
-BODY = 2.2, 1.0  # m ahead of and beside the car's own point, where no other centre can be
-CLOSE = 4.0, 5.0  # nobody is within this many m ahead or behind at this many m/s
+BODY = 2.2, 1.0  # m ahead of the car's own point, and beside or behind it, that are always inside
+CLOSE = 4.0, 5.0  # no other vehicle is within this many m ahead or behind at this many m/s
 CORRIDOR = 1.6  # m to each side of the car's path
+REVERSING = 0.1  # m/s
 STANDING_ASIDE = 100.0  # m of distance that it counts for to stand outside that corridor
 
 _VOTES = np.eye(len(ObjectClass), dtype=np.float32)
@@ -42,7 +43,8 @@ def in_the_way(frame: Frame, curvature: float) -> Array:
         length, width = frame.sizes.T
         reach = np.fmax(length * np.abs(facing.imag), np.fmax(width, 0)) / 2
     aside = np.abs(places.imag - curvature * places.real**2 / 2)
-    return (places.real > 0) & (aside < CORRIDOR + reach)
+    reversing = frame.ego is not None and frame.ego.speed < -REVERSING
+    return ((places.real < 0) == reversing) & (aside < CORRIDOR + reach)
 
 
 def classify(table: Array, rows: Array, frame: Frame, curvature: float) -> Array:
@@ -84,8 +86,10 @@ def relevant(
     if ego is None:
         return np.flatnonzero(wanted)
     places = _from_the_car(frame)
-    reach = CLOSE[0] if abs(ego.speed) > CLOSE[1] else BODY[0]
-    inside = (np.abs(places.real) < reach) & (np.abs(places.imag) < BODY[1])
+    inside = (places.real < BODY[0]) & (places.real > -BODY[1])
+    if abs(ego.speed) > CLOSE[1]:
+        inside |= (np.abs(places.real) < CLOSE[0]) & is_vehicle(classes)
+    inside &= np.abs(places.imag) < BODY[1]
     if inside.any():  # traffic may pass through a fixed sensor's origin, but it does not rest there
         wanted &= ~inside | (table["driven"][rows] & (not frame.driven))
     chosen = np.flatnonzero(wanted)

@@ -45,9 +45,11 @@ _TRACK = np.dtype(
     align=True,
 )
 
+# Association
 NEW = -1
 TRUST = 2.0  # an id is believed this much further than mere nearness is
 
+# The check of reported velocities and headings
 BIAS_LAG = 1.5  # s, long enough for position noise to average out
 # The disagreement in m/s at which trust is halved, for velocity and for heading: a constant, a
 # share of the speed, and metres of position noise over the track's age. Set on simulated sensors.

@@ -23,6 +23,7 @@ TRAIL_NOW = 2  # the index of tick 0
 ROAD_POINTS = 6
 MOVING = 2.85  # m over the observed 1.9 s, which is 1.5 m/s
 
+# The smoother
 JERK = 1.0  # m/s³, typical of driving
 ACCELERATION = 3.0  # m/s²
 UNKNOWN_NOISE = 0.05  # m, assumed of a track too short to tell
