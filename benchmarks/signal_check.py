@@ -1,45 +1,50 @@
 """What the signal check withholds of sound drives, and what it costs.
 
-python -m benchmarks.signal_check [BAG or UAH-DriveSet's folder]...
+python -m benchmarks.signal_check [RECORDING or a public data set's folder]...
 """
 
 from __future__ import annotations
 
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable
 from pathlib import Path
 
-from driver_tl_ros.experiments.steering import uah
-from driver_tl_ros.experiments.steering.drives import aligned
+from driver_tl_ros.evaluation.datasets import catalog
+from driver_tl_ros.evaluation.datasets.drives import aligned
 from driver_tl_ros.parameters import Parameters
 from driver_tl_ros.recordings.reading import Recording
-from driver_tl_ros.samples import PERIOD, State
+from driver_tl_ros.samples import State
 from driver_tl_ros.signals.checks.check import SignalCheck
+from driver_tl_ros.signals.checks.verdict import Tally
 from driver_tl_ros.signals.roles import REQUIRED
 
 
-def drives(path: Path) -> Iterator[tuple[str, list[State]]]:
-    if any(path.glob("**/RAW_ACCELEROMETERS.txt")):
-        yield from ((drive.name, drive.states()) for drive in uah.load(path))
-    else:
-        samples = Recording(path, Parameters(), REQUIRED).samples()
-        yield path.name, aligned(sample for _, sample in samples)
+def measure(name: str, drives: Iterable[list[State]]) -> None:
+    total, worst, seconds = Tally(), 0.0, 0.0
+    for states in filter(None, drives):
+        check, start = SignalCheck(Parameters()), time.process_time()
+        verdicts = [check.update(state) for state in states]
+        seconds += time.process_time() - start
+        worst = max(worst, sum(each.rejected for each in verdicts) / len(states))
+        for verdict in verdicts:
+            total.add(verdict)
+    print(
+        f"{name}: {total.rejected} of {total.ticks} ticks withheld, {worst:.1%} of the worst "
+        f"drive, {seconds / total.ticks * 1e6:.0f} us a tick"
+    )
+    for note in total.notes():
+        print(f"    {note}")
 
 
 def main() -> None:
-    for path in sys.argv[1:] or ["demo"]:
-        for name, states in drives(Path(path)):
-            check, start = SignalCheck(Parameters()), time.process_time()
-            verdicts = [check.update(state) for state in states]
-            cost = (time.process_time() - start) / len(states)
-            withheld = sum(verdict.rejected for verdict in verdicts)
-            first = next((tick for tick, each in enumerate(verdicts) if each.confirmed), None)
-            confirmed = "never" if first is None else f"after {first * PERIOD:.0f} s"
-            print(
-                f"{name}: {withheld} of {len(states)} ticks withheld, confirmed {confirmed}, "
-                f"{cost * 1e6:.0f} us a tick"
-            )
+    for path in map(Path, sys.argv[1:] or ["demo"]):
+        found = catalog.find(path) if path.is_dir() else []
+        for data in found:
+            measure(data.name, (entry.read().states() for entry in data.entries))
+        if not found:
+            samples = Recording(path, Parameters(), REQUIRED).samples()
+            measure(path.name, [aligned(sample for _, sample in samples)])
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ from driver_tl_ros.parameters.loading import load
 from driver_tl_ros.recordings.reading import Recording
 from driver_tl_ros.samples import Navigation
 from driver_tl_ros.signals.navigation.reckoner import Locator
+from driver_tl_ros.steering.predictor import SteeringPredictor
 
 SOUND = winding(90, rate=10)
 RECEIVERS = [(1, 0.0), (1, 0.02), (1, 0.3), (2, 0.05), (10, 0.3)]  # ticks a fix; noise in metres
@@ -59,6 +60,28 @@ def test_stopping_and_reversing_turn_no_heading_round(noise):
     assert not Checked(samples).withheld.any()
     errors = np.angle(np.exp(1j * (columns(samples)[4] - columns(sound)[4])))
     assert np.abs(errors[30:]).max() < 0.5
+
+
+def test_the_track_gives_a_path_and_a_remembered_road(tmp_path):
+    def predictions(day, samples):
+        parameters = load(None, [f"roads:={tmp_path / 'roads.npz'}"])
+        with SteeringPredictor(parameters, in_car=True) as predictor:
+            later = (each._replace(time=each.time + 86400 * day) for each in samples)
+            return [made for each in later for made in predictor.update(each)]
+
+    first = predictions(0, tracked(SOUND, noise=0.02))[300:800]
+    second = predictions(1, tracked(winding(90, rate=20), every=2, noise=0.02))[300:800]
+    assert not any(each.road for each in first)
+    assert np.mean([each.road is not None for each in second]) > 0.8
+    places = columns(SOUND)[2:4].T
+    errors = []
+    for made in first:
+        path, tick = made.path, round(10 * (made.time - SOUND[0].time))
+        assert path.in_world
+        errors.append(
+            np.hypot(*(path.positions[np.abs(path.times - 1).argmin()] - places[tick + 10]))
+        )
+    assert np.mean(errors) < 0.5
 
 
 def test_fixes_and_a_speed_are_enough_in_a_bag():

@@ -83,6 +83,13 @@ def test_km_h_with_no_label_shows_in_a_power_that_no_road_car_has():
     assert checked.withheld[100:].all() and "km/h" in checked.verdict.reason
 
 
+@pytest.mark.parametrize(("speed", "seconds"), [(17.0, 15), (25.0, 5), (33.0, 0)])
+def test_km_h_with_no_label_shows_in_a_cruise_that_no_road_car_keeps_up(speed, seconds):
+    sound = steered(lambda time: 0.03 * np.sin(time), lambda _: speed, 30, 10)
+    checked = Checked(blind(false_speed(lambda true: 3.6 * true, 0, math.inf, sound)))
+    assert checked.withheld[10 * seconds :].all() and "km/h" in checked.verdict.reason
+
+
 def test_a_recorded_speed_that_sticks_at_zero(real_data):
     recording = Recording(real_data / "faults" / "speed_zero.csv", load())
     checked = Checked(sample for _, sample in recording.samples())

@@ -10,7 +10,8 @@ from honest_drives import winding
 from vehicle_messages import joint, odometry, record
 
 from driver_tl_ros.errors import UserError
-from driver_tl_ros.offline.states import bag_states, read_driver_rows
+from driver_tl_ros.offline.sources import _read
+from driver_tl_ros.offline.states import bag_states
 from driver_tl_ros.parameters.loading import load
 from driver_tl_ros.recordings.bags.bag import Bag
 from driver_tl_ros.recordings.inspection import Inspection
@@ -29,8 +30,8 @@ def synthetic(folder, *fault):
 
 
 def test_a_source_model_loses_only_the_rows_of_a_passing_fault(tmp_path):
-    whole = read_driver_rows(synthetic(tmp_path / "a", "stepped", 0, 0), load(), 1)
-    learnt = read_driver_rows(synthetic(tmp_path / "b", "invalid", 120, 126), load(), 1)
+    whole = _read(synthetic(tmp_path / "a", "stepped", 0, 0), load(), None, 1)
+    learnt = _read(synthetic(tmp_path / "b", "invalid", 120, 126), load(), None, 1)
     assert 0.4 * len(whole.rows) < len(learnt.rows) < 0.85 * len(whole.rows)
     assert np.abs(learnt.rows.y).max() < 1.2 * np.abs(whole.rows.y).max()
     assert "819 degrees" in learnt.warnings[0] and not whole.warnings
@@ -39,7 +40,7 @@ def test_a_source_model_loses_only_the_rows_of_a_passing_fault(tmp_path):
 @pytest.mark.parametrize(("kind", "words"), [("zero", "frozen"), ("mirrored", "steering.sign")])
 def test_a_source_model_takes_nothing_from_a_false_signal(tmp_path, kind, words):
     with pytest.raises(UserError, match=words):
-        read_driver_rows(synthetic(tmp_path / "a", kind), load(), 1)
+        _read(synthetic(tmp_path / "a", kind), load(), None, 1)
 
 
 @pytest.fixture(scope="module")

@@ -181,6 +181,7 @@ class ConventionWatch:
         ratio, per_rate = self._inputs.steering.ratio, self._inputs.vehicle.wheelbase / speed
         gyro = ratio * math.atan(per_rate * state.yaw_rate)
         heading = ratio * math.atan(per_rate * math.remainder(turn, math.tau) * RATE)
+        # A band-pass for each of the three angles: a quick low-pass, less a slow one of that.
         a, b, c, slow_a, slow_b, slow_c = self._filters or (angle, gyro, gyro) * 2
         a, b, c = a + QUICK * (angle - a), b + QUICK * (gyro - b), c + QUICK * (heading - c)
         da, db, dc = a - slow_a, b - slow_b, c - slow_c
@@ -192,20 +193,13 @@ class ConventionWatch:
             new, self._new = np.array(self._new).T, []
             self._history = np.concatenate([self._history[:, new.shape[1] :], new], axis=1)
             self._count = min(self._count + new.shape[1], LONG)
-            self._judge(calm or not self._last_right, timed=not state.yaw_rate_delay)
+            if not self._low < 0 < self._high:
+                self._watch_sides()
+            if self.fault is not UNSIGNED and self._history[3, -RECENT]:  # once that is filled
+                self._judge(calm or not self._last_right, timed=not state.yaw_rate_delay)
 
     def _judge(self, calm: bool, timed: bool) -> None:
         """A turning from positions is not `timed` well enough to call either signal late."""
-        if not self._low < 0 < self._high:
-            angles = self._history[4, self._history[3] > 0]
-            self._low, self._high = min(self._low, angles.min()), max(self._high, angles.max())
-            if not self._low < 0 < self._high and (self.fault is UNSIGNED or self._is_unsigned()):
-                self.fault = UNSIGNED
-                return
-            self.fault = self._explain()
-        if not self._history[3, -RECENT]:  # it is not yet filled
-            return
-        self._judged += 1
         finding = judge(evidence := self._weigh(RECENT))
         if self._last_right and self.fault and not finding and evidence.prompt > 0.9:
             finding = Finding.AGREES  # being right again needs less proof than being right at first
@@ -215,15 +209,17 @@ class ConventionWatch:
             return
         if evidence.best > 0.85 and evidence.turned > SLIGHT and finding in (None, Finding.AGREES):
             self._follow_lag(evidence.lag)
+
         # Longer windows show faint evidence. They change slowly, so every other time will do.
+        self._judged += 1
         for count in sorted({min(self._count, MEDIUM), self._count}):
-            if finding or count <= RECENT or self._judged % 2:
-                break
-            finding = judge(evidence := self._weigh(count))
+            if not finding and count > RECENT and self._judged % 2 == 0:
+                finding = judge(evidence := self._weigh(count))
+
         if finding is Finding.AGREES:
             if 1 / ORDINARY < evidence.excess < ORDINARY and evidence.lag >= EARLIEST:
                 self._last_right = evidence
-            elif self.fault:
+            elif self.fault:  # only an ordinary agreement ends a fault
                 return
         if finding and (timed or finding is not Finding.LATE):
             self._find(finding, evidence)
@@ -239,6 +235,14 @@ class ConventionWatch:
         if EARLIEST <= lag <= LATEST:
             lag = max(lag, 0)
             self.lag = lag if self.lag < 0 else self.lag + (lag > self.lag) - (lag < self.lag)
+
+    def _watch_sides(self) -> None:
+        """Until the angle has been on both sides of zero, it may be a size without its sign."""
+        angles = self._history[4, self._history[3] > 0]
+        self._low, self._high = min(self._low, angles.min()), max(self._high, angles.max())
+        one_sided = not self._low < 0 < self._high
+        unsigned = one_sided and (self.fault is UNSIGNED or self._is_unsigned())
+        self.fault = UNSIGNED if unsigned else self._explain()
 
     def _is_unsigned(self) -> bool:
         """The angle comes down to zero but never crosses it, and follows the turning's size."""

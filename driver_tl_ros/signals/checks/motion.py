@@ -23,12 +23,14 @@ SPEED_NOISE, SLIP = 1.5, 0.2  # m/s; the share by which wheels spin or lock
 SLOWEST_UPDATE = 1.1  # s: some receivers run at 1 Hz
 TOP_SPEED = 110.0  # m/s
 # Beyond a road car, and so a sign of the wrong unit: grip in m/s^2, and power in W/kg.
-ROAD_GRIP, ROAD_POWER = 18.0, 300.0
+ROAD_GRIP, ROAD_POWER = 18.0, 250.0
+CRUISE, MAX_LEAD = 50.0, 150.0  # m/s; m by which a race car gains on that speed along a straight
 UNIT_MEMORY = 120.0  # s
 STANDING = Fault("the speed stays at zero while the car turns: its signal is stuck", "navigation")
+UNREAL = Fault("no car reaches this speed: a code for 'invalid', or the wrong unit", "navigation")
 TOO_FAST = Fault(
-    "the speed is too high for how the car turns and accelerates: it may be in km/h or miles an "
-    "hour, so state its unit in speed.unit",
+    "the speed, or the grip or power that it implies, is beyond a road car's: it may be in km/h or "
+    "miles an hour, so state its unit in speed.unit",
     "navigation",
 )
 
@@ -61,7 +63,8 @@ class SpeedWatch:
     """A speed changes gradually, is not zero while the car turns, and suits tyres and engine."""
 
     def __init__(self, inputs: Inputs) -> None:
-        self._unit_known = inputs.speed.unit != "auto" or inputs.navigation.speed_scale != 1
+        scaled = inputs.navigation.speed_scale * inputs.speed.scale != 1
+        self._unit_known = inputs.speed.unit != "auto" or bool(inputs.speed.signals) or scaled
         self._speed = math.nan
         self._changed, self._interval = -math.inf, PERIOD  # between the last two changes
         self._before: tuple[float, float] | None = None  # time and speed before a standing jump
@@ -71,6 +74,7 @@ class SpeedWatch:
         self._second: list[float] = []  # its speeds
         self._gripping = 0  # ticks in a row beyond a road car's grip
         self._powered = 0  # seconds in a row beyond a road car's power
+        self._lead = 0.0  # m
         self._too_fast = -math.inf
 
     def update(self, state: State, fitted: float) -> Fault | None:
@@ -83,11 +87,6 @@ class SpeedWatch:
             self._change(time, speed)
         if self._before and fitted > self._jumped + 2 * SLOWEST_UPDATE:
             self._before = None
-        if speed > TOP_SPEED:
-            return Fault(
-                f"the speed is {speed:.0f} m/s: a code for 'invalid', or the wrong speed.unit",
-                "navigation",
-            )
         if self._before:
             return Fault(
                 f"the speed jumped from {self._before[1]:.0f} to {speed:.0f} m/s, faster than a "
@@ -98,10 +97,11 @@ class SpeedWatch:
             return self._standing(state)
         self._stuck = False
         self._resting.clear()
-        if self._unit_known or time - fitted < UNIT_MEMORY:
-            return None
-        self._weigh_unit(time, speed, state.yaw_rate)
-        return TOO_FAST if time - self._too_fast < UNIT_MEMORY else None
+        if not self._unit_known and time - fitted > UNIT_MEMORY:
+            self._weigh_unit(time, speed, state.yaw_rate)
+            if time - self._too_fast < UNIT_MEMORY:
+                return TOO_FAST
+        return UNREAL if speed > TOP_SPEED else None
 
     def _change(self, time: float, speed: float) -> None:
         span = min(self._interval, time - self._changed, SLOWEST_UPDATE)
@@ -134,5 +134,6 @@ class SpeedWatch:
             power = (speed**2 - self._second[0] ** 2) / 2
             self._powered = self._powered + 1 if power > ROAD_POWER else 0
             self._second = [speed]
-        if self._gripping >= 2 * RATE or self._powered >= 2:
+        self._lead = min(max(self._lead + (speed - CRUISE) * PERIOD, 0.0), MAX_LEAD)
+        if self._gripping >= 2 * RATE or self._powered >= 2 or self._lead == MAX_LEAD:
             self._too_fast = time
