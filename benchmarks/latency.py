@@ -45,12 +45,12 @@ REFITTING = "from benchmarks.latency import refit_forever; refit_forever()"
 
 def refit_forever() -> None:
     """What the steering worker does, without a pause, at its priority."""
-    from driver_tl_ros.steering.storage import source_file
+    from driver_tl_ros.steering import source
 
     os.nice(10)
-    model = source_file.load()
+    model = source.load()
     while True:
-        model.weighted(model.rows[:2000])
+        model.weighting(model.rows[:2000], model.fit.coefficients)()
 
 
 def traffic(now: float, count: int) -> Objects:

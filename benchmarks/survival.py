@@ -20,7 +20,7 @@ from benchmarks.laps import PER_SECOND, endless
 from benchmarks.rig import LEARNING, WORKER, Rig, alive, as_live, named
 from driver_tl_ros.report.tables import Table
 from driver_tl_ros.samples import Navigation, Sample, Steering
-from driver_tl_ros.steering.storage import profile
+from driver_tl_ros.steering import profile
 from driver_tl_ros.system import topics
 
 

@@ -9,8 +9,8 @@ from rclpy.node import Node
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Bool, String
 
-# Probabilities of crossing a lane line within 3 s. With a lane camera, warn above about 0.7.
-WARN_ABOVE, CLEAR_BELOW = 0.3, 0.15
+# Probabilities of crossing a lane line within 3 s. With a lane camera, take 0.7 and 0.4.
+WARN_ABOVE, CLEAR_BELOW = 0.15, 0.08
 TIMEOUT = 0.3  # s without a word on /driver_tl/valid, after which the predictor counts as dead
 
 

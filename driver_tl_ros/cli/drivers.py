@@ -10,7 +10,7 @@ from driver_tl_ros.cli.options import Source
 from driver_tl_ros.errors import UserError
 
 if TYPE_CHECKING:
-    from driver_tl_ros.steering.storage.profile import Profile
+    from driver_tl_ros.steering.profile import Profile
 
 app = typer.Typer(help="List, show and forget stored driver profiles.", no_args_is_help=True)
 Name = Annotated[str, typer.Argument(metavar="NAME")]
@@ -28,7 +28,7 @@ def _before_each() -> None:
 def list_drivers() -> None:
     """Every stored driver."""
     from driver_tl_ros.report.tables import Table
-    from driver_tl_ros.steering.storage import profile
+    from driver_tl_ros.steering import profile
 
     rows = [_facts(each) for each in profile.stored()]
     if rows:
@@ -41,15 +41,16 @@ def list_drivers() -> None:
 def show(name: Name, source: Source = None) -> None:
     """One driver's profile, its files, and the driver's habits beside the source drivers'."""
     from driver_tl_ros.report.habits import habit_facts, habit_table
+    from driver_tl_ros.steering import profile
     from driver_tl_ros.steering.habits import habits
-    from driver_tl_ros.steering.storage import profile, source_file
+    from driver_tl_ros.steering.source import load
 
     found = profile.find(name)
     for column, value in zip(COLUMNS, _facts(found), strict=True):
         typer.echo(f"{column}: {value}")
     for path in sorted(found.file.path.parent.glob("*.npz*")):
         typer.echo(f"File: {path} ({path.stat().st_size / 1e3:.0f} kB)")
-    model = source_file.load(source or "")
+    model = load(source or "")
     with suppress(UserError):  # the lines above say why the profile cannot be read
         facts = habit_facts(habits(profile.read(found.file.path).rows), model)
         if (table := habit_table(facts, model.simulated)).rows:
@@ -59,7 +60,7 @@ def show(name: Name, source: Source = None) -> None:
 @app.command()
 def forget(name: Name) -> None:
     """Delete a driver's profile for good, with its earlier copies, even while a node runs."""
-    from driver_tl_ros.steering.storage import profile
+    from driver_tl_ros.steering import profile
 
     try:
         profile.find(name)
@@ -69,7 +70,7 @@ def forget(name: Name) -> None:
 
 
 def _facts(profile: "Profile") -> list[Any]:
-    from driver_tl_ros.steering.storage.profile import read
+    from driver_tl_ros.steering.profile import read
 
     try:
         buffer = read(profile.file.path)

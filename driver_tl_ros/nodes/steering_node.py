@@ -84,7 +84,7 @@ class SteeringNode(LearningNode):
         driver = self.choices.get("driver", self.settings.driver)
         self.settings = replace(self.settings, driver=driver)
         self.set_parameters([Parameter("driver", value=driver)])
-        worker = ProcessWorker("driver_tl_ros.steering.refit", 10, REFIT_TIMEOUT, REFIT_DELAY)
+        worker = ProcessWorker("driver_tl_ros.steering.source", 10, REFIT_TIMEOUT, REFIT_DELAY)
         self._recorder = Recorder() if options.record else None
         self._predictor = SteeringPredictor(
             self.settings,

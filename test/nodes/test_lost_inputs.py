@@ -11,7 +11,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from benchmarks.rig import LEARNING, TOMORROW, as_live, named
 from driver_tl_ros.recordings.bags.standard import TOPICS, encode
 from driver_tl_ros.samples import Automation, Navigation, Steering
-from driver_tl_ros.steering.storage import profile
+from driver_tl_ros.steering import profile
 from driver_tl_ros.system import topics
 
 

@@ -15,7 +15,7 @@ from benchmarks.rig import LEARNING, PATIENCE, TRAJECTORY, Rig, as_live  # noqa:
 from driver_tl_ros.recordings.bags.standard import TOPICS, write_bag  # noqa: E402
 from driver_tl_ros.road.roads import RoadsFile  # noqa: E402
 from driver_tl_ros.samples import Navigation, Objects, Steering  # noqa: E402
-from driver_tl_ros.steering.storage import profile  # noqa: E402
+from driver_tl_ros.steering import profile  # noqa: E402
 from driver_tl_ros.system import topics  # noqa: E402
 
 STEERING_ALONE = "--no-rviz", "--no-trajectory"

@@ -20,7 +20,7 @@ from trajectory_msgs.msg import JointTrajectory
 from benchmarks.rig import LEARNING, PATIENCE, WORKER, alive, as_live, named, seconds
 from driver_tl_ros.recordings.bags.standard import TOPICS, encode
 from driver_tl_ros.samples import Navigation, Steering
-from driver_tl_ros.steering.storage import profile
+from driver_tl_ros.steering import profile
 from driver_tl_ros.system import topics
 
 
