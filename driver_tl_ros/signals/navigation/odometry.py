@@ -14,7 +14,7 @@ from driver_tl_ros.signals.checks.track import MIN_INTERVAL, RECKON
 from driver_tl_ros.signals.checks.verdict import Fault
 from driver_tl_ros.signals.messages.fields import Rejected, clock
 from driver_tl_ros.signals.navigation.geodesy import (
-    MAX_COORDINATE as MAX_COORDINATE,
+    MAX_COORDINATE,
     WORLD_FRAME,
     Ground,
     advanced,
