@@ -15,7 +15,7 @@ from driver_tl_ros.errors import UserError
 from driver_tl_ros.report.files import STEERING, SUMMARY
 from driver_tl_ros.report.tables import Cell, Table
 from driver_tl_ros.samples import Array
-from driver_tl_ros.steering.iwgpr.band import Z
+from driver_tl_ros.steering.band import Z
 from driver_tl_ros.steering.scoring import accuracy, paired_difference
 
 SAME_SHAPE = 0.99  # correlation of two replays' measured steering, if they are of one drive

@@ -17,8 +17,8 @@ from driver_tl_ros.report.habits import habit_facts
 from driver_tl_ros.report.log import SteeringLog
 from driver_tl_ros.report.rendering import render
 from driver_tl_ros.report.traffic import traffic_score_table
+from driver_tl_ros.steering import source
 from driver_tl_ros.steering.results import REPORTED
-from driver_tl_ros.steering.storage import source_file
 
 REPORT, SUMMARY, STEERING = "report.html", "summary.json", "steering.csv"
 STEERING_COLUMNS = "time,horizon,steering,std,model"  # the first five, which every release has
@@ -55,7 +55,7 @@ def summarise(
         "gains": scores.gains(errors),
         "by_speed": scores.breakdown(errors, scores.speeds(log), scores.SPEEDS),
         "by_manoeuvre": scores.breakdown(errors, scores.manoeuvres(log), scores.MANOEUVRES),
-        "habits": habit_facts(log.habits, source_file.load(parameters.source)),
+        "habits": habit_facts(log.habits, source.load(parameters.source)),
         "notes": list(dict.fromkeys([*notes, *log.notes])),
         "trajectory": traffic,
         "parameters": to_values(parameters),

@@ -7,7 +7,7 @@ from typing import Any
 
 from driver_tl_ros.report.tables import Cell, Table
 from driver_tl_ros.steering.habits import Habits, source_habits
-from driver_tl_ros.steering.iwgpr.source import SourceModel
+from driver_tl_ros.steering.source import SourceModel
 
 HABITS = {
     "duration": "A lane change takes, s",

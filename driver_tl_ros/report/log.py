@@ -15,11 +15,9 @@ from driver_tl_ros.learning.storage import Format
 from driver_tl_ros.report import frames
 from driver_tl_ros.report.frames import Frames
 from driver_tl_ros.samples import PERIOD, RATE, Array, LaneChange
-from driver_tl_ros.signals.checks.tally import Tally
-from driver_tl_ros.signals.checks.verdict import Verdict
-from driver_tl_ros.steering.data.horizons import STEPS
-from driver_tl_ros.steering.data.rows import NO_ROWS, Rows
+from driver_tl_ros.signals.checks.verdict import Tally, Verdict
 from driver_tl_ros.steering.habits import Habits, habits
+from driver_tl_ros.steering.horizons import STEPS
 from driver_tl_ros.steering.results import (
     REPORTED_STEPS,
     SteeringEvent,
@@ -27,6 +25,7 @@ from driver_tl_ros.steering.results import (
     SteeringStatus,
     WithheldTick,
 )
+from driver_tl_ros.steering.rows import NO_ROWS, Rows
 
 MAX_PAUSE = 3600.0  # s; a longer one is a jump of the clock
 PATIENCE = 2.0  # s that an input may start late, stop early or, if optional, pause unremarked
@@ -251,7 +250,7 @@ class Recorder:
         motion = state.angle, state.speed, state.yaw_rate, state.x, state.y, state.yaw
         self._scalars.extend((time, *motion, state.lane_offset, *prediction.intent[:2]))
         self._scalars.extend((state.automated, state.objects is not None, prediction.refits, model))
-        twins = prediction.source_mean, getattr(prediction, "no_road_mean", prediction.source_mean)
+        twins = prediction.source_mean, prediction.no_road_mean
         for vector in (prediction.mean, prediction.std, *twins):
             self._vectors += vector.tobytes()
         self._path.add(prediction)
@@ -345,7 +344,7 @@ class Recorder:
         return changing
 
     def _withhold(self, tick: WithheldTick) -> None:
-        count, state = len(self._keys), getattr(tick, "state", None)
+        count, state = len(self._keys), tick.state
         if not self._rejections or self._rejections[-1].reach.stop < count:
             self._rejections.append(_Rejection(tick.time, slice(self._jumped, count)))
         rejection = self._rejections[-1]

@@ -25,7 +25,7 @@ from driver_tl_ros.report.scores import SteeringErrors
 from driver_tl_ros.report.tables import cell_text
 from driver_tl_ros.report.traffic import traffic_score_table
 from driver_tl_ros.samples import PERIOD, Array
-from driver_tl_ros.steering.iwgpr.band import Z
+from driver_tl_ros.steering.band import Z
 from driver_tl_ros.steering.results import REPORTED
 
 SCRIPTS = ("drive", "plots", "timeline", "birds_eye", "main")

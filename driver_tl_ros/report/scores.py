@@ -13,8 +13,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from driver_tl_ros.report.log import SteeringLog
 from driver_tl_ros.report.tables import Cell, Table
 from driver_tl_ros.samples import RATE, Array
-from driver_tl_ros.steering.data.features import MIN_SPEED
-from driver_tl_ros.steering.iwgpr.band import Z
+from driver_tl_ros.steering.band import Z
+from driver_tl_ros.steering.features import MIN_SPEED
 from driver_tl_ros.steering.results import REPORTED
 from driver_tl_ros.steering.scoring import (
     PairedDifference,

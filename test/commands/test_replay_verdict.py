@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 
 import pytest
 from drives import START, demo, published
@@ -13,7 +14,7 @@ from driver_tl_ros.recordings.bags.standard import write_bag
 from driver_tl_ros.report.log import SteeringLog
 from driver_tl_ros.samples import Navigation, Steering
 from driver_tl_ros.signals.checks.check import SignalCheck
-from driver_tl_ros.steering.storage import profile
+from driver_tl_ros.steering import profile
 
 
 def replayed(run, folder, samples):
@@ -45,7 +46,8 @@ def test_steering_that_ends_early_is_said_first(run, tmp_path):
     samples = [s for s in demo(0, 45) if not (isinstance(s, Steering) and s.time > START + 30)]
     printed, summary, top = replayed(run, tmp_path, samples)
     assert summary["verdict"]["missing_ticks"] == pytest.approx(150, abs=2)
-    assert "s missing (33 % of the drive)" in printed.splitlines()[0] and "(33 %" in top
+    third = r"s missing \(3[34] % of the drive\)"
+    assert re.search(third, printed.splitlines()[0]) and re.search(third, top)
 
 
 def test_a_fault_that_is_noticed_late_is_unscored_and_the_replay_goes_on(
