@@ -75,7 +75,6 @@ class SteeringLog:
     has_objects: Array  # False where perception was silent
     intent: Array  # (predictions, 2) the probability of a lane change to the left and the right
     automated: Array
-    changing_lane: Array
     suspect: Array  # True if a later rejection reached back to it, so its angle may be false
     refits: Array  # adopted so far
     mean: Array  # (predictions, reported horizons)
@@ -87,6 +86,7 @@ class SteeringLog:
     layers: dict[str, Frames]  # of the bird's-eye view
     object_ids: list[str]  # by the number that the layer of objects gives each
     lane_changes: list[LaneChange]
+    lane_change_ticks: list[list[int]]  # the first and the last prediction of each
     withheld: list[WithheldSpan]
     withheld_after: list[int]  # how many predictions came before each span
     rejected: Array  # (withheld ticks, 4) time, angle, speed and yaw rate, as they were read
@@ -102,6 +102,13 @@ class SteeringLog:
     @property
     def withheld_ticks(self) -> int:
         return len(self.rejected)
+
+    @property
+    def changing_lane(self) -> Array:
+        changing = np.zeros(len(self.time), bool)
+        for first, last in self.lane_change_ticks:
+            changing[first : last + 1] = True
+        return changing
 
     @property
     def detects_lane_changes(self) -> bool:
@@ -292,7 +299,6 @@ class Recorder:
             has_objects=has_objects > 0,
             intent=np.column_stack([left, right]),
             automated=automated > 0,
-            changing_lane=self._changing_lane(time),
             suspect=self._suspect(time),
             refits=refits.astype(int),
             mean=mean,
@@ -308,6 +314,7 @@ class Recorder:
             },
             object_ids=["" if each is None else str(each) for each in self._object_numbers],
             lane_changes=[change for _, change in self._lane_changes],
+            lane_change_ticks=self._lane_change_ticks(time),
             withheld=[each.span() for each in self._rejections],
             withheld_after=[each.reach.stop for each in self._rejections],
             rejected=np.array(self._rejected).reshape(-1, 4),
@@ -336,12 +343,15 @@ class Recorder:
             suspect[each.reach][first:] = True
         return suspect
 
-    def _changing_lane(self, time: Array) -> Array:
-        changing = np.zeros(len(time), bool)
+    def _lane_change_ticks(self, time: Array) -> list[list[int]]:
+        found = []
         for before, change in self._lane_changes:
-            near = slice(max(before - LANE_CHANGE_REACH, 0), before + RATE)  # some may be batched
-            changing[near] |= (time[near] >= change.start) & (time[near] <= change.end)
-        return changing
+            first = max(before - LANE_CHANGE_REACH, 0)
+            near = time[first : before + RATE]  # some may be batched
+            inside = runs((near >= change.start) & (near <= change.end))
+            if len(inside):  # the last run, as a clock that jumps back repeats its times
+                found.append([first + int(inside[-1, 0]), first + int(inside[-1, 1]) - 1])
+        return found
 
     def _withhold(self, tick: WithheldTick) -> None:
         count, state = len(self._keys), tick.state

@@ -194,7 +194,7 @@ def _drive(
         "band": Z,
         "interruptions": [each._asdict() for each in log.interruptions()],
         "unscored": _spans(log.among_ticks(log.suspect, False), elapsed),
-        "laneChanges": _spans(log.among_ticks(log.changing_lane, False), elapsed),
+        "laneChanges": [log.elapsed[each].tolist() for each in log.lane_change_ticks],
         "conflicts": _conflict_peaks(layers["conflicts"], elapsed) if "conflicts" in layers else [],
         "refits": log.elapsed[1:][np.diff(log.refits) > 0].tolist(),
     }

@@ -108,7 +108,7 @@ class Explorer {
     const { drive, timeline, birdsEye } = this;
     const onClick = (selector, action) => all(selector).forEach((each) => (each.onclick = () => (action(each), this.draw())));
     const events = {
-      laneChanges: drive.laneChanges.map(([start]) => start),
+      laneChanges: drive.laneChanges.map(([start]) => start).sort((a, b) => a - b),
       conflicts: drive.conflicts,
       interruptions: drive.interruptions.map(({ start }) => start),
     };
