@@ -1,2 +1,0 @@
-# FORWARD
-from driver_tl_ros.report.files import show as show
