@@ -61,7 +61,7 @@ class Futures(NamedTuple):
         return TYPICAL_SIZES[self.classes] if self.sizes is None else self.sizes
 
 
-class Tick(NamedTuple):
+class DueScene(NamedTuple):
     """A scene that is due to be predicted."""
 
     time: float  # on the tracks' grid
@@ -70,7 +70,7 @@ class Tick(NamedTuple):
 
 
 def in_world(
-    ticks: Sequence[Tick], view: View, motion: Kinematics, mixture: Mixture, selector: Selector
+    ticks: Sequence[DueScene], view: View, motion: Kinematics, mixture: Mixture, selector: Selector
 ) -> list[Futures]:
     """`view`, `motion` and `mixture` have a row for each chosen detection of each tick."""
 

@@ -18,7 +18,7 @@ from driver_tl_ros.parameters import Parameters
 from driver_tl_ros.samples import PERIOD, Array, Sample
 from driver_tl_ros.trajectory.dgsm.model_file import state_file
 from driver_tl_ros.trajectory.dgsm.update import require_torch
-from driver_tl_ros.trajectory.futures import Futures, Tick, in_world
+from driver_tl_ros.trajectory.futures import DueScene, Futures, in_world
 from driver_tl_ros.trajectory.learner import PoseDrift, TrafficEvent, TrajectoryLearner, UpdateScore
 from driver_tl_ros.trajectory.model.calibration import covered
 from driver_tl_ros.trajectory.model.network import Weights, predict, with_rules
@@ -83,7 +83,7 @@ class _BlockModel(NamedTuple):
 class _Tracked(NamedTuple):
     """A tick that waits to be predicted."""
 
-    tick: Tick
+    tick: DueScene
     snapshot: Snapshot
     sampled: bool  # it will be scored and learnt from
     labelled: list[tuple[View, Array]]  # the earlier ones whose outcome it completes
@@ -204,7 +204,7 @@ class TrajectoryPredictor(OnlinePredictor[Futures, TrajectoryStatus]):
             self._model = self._block_model(block)
         if sampled := tracks.tick - self._sampled >= STRIDE:
             self._sampled = tracks.tick
-        tick = Tick(tracks.tick_time, frame, observer.chosen)
+        tick = DueScene(tracks.tick_time, frame, observer.chosen)
         self._due.append(_Tracked(tick, observer.snapshot(), sampled, list(observer.labelled())))
         return futures
 
