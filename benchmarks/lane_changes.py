@@ -16,9 +16,9 @@ from benchmarks.laps import demo_samples
 from driver_tl_ros.evaluation.datasets.drives import aligned
 from driver_tl_ros.report.tables import Cell, Table
 from driver_tl_ros.samples import RATE
-from driver_tl_ros.signals.alignment.aligner import Aligner
-from driver_tl_ros.steering.data.features import REFERENCE_CAR
-from driver_tl_ros.steering.data.horizons import HORIZONS
+from driver_tl_ros.signals.aligner import Aligner
+from driver_tl_ros.steering.features import REFERENCE_CAR
+from driver_tl_ros.steering.horizons import HORIZONS
 from driver_tl_ros.steering.lane_changes.detector import LaneChangeDetector
 from driver_tl_ros.steering.path_and_intent import PathAndIntent
 from driver_tl_ros.steering.predictor import SteeringPredictor

@@ -20,7 +20,7 @@ from driver_tl_ros.evaluation.datasets.drives import aligned
 from driver_tl_ros.evaluation.lane_changes import IntentTrace, matches
 from driver_tl_ros.offline.fleet import Fleet
 from driver_tl_ros.parameters import Parameters
-from driver_tl_ros.recordings.finding import bags_in
+from driver_tl_ros.recordings.kinds import bags_in
 from driver_tl_ros.recordings.reading import Recording
 from driver_tl_ros.report.tables import Cell, Table
 from driver_tl_ros.road.ahead import RoadAhead, RoadSource
@@ -28,7 +28,8 @@ from driver_tl_ros.road.roads import Roads
 from driver_tl_ros.road.tracker import RoadTracker, learn
 from driver_tl_ros.samples import Array, LaneChange, State
 from driver_tl_ros.signals.checks.verdict import Verdict
-from driver_tl_ros.steering.car_path import STEPS, TIMES, Z
+from driver_tl_ros.steering.band import Z
+from driver_tl_ros.steering.car_path import STEPS, TIMES
 from driver_tl_ros.steering.predictor import SteeringPredictor
 from driver_tl_ros.steering.results import SteeringPrediction
 

@@ -19,7 +19,6 @@ class RoadSource(Enum):
     MEMORY = "remembered road"
     PATH = "path"
     CAMERA = "lane camera"
-    TRAILS = "trails"
 
 
 class RoadAhead(NamedTuple):

@@ -23,6 +23,7 @@ BRAKING = 0.7  # m/s^2 by which the driver may brake harder than now
 MIN_STEP = 0.25  # m between kept ticks
 KEPT = 2048  # ticks, which is at least 500 m
 NOISELESS = 1e-5  # rad: the median fourth difference of a heading that no real gyro gave
+NOISELESS_TRACK = 2e-4  # m; likewise, of a position
 
 APART = 2e9  # m; a world frame's own coordinates stay within half of this
 EARTH_RADIUS = 6_371_000.0  # m
@@ -101,8 +102,11 @@ class Odometer:
 
     def is_noiseless(self) -> bool:
         """Whether the heading is as smooth as only a simulator's is."""
-        roughness = np.abs(np.diff(self._ticks[1, : self._count], 4))
-        return bool(2 * np.count_nonzero(roughness > NOISELESS) <= len(roughness))
+        return _is_smooth(self._ticks[1, : self._count], NOISELESS)
+
+    def has_noiseless_track(self) -> bool:
+        x, y = self._ticks[2:4, : self._count]
+        return _is_smooth(x + 1j * y, NOISELESS_TRACK)
 
     def headings(self, distances: Array) -> Array:
         return self._along(distances, 1)
@@ -124,6 +128,11 @@ class Odometer:
     def _along(self, distances: Array, row: int) -> Array:
         count = self._count
         return np.interp(distances, self._ticks[0, :count], self._ticks[row, :count])
+
+
+def _is_smooth(values: Array, limit: float) -> bool:
+    roughness = np.abs(np.diff(values, 4))
+    return bool(2 * np.count_nonzero(roughness > limit) <= len(roughness))
 
 
 def position(state: State) -> complex:

@@ -16,14 +16,15 @@ from driver_tl_ros.road.roads import LINK, STAMP_UNIT, STAMPS, TURN_UNIT
 from driver_tl_ros.samples import Array
 
 COMPARED = 24  # links behind the car
-FEWEST, ENOUGH = 3, 6  # links from which the noise is compared, and from which a copy is sure
+FEWEST, ENOUGH = 3, 12  # links from which the noise is compared, and from which a copy is sure
 RECHECK = 400.0  # m after which passes that were found to be others are compared again
 SAME_TIME = 0.1  # s
 NOISE_STEP = 0.25  # s between the headings whose third difference is taken as the noise
-# The median gap between two tracks in metres, and the unlikeness of their noise, which is 0 for
-# the same noise and about 0.7 for independent noise. A copy is within both limits of either pair.
-SAME_TRACK, SIMILAR_NOISE = 0.05, 0.35
-NEAR_TRACK, SAME_NOISE = 1.0, 0.2
+# The median gap between two tracks in metres: of a copy with rounded positions, of a simulated
+# drive that is driven again, and of a copy in which even the positions' noise is the same.
+NEAR_TRACK, SAME_TRACK, EXACT_TRACK = 1.0, 0.05, 0.01
+# The unlikeness of two noises is 0 if they are the same, and about 0.7 if they are independent.
+SAME_NOISE, SIMILAR_NOISE = 0.2, 0.3  # the second is enough on the same track
 
 _BACK = np.arange(COMPARED + 2)  # the nearest links may start ahead of the car
 _AROUND = np.array([[-1.0], [0.0], [1.0]])  # m
@@ -83,7 +84,8 @@ class SameRecording:
             return gap < SAME_TRACK and _median(abs(lag)) * STAMP_UNIT < SAME_TIME, compared
         if odometer.is_noiseless():
             return False, compared
-        if len(links) < FEWEST or (len(links) < ENOUGH and gap < SAME_TRACK):
+        # A copy's yaw rate may come from another sensor.
+        if compared < FEWEST or (gap < EXACT_TRACK and not odometer.has_noiseless_track()):
             return True, compared
         unlike = self._unlikeness(theirs.turns[links[:-1]].ravel(), places[0])
         return unlike < (SIMILAR_NOISE if gap < SAME_TRACK else SAME_NOISE), compared

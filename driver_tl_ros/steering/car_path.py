@@ -16,7 +16,8 @@ import numpy as np
 from driver_tl_ros.learning.regression import OnlineRegression
 from driver_tl_ros.samples import PERIOD, RATE, Array, State
 from driver_tl_ros.signals.checks.response import SteeringResponse
-from driver_tl_ros.steering.data.horizons import HORIZONS
+from driver_tl_ros.steering.band import Z
+from driver_tl_ros.steering.horizons import HORIZONS
 from driver_tl_ros.steering.lane_changes.readings import RoadReading
 
 STEPS = 3 * RATE
@@ -46,7 +47,6 @@ TURN_TERMS = {
 }
 SPEED_TERMS = {"acceleration": (0.9, 0.3), "overrun": (0.5, 0.3)}
 GUST_TIME, ACCELERATION_TIME = 0.4, 3.0  # s in which each dies away
-Z = 1.645  # standard deviations that hold nine outcomes in ten
 BAND_GAIN = 0.25  # of the uncertainty's logarithm, for each path that is checked
 BAND_LIMITS = (0.3, 30.0)  # times the uncertainty at the start
 FORGETTING = 1 / 1200  # for each path that is checked, about one a second

@@ -24,8 +24,8 @@ from driver_tl_ros.steering.lane_changes.readings import (
     read_lane,
     read_road,
 )
+from driver_tl_ros.steering.profile import Profile
 from driver_tl_ros.steering.results import LaneIntent
-from driver_tl_ros.steering.storage.profile import Profile
 
 MAX_GAP = 2.0  # s without a state, after which the past says nothing about the intent
 
@@ -85,7 +85,7 @@ class PathAndIntent:
         return change
 
     def predict(
-        self, mean: Array, std: Array, without_road: Array | None = None
+        self, mean: Array, std: Array, without_road: Array
     ) -> list[tuple[CarPath, LaneIntent]]:
         """For each state since the last call, from its predicted steering (states, horizons).
 
@@ -93,8 +93,6 @@ class PathAndIntent:
         """
         due, self._due = self._due, []
         trends = np.array([each.trends for each in due])
-        if without_road is None:  # FORWARD: until the predictor gives it
-            without_road = np.where(trends[:, 4:5] > 0, trends[:, 8:9], mean)
         paths = self.path.predict(trends, mean, std, without_road)
         features = self._history.extend([each.reading for each in due])
         rates = np.array([each.rate for each in due])

@@ -11,7 +11,7 @@ from driver_tl_ros.signals.checks.check import SignalCheck
 from driver_tl_ros.signals.checks.verdict import Belief, Verdict
 from driver_tl_ros.steering.lane_changes import intent, intent_learner
 from driver_tl_ros.steering.lane_changes.readings import LaneReading
-from driver_tl_ros.steering.storage.profile import Profile
+from driver_tl_ros.steering.profile import Profile
 
 DRIVE = changing(100, to_and_fro(100))
 
@@ -123,7 +123,7 @@ def test_reset_and_forget_hold_for_the_intent_too(private_state):
     with driving() as predictor:
         predicted(predictor, DRIVE[:700])
         predictor.reset()
-        assert not len(stored().keys) and not len(predictor.outlook.intent.examples.keys)
+        assert not len(stored().keys) and not len(predictor.path_and_intent.intent.examples.keys)
         assert list(private_state.rglob("intent.npz.reset-1"))
         predicted(predictor, DRIVE[700:950])
         Profile("ann").forget()
@@ -135,7 +135,7 @@ def test_the_first_version_opens_and_a_later_one_is_left_alone():
     path = intent_learner.IntentFile(Profile("ann")).file.path
     path.parent.mkdir(parents=True)
     shutil.copy(Path(__file__).parents[1] / "stored" / "intent-1.npz", path)
-    assert driving().outlook.intent.examples.crossed.sum() > 30
+    assert driving().path_and_intent.intent.examples.crossed.sum() > 30
 
     Format(intent_learner.FORMAT.name, 99).write(path, {}, {})
     before = path.read_bytes()

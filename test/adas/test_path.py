@@ -12,7 +12,7 @@ from driver_tl_ros.evaluation.datasets.drives import aligned
 from driver_tl_ros.road.roads import Roads
 from driver_tl_ros.road.tracker import RoadTracker
 from driver_tl_ros.samples import Navigation
-from driver_tl_ros.steering.car_path import Z
+from driver_tl_ros.steering.band import Z
 
 
 def paths(states):
@@ -73,7 +73,7 @@ def test_one_tick_at_a_time_gives_what_batches_give_and_the_next_angle_comes_fir
     live = SteeringPredictor(on_next_angle=lambda time, angle: order.append((time, angle)))
     singly = [each for state in states for each in live.advance(state, order.append)]
     assert order[::2] == [(each.time, each.mean[0]) for each in order[1::2]]
-    assert singly[-1].intent.detected and len(live.outlook.intent.examples.keys)
+    assert singly[-1].intent.detected and len(live.path_and_intent.intent.examples.keys)
     for one, other in zip(singly, paths(states), strict=True):
         assert abs(one.path.positions - other.path.positions).max() < 1e-6
         assert one.intent[:3] == pytest.approx(other.intent[:3], abs=1e-4)

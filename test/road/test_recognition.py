@@ -2,9 +2,12 @@
 
 import numpy as np
 import pytest
+from planted import driven, weaving
 from planted_roads import LAP, drive, earlier, road, samples, tracked
+from scipy.ndimage import gaussian_filter1d
 
 from driver_tl_ros import Parameters, SteeringPredictor
+from driver_tl_ros.evaluation.datasets.drives import aligned
 from driver_tl_ros.learning.storage import Format
 from driver_tl_ros.learning.workers import InlineWorker
 from driver_tl_ros.road import roads as file
@@ -44,6 +47,15 @@ def test_a_copy_of_a_recording_gets_only_its_own_earlier_lap(copy):
     assert passes(COPIES[copy], learn(NOISY)) == alone and max(alone) == 1
 
 
+def test_a_copy_with_another_yaw_rate_is_known_by_the_noise_in_its_positions():
+    errors = np.random.default_rng(2).normal(0, 0.02, len(NOISY))
+    recorded, copy = (
+        [state._replace(y=state.y + error) for state, error in zip(states, errors, strict=True)]
+        for states in (NOISY, drive(LAPS, wander=0.003, seed=1))
+    )
+    assert passes(copy, learn(recorded)) == passes(copy)
+
+
 def test_a_drive_without_noise_is_known_by_its_stamps_which_no_other_drive_keeps():
     states = drive(LAPS)
     assert passes(states[233:], learn(states)) == passes(states[233:])
@@ -55,6 +67,17 @@ def test_other_passes_on_the_very_same_line_are_still_used():
     other = learn(drive(LAPS, wander=0.003, seed=1))
     given = passes(NOISY, merged(other, learn(NOISY)))
     assert given == passes(NOISY, other) and min(given[70:400]) == 2
+
+
+@pytest.mark.parametrize("seed", [2, 5])
+def test_a_pass_that_differs_only_by_small_corrections_is_another_drive(seed):
+    bends = gaussian_filter1d(np.random.default_rng(0).normal(size=700), 12)
+
+    def one_pass(seed):
+        corrections = np.gradient(np.gradient(weaving(70, 2.0, seed, 0.1)))
+        return aligned(driven(0.25 * bends / bends.std() + corrections))
+
+    assert all(passes(one_pass(1), learn(one_pass(seed)))[80:650])
 
 
 def test_a_later_part_of_the_recording_goes_too():

@@ -16,7 +16,7 @@ from driver_tl_ros.learning.storage import Format, StateFile
 from driver_tl_ros.learning.workers import within
 from driver_tl_ros.samples import RATE, Array, LaneChange
 from driver_tl_ros.steering.lane_changes.intent import FEATURES, HORIZON, IntentModel, helped
-from driver_tl_ros.steering.storage.profile import Profile
+from driver_tl_ros.steering.profile import Profile
 
 FORMAT = Format("lane-change intent", 1)
 FILE = "intent.npz"
