@@ -8,6 +8,7 @@ from __future__ import annotations
 import itertools
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import gpytorch
@@ -19,16 +20,16 @@ from sklearn.gaussian_process.kernels import RBF
 from threadpoolctl import threadpool_limits
 
 from benchmarks.timing import fastest
-from driver_tl_ros.experiments.steering import simulated
-from driver_tl_ros.experiments.steering.protocol import Driver
+from driver_tl_ros.evaluation.datasets import simulated
+from driver_tl_ros.evaluation.datasets.drives import Drive
 from driver_tl_ros.report.tables import Table
 from driver_tl_ros.samples import Array
-from driver_tl_ros.steering.data.features import ANGLE
-from driver_tl_ros.steering.data.rows import Rows, folds_of, joined
-from driver_tl_ros.steering.iwgpr import gp, iwms, paper, transfer, ulsif
-from driver_tl_ros.steering.iwgpr.recursive import RecursiveIWGPR
-from driver_tl_ros.steering.refit import RefitJob
-from driver_tl_ros.steering.storage import source_file
+from driver_tl_ros.steering import source as sources
+from driver_tl_ros.steering.adaptation import AdaptiveIWGPR
+from driver_tl_ros.steering.drive import observe
+from driver_tl_ros.steering.features import ANGLE
+from driver_tl_ros.steering.iwgpr import gp, iwms, paper, ulsif
+from driver_tl_ros.steering.rows import Rows, folds_of, joined
 
 SOURCES, TARGETS, STEP = 2000, 250, 4  # the angle 0.5 s ahead
 Predict = Callable[[Array], tuple[Array, Array]]
@@ -117,12 +118,18 @@ def enlarged(rows: Rows, count: int) -> Rows:
     random = np.random.default_rng(0)
     copies = rows[np.arange(count) % len(rows)]
     x = copies.x * (1 + 0.01 * random.standard_normal(copies.x.shape))
-    return Rows(x, copies.y, np.arange(count), np.arange(count) // 50, copies.manoeuvre)
+    return replace(copies, x=x, key=np.arange(count), group=np.arange(count) // 50)
+
+
+def lane_change_rows(drive: Drive) -> Rows:
+    ends = {round(10 * each.end): each for each in drive.manoeuvres}
+    rows = observe(drive.states(), detector=lambda state: ends.get(round(10 * state.time))).rows()
+    return rows[rows.manoeuvre]
 
 
 def main() -> None:
-    model = source_file.load()
-    *others, own = (Driver.of([drive]).labelled for drive in simulated.load(0))
+    model = sources.load()
+    *others, own = map(lane_change_rows, simulated.load(0))
     source, target, test = joined(others).thinned(SOURCES), own[:TARGETS], own[2 * TARGETS :]
     rows = joined([source, target])
     (x, y), (test_x, test_y) = problem(rows), problem(test)
@@ -151,8 +158,8 @@ def main() -> None:
                 np.degrees(np.degrees(((predict(test_x)[0] - test_y) ** 2).mean())),
             ]
         )
-    seconds, _ = fastest(RefitJob(model, target, model.model, target.key[:0]), 9)
-    default = RecursiveIWGPR.of(model.model, model.weighted(target)[0]).conditioned(target)
+    seconds, _ = fastest(model.weighting(target, model.fit.coefficients), 9)
+    default = AdaptiveIWGPR.of(model).update(target)
     one, _ = fastest(lambda: default.predict(test.x[:1]), 200)
     mse = np.degrees(np.degrees(((default.predict(test.x).mean - test.y)[:, STEP] ** 2).mean()))
     lines.append(
@@ -179,7 +186,7 @@ def main() -> None:
         published, _ = fastest(
             lambda both=both, count=count: paper.regress(*problem(both), both.group, count), 2
         )
-        ours, _ = fastest(lambda large=large: transfer.fit(large, target, False), 2)
+        ours, _ = fastest(lambda large=large: sources.SourceModel(large, ("",), False).fit, 2)
         growth.append([count, published, ours])
     Table("growth", "Refit time, s", ["Source rows", "Published method", "Default"], growth).show()
 

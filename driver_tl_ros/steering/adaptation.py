@@ -29,7 +29,6 @@ from driver_tl_ros.steering.source import BLOCK, SourceModel, residual_sums
 SOURCE_ROWS, RIDGE = 150.0, 5e-4
 NEAREST_SPREAD = 3.0  # times more variance up to 0.2 s, where the sensor and the hands show most
 MEMORY = 3000.0  # rows of this drive, over which they fade
-EARLIER_WEIGHT = 1.0  # of a row of an earlier drive
 FAMILIAR_ROWS = 30.0  # of a situation, at which a correction counts half there
 
 MIX_MEMORY = 600.0  # rows
@@ -38,8 +37,8 @@ MIX_PRIOR = 15.0  # rows for which the shares below count, at 0.1 s
 DRIVE_SHARE_NEAR, DRIVE_SHARE_FAR = 0.6, 0.4
 EARLIER_SHARE_NEAR, EARLIER_SHARE_FAR = 0.7, 0.3
 
-LABEL_DELAY = 4  # updates between a row's prediction and its label
-GROWTH, MAX_GROWTH = 0.04, 100.0  # of the rows, as a share and at most, between two solutions
+LABEL_DELAY = 3  # updates between a row's prediction and its label
+GROWTH, MAX_GROWTH = 0.04, 100  # of the rows, as a share and at most, between two solutions
 MIN_REFIT_ROWS = 20
 
 
@@ -167,7 +166,7 @@ class AdaptiveIWGPR(Method):
         """Of a buffer's rows. Those of ordinary driving were subsampled, and are upweighted."""
         inputs, weights = design(rows.x), np.where(rows.manoeuvre, 1.0, THINNING)
         source = inputs.change(self.source.fit.coefficients)
-        sums = residual_sums(rows, inputs, source, EARLIER_WEIGHT * weights)
+        sums = residual_sums(rows, inputs, source, weights)
         return RowSums(sums, weights @ situations(rows.x), len(rows))
 
     def _solved(self) -> AdaptiveIWGPR:

@@ -52,8 +52,8 @@ class Block(Protocol):
         """This tick's columns, with angles as this car measures them."""
 
     @staticmethod
-    def inputs(x: Array) -> BlockInputs:
-        """From whole rows (n, features)."""
+    def inputs(x: Array, earlier: Sequence[BlockInputs]) -> BlockInputs:
+        """From whole rows (n, features), and the inputs of the blocks before this one."""
 
 
 def _gain(seconds: float) -> float:
@@ -84,11 +84,12 @@ class Wheel:
     FAINT = 3e-4  # rad per tick: a wheel that moves less is being held still
     FASTEST = 0.6  # rad per tick, beyond which a faster wheel does not go any further
 
-    RATE_SIZE, LEVEL_SIZE, JITTER_SIZE = 0.4, 0.06, 1.5
-    # Of the five terms whose coefficients vary with the situation.
-    MOMENTUM_SIZE, EARLIER_SIZE, TREND_SIZE, RETURN_SIZE, TURN_SIZE = 1.0, 0.25, 0.1, 1.0, 0.16
+    RATE_SIZE, LEVEL_SIZE, JITTER_SIZE = 0.35, 0.08, 1.5
+    TERMS = 5
+    # Of those terms, whose coefficients vary with the situation.
+    MOMENTUM_SIZE, EARLIER_SIZE, TREND_SIZE, RETURN_SIZE, TURN_SIZE = 1.0, 0.4, 0.18, 1.6, 0.24
     # By how many times its size a coefficient varies with the driving, and with a turn's phase.
-    DRIVING_SIZE, PHASE_SIZE = 0.08, 1.25
+    DRIVING_SIZE, PHASE_SIZE = 0.05, 0.35
 
     _SMOOTHING = (*[_gain(1)] * 3, *[_gain(3)] * 3)
     _ACTIVITY = (_gain(0.3), _gain(1.5), _gain(6))
@@ -140,7 +141,7 @@ class Wheel:
         )
 
     @staticmethod
-    def inputs(x: Array) -> BlockInputs:
+    def inputs(x: Array, earlier: Sequence[BlockInputs]) -> BlockInputs:
         activity, roughness = column(x, "activity_1.5s"), column(x, "roughness")
         # A wheel that is held still is predicted to stay.
         unheld = activity / ((activity + Wheel.FAINT) * np.hypot(1, activity / Wheel.FASTEST))
@@ -168,6 +169,7 @@ class Wheel:
         situated = terms[:, :, None] * Wheel._situation(x, angle, speed, activity)[:, None, :]
         jittery = rates[:, _FINEST] * (Wheel.JITTER_SIZE * np.tanh(2 * column(x, "jitter")))
         linear = (
+            terms,
             momentum * Wheel.RATE_SIZE,
             rates * Wheel.RATE_SIZE,
             jittery,
@@ -178,13 +180,12 @@ class Wheel:
 
     @staticmethod
     def _situation(x: Array, angle: Array, speed: Array, activity: Array) -> Array:
-        """(n, 10): a constant, and nine numbers of about -1 to 1 that left and right share."""
+        """(n, 9) numbers of about -1 to 1 that left and right share."""
         size = np.abs(angle)
         peak = np.abs(x[:, : len(Wheel.LAGS)] - column(x, "straight_ahead")).max(1, keepdims=True)
         logs = np.log(np.abs(x[:, _LOGGED]) + _LOG_FLOORS)
         situation = np.concatenate(
             [
-                speed,  # becomes the constant
                 logs @ _LOG_MAP,  # a busy wheel, a fast car, a rough wheel, a newly busy wheel
                 column(x, "acceleration") / 1.5,
                 x @ _RECENT_RATE / (activity + 1e-4),  # winding on or off
@@ -194,13 +195,12 @@ class Wheel:
             ],
             axis=1,
         )
-        situation[:, 1:5] -= _TYPICAL_LOGS
+        situation[:, :4] -= _TYPICAL_LOGS
         np.tanh(situation[:, :-1], out=situation[:, :-1])
-        situation[:, 6:7] *= np.tanh(angle / (10 * activity + 0.02))
-        situation[:, 0] = 1
+        situation[:, 5:6] *= np.tanh(angle / (10 * activity + 0.02))
         driving, phase = Wheel.DRIVING_SIZE, Wheel.PHASE_SIZE
         situation[:, -3:] = 2 * situation[:, -3:] - (0, 1, 1)
-        situation *= (1, driving, driving, driving, phase, driving, driving, phase, phase, phase)
+        situation *= (driving, driving, driving, phase, driving, driving, phase, phase, phase)
         return situation
 
 
@@ -235,7 +235,7 @@ class Motion:
         return speed, moment.acceleration, self._moving, *pose
 
     @staticmethod
-    def inputs(x: Array) -> BlockInputs:
+    def inputs(x: Array, earlier: Sequence[BlockInputs]) -> BlockInputs:
         return BlockInputs(())  # speed and acceleration act through the wheel's situation
 
 
@@ -252,7 +252,7 @@ class Vehicle:
     WIDTH = 5.5  # m to either side
     MAX_CLOSING = 30.0  # m/s; a faster change of the gap is a change of vehicle
     HEADWAY = 3.0  # s within which it matters
-    SIZE = 0.01  # rad
+    SIZE = 0.004  # rad
     _SMOOTHING = _gain(1)
 
     def __init__(self, first: State) -> None:
@@ -267,7 +267,7 @@ class Vehicle:
         return ahead, left, known, self._closing
 
     @staticmethod
-    def inputs(x: Array) -> BlockInputs:
+    def inputs(x: Array, earlier: Sequence[BlockInputs]) -> BlockInputs:
         ahead, left, known, closing = x[:, _VEHICLE].T[:, :, None]
         headways = ahead / (Vehicle.HEADWAY * np.maximum(column(x, "speed"), 0.01))
         near = Vehicle.SIZE * known * np.exp(-headways * headways - left * left / 4)
@@ -305,8 +305,8 @@ class Road:
     # Each pair is for a remembered or mapped road, and for one that a camera sees.
     FOLLOWED = (0.6, 0.12)  # the share of a change of the road that the wheel is expected to follow
     SLACK = (1.25, 0.2)  # rad by which the wheel may be off what the road asks, plus half of that
-    # Of the road's changes, the wheel's distance from it, the wheel's rates, and a camera's extra.
-    CHANGE_SIZE, MISFIT_SIZE, WHEEL_SIZE, SENSED_SIZE = 0.6, 2.0, 0.4, 0.25
+    # Of the road's changes, the wheel's distance from it, the wheel's terms, and a camera's extra.
+    CHANGE_SIZE, MISFIT_SIZE, WHEEL_SIZE, SENSED_SIZE = 0.5, 2.0, 0.12, 0.25
 
     def __init__(self, first: State) -> None:
         pass
@@ -332,7 +332,7 @@ class Road:
         return *asked, confidence[self.NOW + 1], confidence[-3], sensed, road.leaving
 
     @staticmethod
-    def inputs(x: Array) -> BlockInputs:
+    def inputs(x: Array, earlier: Sequence[BlockInputs]) -> BlockInputs:
         if not x[:, ROAD.start :].any():
             return BlockInputs((np.zeros((len(x), _ROAD_INPUTS)),))
         asked, sensed = x[:, ROAD.start + Road.NOW, None], column(x, "road_is_sensed")
@@ -341,7 +341,8 @@ class Road:
         confidence = column(x, "road_confidence_now") * following
         changes = x @ _ROAD_CHANGES * (Road.CHANGE_SIZE * following)
         misfits = x @ _MISFITS * (Road.MISFIT_SIZE * confidence)
-        wheel = x @ _WHEEL_ON_ROAD * (Road.WHEEL_SIZE * confidence)
+        # On a known road the wheel's own past says less, and its terms are partly taken back.
+        wheel = earlier[0].linear[0] * (Road.WHEEL_SIZE * column(x, "road_confidence_ahead"))
         extra = Road.SENSED_SIZE * sensed
         share = np.where(sensed, Road.FOLLOWED[1], Road.FOLLOWED[0]) * following
         linear = changes, misfits, wheel, changes * extra, misfits * extra
@@ -406,7 +407,9 @@ class Design(NamedTuple):
 
 
 def design(x: Array) -> Design:
-    blocks = [block.inputs(x) for block in BLOCKS]
+    blocks: list[BlockInputs] = []
+    for block in BLOCKS:
+        blocks.append(block.inputs(x, blocks))
     linear = np.concatenate([part for each in blocks for part in each.linear], axis=1)
     return Design(linear, np.asarray(sum(each.mean for each in blocks)), blocks[-1].mean)
 
@@ -472,7 +475,6 @@ _MISFITS[: len(Wheel.LAGS)] -= interpolation(
     -Road.TIMES[: Road.NOW + 1], np.array(Wheel.LAGS) * PERIOD / SUBSTEPS
 )
 _MISFITS = np.column_stack([_MISFITS[:, 0] / LEVEL_TICKS, np.diff(_MISFITS)])
-_WHEEL_ON_ROAD = np.column_stack([*_SUMMARY, _FROM_TREND / LEVEL_TICKS])
-_ROAD_INPUTS = 2 * (_ROAD_CHANGES.shape[1] + _MISFITS.shape[1]) + _WHEEL_ON_ROAD.shape[1]
+_ROAD_INPUTS = 2 * (_ROAD_CHANGES.shape[1] + _MISFITS.shape[1]) + Wheel.TERMS
 ROAD_INPUTS = slice(-_ROAD_INPUTS, None)  # of `Design.linear`
 INPUTS = design(np.zeros((1, len(UNITS)))).linear.shape[1]

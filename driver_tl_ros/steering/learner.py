@@ -22,7 +22,7 @@ EAGER_MANOEUVRES = 10  # each of a drive's first lane changes starts a refit
 # numbers. A refit waits for as much growth, up to REFIT_ROWS.
 GROWTH = (50, 500)
 REFIT_ROWS = 3000
-MAX_PENDING = 600  # batches that wait for the signals to be believed
+MAX_PENDING = 300  # batches that wait for the signals to be believed
 VERSIONS = 8  # of the method that wait for the same
 TELLING_ROWS = 20  # with a moving wheel, which show whether a stored drive is this recording
 

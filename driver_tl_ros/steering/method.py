@@ -52,7 +52,7 @@ class Method(ABC):
     def predict(self, x: Array) -> Forecast: ...
 
     def update(self, rows: Rows) -> Method:
-        """With the rows that have just been labelled: about ten, once a second."""
+        """With the rows that have just been labelled: about twenty, every two seconds."""
         return self
 
     def with_earlier(self, rows: Rows) -> Method:

@@ -19,10 +19,10 @@ from driver_tl_ros.steering.features import MIN_SPEED, SPEED, History, car_scale
 from driver_tl_ros.steering.horizons import NEAR, TICKS
 from driver_tl_ros.steering.rows import NO_ROWS, THINNING, Rows, joined
 
-BATCH = 10  # rows labelled at a time
+BATCH = 20  # rows labelled at a time
 SETTLING = 10  # ticks of the driver's own steering that a row needs behind it
 STRETCH = 100  # ticks of ordinary driving that stay in one fold
-RECALL = 40  # batches kept for a lane change that is recognised afterwards
+RECALL = 20  # batches kept for a lane change that is recognised afterwards
 KEY_PER_TICK = 6364136223846793005  # odd and large, so that neighbouring keys lie far apart
 
 _FURTHEST = int(TICKS[-1])
@@ -55,7 +55,7 @@ class Outcomes(NamedTuple):
 
 
 class Batch(NamedTuple):
-    """What a learner is told, about once a second."""
+    """What a learner is told, every two seconds."""
 
     time: float  # of the newest state, on which the labels may rest
     outcomes: Outcomes

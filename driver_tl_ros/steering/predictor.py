@@ -50,7 +50,7 @@ class SteeringPredictor(OnlinePredictor[SteeringPrediction, SteeringStatus]):
     in for the file `parameters.source`, `roads` for the tracker of the road ahead, and `detector`
     for the lane-change detector.
 
-    `batched` gives the same predictions faster, but up to a second late; `flush` gives the last.
+    `batched` gives the same predictions faster, but up to two seconds late; `flush` gives the last.
     """
 
     def __init__(
