@@ -37,7 +37,12 @@ OWNERS: dict[str, Any] = {
     "adaptation": adaptation,
 }
 CONSTANTS = [
-    *(f"{name}.{n}" for name in ("Wheel", "Road", "Vehicle") for n in vars(OWNERS[name]) if "SIZE" in n),
+    *(
+        f"{name}.{n}"
+        for name in ("Wheel", "Road", "Vehicle")
+        for n in vars(OWNERS[name])
+        if "SIZE" in n
+    ),
     "source.OUTLIER",
     "source.SIMULATED_NOISE",
     *(f"adaptation.{name}" for name in ("SOURCE_ROWS", "RIDGE", "NEAREST_SPREAD", "MEMORY")),
@@ -98,7 +103,9 @@ def main(
         owner, constant = name.split(".")
         present = getattr(OWNERS[owner], constant)
         highest = 1.0 if "SHARE" in name else np.inf
-        tried = {v: loss({**values, name: v}) for v in (present / step, min(present * step, highest))}
+        tried = {
+            v: loss({**values, name: v}) for v in (present / step, min(present * step, highest))
+        }
         value = min(tried, key=tried.__getitem__)
         if max(abs(each - best) for each in tried.values()) < LEAST_GAIN:
             print(f"{name} changes nothing")

@@ -26,7 +26,7 @@ from driver_tl_ros.steering.rows import SITUATIONS, THINNING, Rows, situations
 from driver_tl_ros.steering.source import BLOCK, SourceModel, residual_sums
 
 # The prior of a correction: it is as sure as this many source rows would make it, and a ridge.
-SOURCE_ROWS, RIDGE = 150.0, 5e-4
+SOURCE_ROWS, RIDGE = 200.0, 1e-4
 NEAREST_SPREAD = 3.0  # times more variance up to 0.2 s, where the sensor and the hands show most
 MEMORY = 3000.0  # rows of this drive, over which they fade
 FAMILIAR_ROWS = 30.0  # of a situation, at which a correction counts half there
@@ -35,7 +35,7 @@ MIX_MEMORY = 600.0  # rows
 MIX_PRIOR = 15.0  # rows for which the shares below count, at 0.1 s
 # At 0.1 s and 3 s: the share of this drive's correction, and the share that earlier drives take.
 DRIVE_SHARE_NEAR, DRIVE_SHARE_FAR = 0.6, 0.4
-EARLIER_SHARE_NEAR, EARLIER_SHARE_FAR = 0.7, 0.3
+EARLIER_SHARE_NEAR, EARLIER_SHARE_FAR = 0.85, 0.25
 
 LABEL_DELAY = 3  # updates between a row's prediction and its label
 GROWTH, MAX_GROWTH = 0.04, 100  # of the rows, as a share and at most, between two solutions
@@ -131,14 +131,18 @@ class AdaptiveIWGPR(Method):
         inputs, coefficients = design(rows.x), self.source.fit.coefficients
         source, situation = inputs.change(coefficients), situations(rows.x)
         past = (*self.past, self.mix)[-LABEL_DELAY:]
-        weights = ~np.isnan(rows.y) * np.sqrt(precision(rows.x))[:, None]
+        known = ~np.isnan(rows.y)
+        weights = known * np.sqrt(precision(rows.x))[:, None]
         predicted, shares = source, []
         for share, step, taken in zip(
             self.shares, past[0].steps(inputs, situation), past[0].shares, strict=True
         ):
             shares.append(share.update(step, np.nan_to_num(rows.y - predicted), weights))
             predicted = predicted + step * taken
-        new = RowSums(residual_sums(rows, inputs, source, 1.0), situation.sum(axis=0), len(rows))
+        # A label that a gap hid is taken to be what this drive has taught so far.
+        expected = source + inputs.linear @ self.mix.corrections[0]
+        sums = residual_sums(rows.x, inputs, np.where(known, rows.y, expected) - source)
+        new = RowSums(sums, situation.sum(axis=0), len(rows))
         drive = new.plus(self.drive, np.exp(-len(rows) / MEMORY))
         updated = replace(
             self,
@@ -166,7 +170,7 @@ class AdaptiveIWGPR(Method):
         """Of a buffer's rows. Those of ordinary driving were subsampled, and are upweighted."""
         inputs, weights = design(rows.x), np.where(rows.manoeuvre, 1.0, THINNING)
         source = inputs.change(self.source.fit.coefficients)
-        sums = residual_sums(rows, inputs, source, weights)
+        sums = residual_sums(rows.x, inputs, rows.y - source, weights)
         return RowSums(sums, weights @ situations(rows.x), len(rows))
 
     def _solved(self) -> AdaptiveIWGPR:

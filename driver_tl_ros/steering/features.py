@@ -89,7 +89,7 @@ class Wheel:
     # Of those terms, whose coefficients vary with the situation.
     MOMENTUM_SIZE, EARLIER_SIZE, TREND_SIZE, RETURN_SIZE, TURN_SIZE = 1.0, 0.4, 0.18, 1.6, 0.24
     # By how many times its size a coefficient varies with the driving, and with a turn's phase.
-    DRIVING_SIZE, PHASE_SIZE = 0.05, 0.35
+    DRIVING_SIZE, PHASE_SIZE = 0.07, 0.35
 
     _SMOOTHING = (*[_gain(1)] * 3, *[_gain(3)] * 3)
     _ACTIVITY = (_gain(0.3), _gain(1.5), _gain(6))

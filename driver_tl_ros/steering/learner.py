@@ -108,7 +108,7 @@ class SteeringLearner(BackgroundLearner[Buffer, Refit]):
         self._pending: deque[tuple[float, Rows]] = deque(maxlen=MAX_PENDING)
         self._waiting: list[Rows] = []
         self._known_keys: set[int] = set()  # of this drive's rows, in the buffer or waiting
-        self._rows_since_refit = 0
+        self._waiting_rows = self._rows_since_refit = 0
         self._refit_due = self._eager = False
 
     def predict(self, time: float, x: Array) -> Forecast:
@@ -146,7 +146,7 @@ class SteeringLearner(BackgroundLearner[Buffer, Refit]):
         return self._refit_due or not self.paused
 
     def next_fit(self) -> Callable[[], Refit] | None:
-        enough, waiting = max(len(self._drive.rows), GROWTH[0]), sum(map(len, self._waiting))
+        enough, waiting = max(len(self._drive.rows), GROWTH[0]), self._waiting_rows
         if not self.paused and (self._eager or waiting >= min(enough, GROWTH[1])):
             self._rows_since_refit += waiting
             self._refit_due |= self._eager or self._rows_since_refit >= min(enough, REFIT_ROWS)
@@ -188,6 +188,7 @@ class SteeringLearner(BackgroundLearner[Buffer, Refit]):
         while self._pending and self._pending[0][0] <= until:
             _, rows = self._pending.popleft()
             self._waiting.append(rows)
+            self._waiting_rows += len(rows)
             self._known_keys.update(rows.key.tolist())
             self._eager |= rows.manoeuvre[0] and len(self._drive.manoeuvres) < EAGER_MANOEUVRES
 
@@ -207,7 +208,7 @@ class SteeringLearner(BackgroundLearner[Buffer, Refit]):
             self._known_keys = set(self._drive.rows.key.tolist())
             if not np.array_equal(merged.rows.group, self.state.rows.group):
                 self.keep(merged)
-        self._waiting, self._eager = [], False
+        self._waiting, self._waiting_rows, self._eager = [], 0, False
 
 
 def _manoeuvre_keys(batches: list[Rows]) -> list[int]:

@@ -50,17 +50,18 @@ WEIGHED_ROWS, TARGET_ROWS = 2500, 800  # enough to find the weights
 FLATTENINGS = (0.0, 0.3, 0.6)
 
 
-def residual_sums(rows: Rows, inputs: Design, predicted: Array, weight: Array | float) -> gp.Sums:
-    """For a fit to what `predicted` leaves of the labels. A label that a gap hid leaves nothing."""
-    residual = np.nan_to_num(rows.y - predicted)
-    weights = precision(rows.x)
+def residual_sums(
+    x: Array, inputs: Design, residual: Array, weight: Array | float = 1.0
+) -> gp.Sums:
+    """For a fit to `residual` (n, horizons), which is taken to be zero where it is unknown."""
+    residual, weights = np.nan_to_num(residual), precision(x)
     weights /= np.hypot(1, residual[:, -1] * weights / OUTLIER)
     return gp.sums(inputs.linear, residual, weights * weight)
 
 
 def _sums(rows: Rows, weight: Array | float = 1.0) -> gp.Sums:
     inputs = design(rows.x)
-    return residual_sums(rows, inputs, inputs.mean, weight)
+    return residual_sums(rows.x, inputs, rows.y - inputs.mean, weight)
 
 
 def _total(rows: Rows) -> gp.Sums:

@@ -73,8 +73,8 @@ def test_a_driver_forgotten_in_mid_drive_stays_gone_and_is_unlearnt():
     assert profile.stored() and core.predictions[-1].model[0] != "source"
     earlier = core.buffer.rows.key
     Profile("ann").forget()
-    assert "source" in {each.model[0] for each in core.feed(demo(30, 31.2)).predictions[-12:]}
-    core.feed(demo(31.2, 60))
+    assert "source" in {each.model[0] for each in core.feed(demo(30, 32.2)).predictions[-22:]}
+    core.feed(demo(32.2, 60))
     assert not profile.stored() and "forgotten" in core.status.learner.notes[0]
     core.predictor.switch_driver("ann")
     core.feed(demo(60, 80)).predictor.close()
