@@ -40,7 +40,7 @@ _TABLE = np.array(
 )
 DENSITY = 0.3  # of the log error at the band's edge
 ROW_WEIGHT = 0.5  # since neighbouring rows' errors are alike
-FORGETTING = 1e-4  # per row
+FORGETTING = 1e-3  # per row
 MAX_DEPARTURE = 6.0  # times the table's, so that an hour of holding still does not close the band
 
 _PRIOR = _TABLE[:, :-1] @ interpolation(np.log(TICKS), np.log([1, 5, 10, 30]))

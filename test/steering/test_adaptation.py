@@ -98,7 +98,7 @@ def test_the_recursion_is_the_textbook_gp_on_all_rows_at_once(target_rows, monke
     kernel = known.linear @ prior @ known.linear.T + np.diag(1 / precision(rows.x))
     residual = rows.y - known.change(method.source.fit.coefficients)
     expected = ahead @ prior @ known.linear.T @ np.linalg.solve(kernel, residual)
-    solved = ahead @ method.corrections.coefficients[0]
+    solved = ahead @ method.mix.corrections[0]
     assert solved[:, 2:] == pytest.approx(expected[:, 2:], abs=1e-7)
 
 

@@ -40,7 +40,8 @@ def test_a_lane_change_s_habits_are_recovered_even_from_thinned_rows(duration, k
     """It starts at 10 s, 40 m behind a vehicle that is 4 m/s slower."""
 
     def angle(time):
-        return 0.1 * math.sin(math.tau * min(max((time - 10) / duration, 0), 1))
+        wobble = 5e-4 * math.sin(time)  # a wheel that never moves counts as frozen
+        return wobble + 0.1 * math.sin(math.tau * min(max((time - 10) / duration, 0), 1))
 
     def ahead(time):
         return Objects(time, False, (1,), np.array([[80 - 4 * time, 0]]), None, None)
