@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from itertools import cycle
 from pathlib import Path
+from typing import Any
 
 import matplotlib as mpl
 import numpy as np
@@ -21,7 +22,7 @@ SIZE = (7.2, 3.0)  # inches: two columns of a paper
 # Okabe and Ito's colours, which readers with colour blindness can tell apart.
 COLOURS = ("#999999", "#000000", "#0072b2", "#009e73", "#56b4e9", "#cc79a7", "#e69f00", "#d55e00")
 MARKERS = "sDo^vPX*<>"
-STYLE = {
+STYLE: Any = {
     "font.size": 8,
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -72,9 +73,9 @@ def draw(scores: pd.DataFrame, out: Path) -> list[str]:
     }
     drawn = []
     with mpl.rc_context(STYLE):
-        for name, (panels, *labels) in plots.items():
+        for name, (panels, tick, x_label, y_label) in plots.items():
             if panels := {title: each for title, each in panels.items() if len(each)}:
-                figure = _figure(panels, names, *labels)
+                figure = _figure(panels, names, tick, x_label, y_label)
                 figure.savefig(out / f"{name}.svg", metadata={"Creator": CREATOR, "Date": None})
                 figure.savefig(
                     out / f"{name}.pdf", metadata={"Creator": CREATOR, "CreationDate": None}
@@ -92,7 +93,7 @@ def _figure(
 ) -> Figure:
     figure = Figure(figsize=SIZE, constrained_layout=True)
     (row,) = figure.subplots(1, len(panels), squeeze=False)
-    lines = {}
+    lines: dict[str, Any] = {}
     for axes, (title, ratios) in zip(row, panels.items(), strict=True):
         lines |= _panel(axes, ratios, names, tick)
         axes.set(title=title, xlabel=x_label)
@@ -104,10 +105,10 @@ def _figure(
 
 def _panel(
     axes: Axes, ratios: pd.DataFrame, names: Sequence[str], tick: Callable[[int], str]
-) -> dict[str, object]:
+) -> dict[str, Any]:
     bins, present = sorted(ratios["bin"].unique()), set(ratios["predictor"])
     styles = [each for each in zip(names, cycle(COLOURS), cycle(MARKERS)) if each[0] in present]
-    lines: dict[str, object] = {}
+    lines: dict[str, Any] = {}
     for index, (name, colour, marker) in enumerate(styles):
         own = findings.only(ratios, name)
         mean, low, high = np.transpose([findings.pooled(own[own["bin"] == each]) for each in bins])

@@ -25,9 +25,9 @@ PROBE_ROWS = 16
 # Ridge's constants, tuned on the development drivers. Each horizon has its own penalty, which is
 # a share of the source's rows and a multiple of the identity, given here at these ticks ahead.
 RIDGE_TICKS = (1, 5, 10, 30)
-RIDGE_SOURCE_ROWS = (100.0, 1000.0, 1000.0, 1000.0)
-RIDGE_PENALTIES = (1e-3, 1e-3, 1e-3, 1e-3)
-RIDGE_MEMORY = 5000.0  # rows of this drive, over which they fade
+RIDGE_SOURCE_ROWS = (200.0, 800.0, 800.0, 200.0)
+RIDGE_PENALTIES = (1e-4, 1e-4, 1e-4, 1e-3)
+RIDGE_MEMORY = 3000.0  # rows of this drive, over which they fade
 GROWTH, MAX_GROWTH = 0.04, 100  # of the rows between two solutions, as in the default method
 
 
@@ -67,7 +67,9 @@ class OnlineRidge(Method):
 
     def update(self, rows: Rows) -> OnlineRidge:
         inputs, count = design(rows.x), self.rows + len(rows)
-        new = residual_sums(rows, inputs, inputs.change(self.source), 1.0)
+        # A label that a gap hid is taken to be what was predicted.
+        labels = np.where(np.isnan(rows.y), inputs.change(self.coefficients), rows.y)
+        new = residual_sums(rows.x, inputs, labels - inputs.change(self.source))
         sums = new.plus(self.sums, np.exp(-len(rows) / RIDGE_MEMORY))
         if count - self.solved_rows < min(GROWTH * count, MAX_GROWTH):
             return replace(self, sums=sums, rows=count)

@@ -112,7 +112,7 @@ def _collect(drives: list[StudiedDrive], drivers: int) -> tuple[Rows, list[Buffe
 def _score_fold(fold: Fold, study: Study) -> tuple[pd.DataFrame, list[str]]:
     frozen = {BUILT_IN: sources.load(study.parameters.source)}
     asked = {study.start, *(study.predictors or PREDICTORS), *study.models}
-    if fold.others and SOURCE in asked:
+    if SOURCE in asked and sum(map(len, fold.others.values())) >= sources.MIN_ROWS:
         frozen[SOURCE] = sources.train(fold.others, fold.simulated)
     start = study.start if study.start in frozen else BUILT_IN
     source = frozen[start]
@@ -124,7 +124,8 @@ def _score_fold(fold: Fold, study: Study) -> tuple[pd.DataFrame, list[str]]:
         **{name: UserModel(make, source.rows).fresh for name, make in study.models.items()},
     }
     wanted = [name for name in methods if name in asked or name == start]
-    scores, problems = [], []
+    scores: list[dict[str, Any]] = []
+    problems = []
     for index, drive in enumerate(fold.drives):
         profiles = {
             OWN: fold.profiles[:index],
@@ -192,7 +193,7 @@ def _parts(
     for part, values in progress.items():
         bins = findings.lower_ends(values, BINS[part])
         parts |= {(part, each): bins == each for each in np.unique(bins).tolist()}
-    for scope, within in {ALL: True, LANE_CHANGES: during(time, drive.lane_changes)}.items():
+    for scope, within in {ALL: tick >= 0, LANE_CHANGES: during(time, drive.lane_changes)}.items():
         for (part, lower), chosen in parts.items():
             if len(ticks := tick[chosen & within]) >= (1 if part == WHOLE else MIN_TICKS):
                 yield {"scope": scope, "part": part, "bin": lower}, ticks

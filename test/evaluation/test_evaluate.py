@@ -12,13 +12,21 @@ from planted import driven, weaving
 from scipy.stats import ttest_1samp
 
 from driver_tl_ros import Parameters, UserError, evaluate, read_features, replay
+from driver_tl_ros.evaluation import rivals
+from driver_tl_ros.evaluation.drivers import find, observe_all
 from driver_tl_ros.evaluation.features import write_features
 from driver_tl_ros.evaluation.findings import PREDICTORS, pooled
+from driver_tl_ros.evaluation.study import Study, score_all
+from driver_tl_ros.offline.fleet import Fleet
 from driver_tl_ros.recordings.bags.standard import write_bag
+from driver_tl_ros.samples import LaneChange
+from driver_tl_ros.steering import source
+from driver_tl_ros.steering.features import design, precision
 
 DAY, EPOCH = 86400, 1.7e9
 PERIODS = {"ann": 2.0, "=bo<b>": 5.0}  # s in which each driver swings the wheel to and fro
 DRIVE = ["driver", "recording", "horizon"]
+HERE = Fleet(jobs=1)
 
 
 def command(folder, *arguments):
@@ -195,3 +203,60 @@ def test_the_export_replaces_no_other_file(fleet, tmp_path):
     (tmp_path / "log.csv").write_text("time,steering\n")
     with pytest.raises(UserError, match="exists and is not a table of features"):
         write_features(fleet / "ann/z", tmp_path / "log.csv", Parameters())
+
+
+def test_other_drivers_passes_help_and_a_driver_s_own_do_not_count(tmp_path):
+    """Everyone steers alike on one road, which only its memory can foretell."""
+    for number, driver in enumerate(("ann", "bo")):
+        angles = weaving(60, 8.0, seed=0, size=0.2) + weaving(60, 2.0, number + 1, size=2e-4)
+        write_bag(tmp_path / driver, driven(angles, start=EPOCH + number * DAY))
+
+    def error(roads, *drivers):
+        paths = [tmp_path / each for each in drivers]
+        table = evaluate(paths, predictors="built-in", start="built-in", roads=roads)
+        return table.query("horizon == 3 and driver == 'ann'")["mse_over_hold"].item()
+
+    blind = error("none", "ann")
+    assert error("others", "ann", "bo") < 0.7 * blind
+    assert error("others", "ann") == pytest.approx(blind)
+
+
+def test_lane_changes_and_minutes_are_scored_apart(fleet):
+    """The model is exact, but for a planted error within one labelled lane change."""
+    (drive,) = observe_all(find([fleet / "ann/z"], HERE), Parameters(), HERE)[0]["z"]
+    time, x = drive.observed.time, drive.observed.x
+    changing = (time >= time[300]) & (time <= time[349])
+    answers = np.nan_to_num(drive.observed.change) + 0.01 * changing[:, None]
+    answers = dict(zip(map(bytes, x), answers / drive.observed.scale[:, None], strict=True))
+
+    class Oracle(Hold):
+        def predict(self, X):
+            return [answers.get(bytes(row), np.zeros(self.outputs)) for row in X]
+
+    drive = drive._replace(lane_changes=[LaneChange(time[300], time[349], 1)])
+    scores, _ = score_all({"z": [drive]}, Study(Parameters(), ["built-in"], {"o": Oracle}), HERE)
+    found = scores.query("predictor == 'o' and horizon == 1").set_index(["scope", "part", "bin"])
+    for part, ticks in {
+        ("lane changes", "whole drive", 0): 50,
+        ("all driving", "minutes", 0): 600,
+        ("all driving", "lane changes seen", 0): 350,
+    }.items():
+        assert found["ticks"][part] == ticks
+        assert found["mse"][part] == pytest.approx(0.01**2 * 50 / ticks)
+    assert found["mse"]["all driving", "minutes", 1] == pytest.approx(0)
+
+
+def test_ridge_is_scikit_learn_s_with_a_penalty_for_each_horizon_and_forgetting(monkeypatch):
+    linear_model = pytest.importorskip("sklearn.linear_model")
+    monkeypatch.setattr(rivals, "RIDGE_SOURCE_ROWS", [1e-12] * 4)
+    monkeypatch.setattr(rivals, "RIDGE_MEMORY", 200.0)
+    monkeypatch.setattr(source, "OUTLIER", np.inf)
+    model = source.load()
+    rows = model.rows[np.isfinite(model.rows.y).all(axis=1)].thinned(400)
+    inputs, start = design(rows.x), rivals.OnlineRidge.of(model)
+    ours = start.update(rows[:200]).update(rows[200:]).predict(rows.x).mean
+    before, weights = start.predict(rows.x).mean, precision(rows.x) * np.repeat([1 / np.e, 1], 200)
+    for step, penalty in ((0, rivals.RIDGE_PENALTIES[0]), (-1, rivals.RIDGE_PENALTIES[-1])):
+        theirs = linear_model.Ridge(penalty, fit_intercept=False)
+        theirs.fit(inputs.linear, (rows.y - before)[:, step], weights)
+        assert np.allclose(ours[:, step], before[:, step] + theirs.predict(inputs.linear))
