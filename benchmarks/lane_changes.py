@@ -25,6 +25,7 @@ from driver_tl_ros.steering.predictor import SteeringPredictor
 from driver_tl_ros.steering.results import SteeringPrediction
 
 REPEATS = 5
+BATCH = 2 * RATE  # ticks, as in the predictor
 
 
 def microseconds(make: Callable[[], Callable[[Any], object]], items: Sequence[Any]) -> np.ndarray:
@@ -39,18 +40,18 @@ def microseconds(make: Callable[[], Callable[[Any], object]], items: Sequence[An
     return times.min(axis=0) * 1e6
 
 
-def outlook(batch: int) -> Callable[[], Callable[[SteeringPrediction], None]]:
+def path_and_intent(batch: int) -> Callable[[], Callable[[SteeringPrediction], None]]:
     """Detection, path and intent with their learning, predicted `batch` ticks at a time."""
 
     def make() -> Callable[[SteeringPrediction], None]:
-        outlook, ticks, angles = PathAndIntent(None), count(1), np.zeros((batch, len(HORIZONS)))
+        path_and_intent, ticks, angles = PathAndIntent(None), count(1), np.zeros((batch, len(HORIZONS)))
 
         def call(each: SteeringPrediction) -> None:
-            outlook.observe(each.state, each.road, REFERENCE_CAR, own=True)
+            path_and_intent.observe(each.state, each.road, REFERENCE_CAR, own=True)
             if (tick := next(ticks)) % batch == 0:
-                outlook.predict(angles, angles, angles)
-            if tick % RATE == 0:
-                outlook.learn(each.time)
+                path_and_intent.predict(angles, angles, angles)
+            if tick % BATCH == 0:
+                path_and_intent.learn(each.time)
 
         return call
 
@@ -66,9 +67,9 @@ def main() -> None:
     costs = {
         "aligner": microseconds(lambda: Aligner().add, samples),
         "detector": microseconds(lambda: LaneChangeDetector().update, states),
-        "with path and intent, in a replay, no road": microseconds(outlook(RATE), roadless),
-        "with path and intent, in a replay": microseconds(outlook(RATE), made),
-        "with path and intent, live": microseconds(outlook(1), made),
+        "with path and intent, in a replay, no road": microseconds(path_and_intent(BATCH), roadless),
+        "with path and intent, in a replay": microseconds(path_and_intent(BATCH), made),
+        "with path and intent, live": microseconds(path_and_intent(1), made),
     }
     rows: list[list[Cell]] = [[name, c.sum() / len(states), c.max()] for name, c in costs.items()]
     Table(

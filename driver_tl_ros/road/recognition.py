@@ -15,8 +15,7 @@ from driver_tl_ros.road.recording import LinkStore
 from driver_tl_ros.road.roads import LINK, STAMP_UNIT, STAMPS, TURN_UNIT
 from driver_tl_ros.samples import Array
 
-COMPARED = 24  # links behind the car
-FEWEST, ENOUGH = 3, 12  # links from which the noise is compared, and from which a copy is sure
+FEWEST, ENOUGH = 3, 24  # links behind the car: to compare their noise, and to be sure
 RECHECK = 400.0  # m after which passes that were found to be others are compared again
 SAME_TIME = 0.1  # s
 NOISE_STEP = 0.25  # s between the headings whose third difference is taken as the noise
@@ -26,7 +25,7 @@ NEAR_TRACK, SAME_TRACK, EXACT_TRACK = 1.0, 0.05, 0.01
 # The unlikeness of two noises is 0 if they are the same, and about 0.7 if they are independent.
 SAME_NOISE, SIMILAR_NOISE = 0.2, 0.3  # the second is enough on the same track
 
-_BACK = np.arange(COMPARED + 2)  # the nearest links may start ahead of the car
+_BACK = np.arange(ENOUGH + 2)  # the nearest links may start ahead of the car
 _AROUND = np.array([[-1.0], [0.0], [1.0]])  # m
 
 
@@ -58,7 +57,7 @@ class SameRecording:
                 own = np.count_nonzero(store.links.drives[: store.given] == drives[n])
                 self.kilometres += own * LINK / 1000
             # A pass may come by more than once.
-            others[start] = others.get(start, True) and not copy and compared >= COMPARED
+            others[start] = others.get(start, True) and not copy and compared >= ENOUGH
         self._cleared |= {start: here + RECHECK for start, other in others.items() if other}
         return np.asarray(given & [drive in suspects for drive in drives])
 

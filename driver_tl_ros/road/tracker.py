@@ -37,7 +37,7 @@ TIMING = 0.4  # s by which a driver may turn earlier or later than the line
 TOLERANCE = 0.04  # rad/s of yaw rate, beyond what that explains
 SHARE = 0.3  # and this share of the car's own yaw rate
 RECENT = 0.3  # s over which a miss is averaged
-RECOVERY = 2.0  # s in which the confidence returns
+RECOVERY, QUICK_RECOVERY = 10.0, 1.0  # s in which the confidence returns; while a turn is followed
 # A turn that the car does not begin shows sooner: see _TurnBegun. Tuned on UAH's drivers D1-D3,
 # OpenDS's development drivers and the Genesis site drives, with exits planted in their lines.
 LATE = 0.1  # s that the driver is given to begin it, besides the estimate's blur
@@ -47,6 +47,7 @@ OUTLIER = 2.5  # times the variance, above which a miss is no noise
 NOISE_TICKS = 200  # over which that noise is measured
 LINES = 0.2  # share of the car's yaw rate that adds to the noise, as lines through a bend differ
 NOT_BEGUN = 0.04  # the odds before any evidence
+FOLLOWING = -0.3  # the log-likelihood ratio below which the car is seen to follow a turn
 # On gentle bends no miss is large, so the car must also be seen to take its share of the line's
 # turns. Tuned on UAH's drivers D1-D3, with their own roads and with wrong ones.
 BAND = (1.0, 30.0)  # s: changes of the yaw rate between these two are compared
@@ -189,7 +190,7 @@ class _TurnBegun:
         self._trends = None
 
     def update(self, line: float, own: float) -> float:
-        """The probability that it has. `line` is the line's yaw rate a moment ago."""
+        """The log-likelihood ratio that it has not. `line` is the line's yaw rate a moment ago."""
         line_trend, own_trend = self._trends or (line, own)
         asked, done = line - line_trend, own - own_trend
         self._trends = line_trend + PERIOD / TREND * asked, own_trend + PERIOD / TREND * done
@@ -199,8 +200,7 @@ class _TurnBegun:
         self._ticks = min(self._ticks + 1, NOISE_TICKS)
         limit = max(NOISY**2, OUTLIER * self._noise)
         self._noise += (min((asked - done) ** 2, limit) - self._noise) / self._ticks
-        log_ratio = (asked * asked - 2 * max(asked * done, 0.0)) / (2 * variance)
-        return (1 + NOT_BEGUN) / (1 + NOT_BEGUN * math.exp(min(max(log_ratio, 0.0), 30.0)))
+        return (asked * asked - 2 * max(asked * done, 0.0)) / (2 * variance)
 
 
 class Agreement:
@@ -238,9 +238,13 @@ class Agreement:
             self._miss += PERIOD / RECENT * (miss - self._miss)
             self._taken.update((c - b) / TIMING, odometer.yaw_rate)
             tolerance = self._leniency * TOLERANCE + SHARE * abs(odometer.yaw_rate)
-            agrees = within(self._miss, tolerance)
-            agrees *= self._begun.update((late - early) / 0.2, odometer.yaw_rate)
-            self._factor = min(agrees, self._factor + PERIOD / RECOVERY)
+            log_ratio = 0.0
+            if places[-2] >= line.distance[0]:  # or else the line has only just begun
+                log_ratio = self._begun.update((late - early) / 0.2, odometer.yaw_rate)
+            begun = (1 + NOT_BEGUN) / (1 + NOT_BEGUN * math.exp(min(max(log_ratio, 0.0), 30.0)))
+            recovery = QUICK_RECOVERY if log_ratio < FOLLOWING else RECOVERY
+            agrees = begun * within(self._miss, tolerance)
+            self._factor = min(agrees, self._factor + PERIOD / recovery)
         taken = (self._leniency * self._taken.share - TAKEN[0]) / (TAKEN[1] - TAKEN[0])
         return self._factor * min(max(taken, 0.0), 1.0)
 

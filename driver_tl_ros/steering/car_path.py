@@ -47,9 +47,9 @@ TURN_TERMS = {
 }
 SPEED_TERMS = {"acceleration": (0.9, 0.3), "overrun": (0.5, 0.3)}
 GUST_TIME, ACCELERATION_TIME = 0.4, 3.0  # s in which each dies away
-BAND_GAIN = 0.25  # of the uncertainty's logarithm, for each path that is checked
+BAND_GAIN = 0.35  # of the uncertainty's logarithm, for each path that is checked
 BAND_LIMITS = (0.3, 30.0)  # times the uncertainty at the start
-FORGETTING = 1 / 1200  # for each path that is checked, about one a second
+FORGETTING = 1 / 600  # for each path that is checked, which is one every 2 s
 MIN_SPEED = 2.0  # m/s; a slower car's path teaches nothing
 
 _MIDDLES, _TIMES_SQUARED = TIMES - PERIOD / 2, TIMES**2
@@ -260,7 +260,7 @@ class PathModel:
         self._latest = None
 
     def learn(self) -> None:
-        """Call about once a second. It checks the paths that were the latest at earlier calls."""
+        """Call about every 2 s. It checks the paths that were the latest at earlier calls."""
         latest, self._latest = self._latest, None
         if latest and latest.path.in_world and latest.path.speeds[0] > MIN_SPEED:
             self._unchecked.append(latest)
@@ -295,8 +295,8 @@ def _regression(terms: dict[str, tuple[float, float]]) -> OnlineRegression:
 def _learn(model: OnlineRegression, effects: Array, used: Array, error: float, std: float) -> None:
     """A path made with the weights `used` missed by `error`. `effects` are metres per weight."""
     error -= effects @ (model.weights - used)
-    # A wild outcome counts for little. Neighbouring paths overlap, so each counts as a third.
-    precision = np.array([1 / (3 * (std * std + error * error / 4))])
+    # A wild outcome counts for little. Neighbouring paths overlap, so each counts as half.
+    precision = np.array([1 / (2 * (std * std + error * error / 4))])
     model.update(effects[None], precision * error, precision)
 
 

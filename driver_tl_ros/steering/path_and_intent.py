@@ -107,7 +107,7 @@ class PathAndIntent:
         return made
 
     def learn(self, believed_until: float) -> None:
-        """Call about once a second."""
+        """Call about every 2 s."""
         self.path.learn()
         self.intent.learn(self._time, believed_until)
         if self._unsaved and not within(self._time, self._retried_at, RETRY):

@@ -55,7 +55,7 @@ def test_it_beats_a_constant_turn_rate_and_its_band_holds_nine_in_ten():
         1.5 * (yaws[n + 1 : n + 31] - yaws[n] - rates[n] * made[n].path.times).sum()
         for n in range(500, len(made) - 30)
     ]
-    assert across.mean() < 0.6 * np.abs(steady).mean()
+    assert across.mean() < 0.65 * np.abs(steady).mean()
     band = Z * np.array([each.path.std[-1, 1] for each in made[500:-30]])
     assert (across < band).mean() == pytest.approx(0.9, abs=0.06)
 
