@@ -183,7 +183,7 @@ class Rig(ExitStack):
 
     def await_exit(self, process: psutil.Popen) -> None:
         """Listen until the process ends, and take all that it published."""
-        self.wait(lambda: process.poll() is not None)
+        self.wait(lambda: process.poll() is not None, 4 * PATIENCE)  # it may play a whole drive
         self.settle()
 
     def _readers(self, topic: str, node: str) -> set[bytes]:
