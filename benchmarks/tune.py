@@ -25,21 +25,21 @@ from driver_tl_ros.parameters import Parameters
 from driver_tl_ros.samples import RATE
 from driver_tl_ros.steering import adaptation, source
 from driver_tl_ros.steering.drive import run
-from driver_tl_ros.steering.features import Road, Vehicle, Wheel
+from driver_tl_ros.steering.features import RoadBlock, VehicleBlock, WheelBlock
 from driver_tl_ros.steering.results import REPORTED_STEPS
 from driver_tl_ros.steering.scoring import accuracy
 
 OWNERS: dict[str, Any] = {
-    "Wheel": Wheel,
-    "Road": Road,
-    "Vehicle": Vehicle,
+    "WheelBlock": WheelBlock,
+    "RoadBlock": RoadBlock,
+    "VehicleBlock": VehicleBlock,
     "source": source,
     "adaptation": adaptation,
 }
 CONSTANTS = [
     *(
         f"{name}.{n}"
-        for name in ("Wheel", "Road", "Vehicle")
+        for name in ("WheelBlock", "RoadBlock", "VehicleBlock")
         for n in vars(OWNERS[name])
         if "SIZE" in n
     ),

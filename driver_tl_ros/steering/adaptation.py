@@ -26,13 +26,13 @@ from driver_tl_ros.steering.rows import SITUATIONS, THINNING, Rows, situations
 from driver_tl_ros.steering.source import BLOCK, SourceModel, residual_sums
 
 # The prior of a correction: it is as sure as this many source rows would make it, and a ridge.
-SOURCE_ROWS, RIDGE = 200.0, 1e-4
+SOURCE_ROWS, RIDGE = 250.0, 1e-4
 NEAREST_SPREAD = 3.0  # times more variance up to 0.2 s, where the sensor and the hands show most
 MEMORY = 3000.0  # rows of this drive, over which they fade
-FAMILIAR_ROWS = 30.0  # of a situation, at which a correction counts half there
+FAMILIAR_ROWS = 100.0  # of a situation, at which a correction counts half there
 
 MIX_MEMORY = 600.0  # rows
-MIX_PRIOR = 15.0  # rows for which the shares below count, at 0.1 s
+MIX_PRIOR = 20.0  # rows for which the shares below count, at 0.1 s
 # At 0.1 s and 3 s: the share of this drive's correction, and the share that earlier drives take.
 DRIVE_SHARE_NEAR, DRIVE_SHARE_FAR = 0.6, 0.4
 EARLIER_SHARE_NEAR, EARLIER_SHARE_FAR = 0.85, 0.25

@@ -18,7 +18,7 @@ from driver_tl_ros.steering.lane_changes.detector import LaneChangeDetector
 from driver_tl_ros.steering.lane_changes.readings import read_road
 from driver_tl_ros.steering.learner import REFIT_DELAY, SteeringLearner
 from driver_tl_ros.steering.method import Forecast, Method
-from driver_tl_ros.steering.observer import Batch, DriverObserver
+from driver_tl_ros.steering.observer import DriverObserver, LabelledBatch
 from driver_tl_ros.steering.publishing import Angles, wheel_limits
 from driver_tl_ros.steering.rows import Buffer, Rows, joined
 from driver_tl_ros.steering.scoring import outcomes
@@ -34,7 +34,7 @@ class ObservedDrive(NamedTuple):
     x: Array  # (n, features)
     change: Array  # (n, horizons) of the measured angle; NaN where unknown or not believed
     lane_changes: list[LaneChange]  # as detected
-    batches: list[tuple[int, Batch]]  # each with the number of ticks before it
+    batches: list[tuple[int, LabelledBatch]]  # each with the number of ticks before it
 
     def rows(self) -> Rows:
         """Those that the signal check vouches for, as a source model takes them."""
@@ -108,6 +108,6 @@ def run(
         learner.step(batch.time)
         done = stop
     learner.close()
-    whole = Forecast(*map(np.concatenate, zip(*(each[:-1] for each in forecasts), strict=True)))
+    whole = Forecast._make([*np.concatenate([each[:-1] for each in forecasts], axis=1), False])
     angles, now = Angles.of(whole, drive.angle, drive.scale, drive.furthest), drive.angle[:, None]
     return MethodRun(angles.mean - now, angles.std, angles.source - now, learner.state)

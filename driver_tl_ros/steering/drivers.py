@@ -14,7 +14,7 @@ from driver_tl_ros.steering.adaptation import AdaptiveIWGPR
 from driver_tl_ros.steering.iwgpr.paper import PublishedIWGPR
 from driver_tl_ros.steering.learner import SteeringLearner, StoredDrives
 from driver_tl_ros.steering.method import Method
-from driver_tl_ros.steering.observer import Batch
+from driver_tl_ros.steering.observer import LabelledBatch
 from driver_tl_ros.steering.profile import UNNAMED, Profile
 from driver_tl_ros.steering.source import SourceModel, load
 
@@ -77,7 +77,7 @@ class Drivers:
         self._name, self.learner, self._forgotten = name, following, ""
         return True
 
-    def learn(self, batch: Batch) -> None:
+    def learn(self, batch: LabelledBatch) -> None:
         self._source_drives.compare(batch.outcomes.rows)
         profile, paused, now = self.profile, self.learner.paused, batch.time
         if profile and profile.forgotten:

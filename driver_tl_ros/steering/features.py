@@ -61,7 +61,7 @@ def _gain(seconds: float) -> float:
     return 1 - math.exp(-PERIOD / seconds)
 
 
-class Wheel:
+class WheelBlock:
     """The last 3 s of steering. Before the first state, the wheel is taken to have been still.
 
     The next change is a sum of recent rates and angles. The coefficients of the main ones depend
@@ -144,7 +144,9 @@ class Wheel:
     def inputs(x: Array, earlier: Sequence[BlockInputs]) -> BlockInputs:
         activity, roughness = column(x, "activity_1.5s"), column(x, "roughness")
         # A wheel that is held still is predicted to stay.
-        unheld = activity / ((activity + Wheel.FAINT) * np.hypot(1, activity / Wheel.FASTEST))
+        unheld = activity / (
+            (activity + WheelBlock.FAINT) * np.hypot(1, activity / WheelBlock.FASTEST)
+        )
         rates, levels = x @ _RATES * unheld, x @ _LEVELS
         # The present rate lasts as long as smooth steering does, and dies out as rough does.
         persistence = np.maximum(0.97 - roughness * roughness / 2, 0)
@@ -158,22 +160,22 @@ class Wheel:
         turn = levels[:, :1] * np.tanh(angle) ** 2 * np.tanh(speed / 2) * unheld
         terms = np.concatenate(
             [
-                momentum[:, 2:3] * (Wheel.MOMENTUM_SIZE / 2),
-                rates[:, 1:2] * Wheel.EARLIER_SIZE,
-                limited[:, 1:2] * Wheel.TREND_SIZE,
-                limited[:, :1] * Wheel.RETURN_SIZE,
-                turn * Wheel.TURN_SIZE,
+                momentum[:, 2:3] * (WheelBlock.MOMENTUM_SIZE / 2),
+                rates[:, 1:2] * WheelBlock.EARLIER_SIZE,
+                limited[:, 1:2] * WheelBlock.TREND_SIZE,
+                limited[:, :1] * WheelBlock.RETURN_SIZE,
+                turn * WheelBlock.TURN_SIZE,
             ],
             axis=1,
         )
-        situated = terms[:, :, None] * Wheel._situation(x, angle, speed, activity)[:, None, :]
-        jittery = rates[:, _FINEST] * (Wheel.JITTER_SIZE * np.tanh(2 * column(x, "jitter")))
+        situated = terms[:, :, None] * WheelBlock._situation(x, angle, speed, activity)[:, None, :]
+        jittery = rates[:, _FINEST] * (WheelBlock.JITTER_SIZE * np.tanh(2 * column(x, "jitter")))
         linear = (
             terms,
-            momentum * Wheel.RATE_SIZE,
-            rates * Wheel.RATE_SIZE,
+            momentum * WheelBlock.RATE_SIZE,
+            rates * WheelBlock.RATE_SIZE,
             jittery,
-            limited[:, 1:] * Wheel.LEVEL_SIZE,
+            limited[:, 1:] * WheelBlock.LEVEL_SIZE,
             situated.reshape(len(x), -1),
         )
         return BlockInputs(linear, momentum @ _MOMENTUM_MEAN)
@@ -182,7 +184,9 @@ class Wheel:
     def _situation(x: Array, angle: Array, speed: Array, activity: Array) -> Array:
         """(n, 9) numbers of about -1 to 1 that left and right share."""
         size = np.abs(angle)
-        peak = np.abs(x[:, : len(Wheel.LAGS)] - column(x, "straight_ahead")).max(1, keepdims=True)
+        peak = np.abs(x[:, : len(WheelBlock.LAGS)] - column(x, "straight_ahead")).max(
+            1, keepdims=True
+        )
         logs = np.log(np.abs(x[:, _LOGGED]) + _LOG_FLOORS)
         situation = np.concatenate(
             [
@@ -198,13 +202,13 @@ class Wheel:
         situation[:, :4] -= _TYPICAL_LOGS
         np.tanh(situation[:, :-1], out=situation[:, :-1])
         situation[:, 5:6] *= np.tanh(angle / (10 * activity + 0.02))
-        driving, phase = Wheel.DRIVING_SIZE, Wheel.PHASE_SIZE
+        driving, phase = WheelBlock.DRIVING_SIZE, WheelBlock.PHASE_SIZE
         situation[:, -3:] = 2 * situation[:, -3:] - (0, 1, 1)
         situation *= (driving, driving, driving, phase, driving, driving, phase, phase, phase)
         return situation
 
 
-class Motion:
+class MotionBlock:
     """The car's speed, and its pose in its own frame of 3 s ago, which the paper's method takes."""
 
     UNITS: ClassVar[dict[str, str]] = {
@@ -239,7 +243,7 @@ class Motion:
         return BlockInputs(())  # speed and acceleration act through the wheel's situation
 
 
-class Vehicle:
+class VehicleBlock:
     """The reference vehicle: the nearest one ahead, in this lane or the next."""
 
     UNITS: ClassVar[dict[str, str]] = {
@@ -251,8 +255,8 @@ class Vehicle:
     RANGE = 150.0  # m; also the distance given when there is none
     WIDTH = 5.5  # m to either side
     MAX_CLOSING = 30.0  # m/s; a faster change of the gap is a change of vehicle
-    HEADWAY = 3.0  # s within which it matters
-    SIZE = 0.004  # rad
+    HEADWAYS = np.array([0.0, 1.2, 2.4])  # s, round each of which it has its own effect
+    SIZE, SWERVE_SIZE = 0.004, 0.05
     _SMOOTHING = _gain(1)
 
     def __init__(self, first: State) -> None:
@@ -269,23 +273,29 @@ class Vehicle:
     @staticmethod
     def inputs(x: Array, earlier: Sequence[BlockInputs]) -> BlockInputs:
         ahead, left, known, closing = x[:, _VEHICLE].T[:, :, None]
-        headways = ahead / (Vehicle.HEADWAY * np.maximum(column(x, "speed"), 0.01))
-        near = Vehicle.SIZE * known * np.exp(-headways * headways - left * left / 4)
-        # Overtaking has a side, so these alone do not mirror between left and right.
-        return BlockInputs((near, near * left, near * np.tanh(closing / 4)))
+        headway = ahead / np.maximum(column(x, "speed"), 0.01)
+        # Drivers swerve round an obstacle, and back, at a headway of their own.
+        stages = (
+            known * (ahead < VehicleBlock.RANGE) * np.exp(-((headway - VehicleBlock.HEADWAYS) ** 2))
+        )
+        wheel = x @ _SWERVE * VehicleBlock.SWERVE_SIZE
+        near = VehicleBlock.SIZE * stages[:, 1:2] * np.exp(-left * left / 4)
+        swerve = (stages[:, :, None] * wheel[:, None, :]).reshape(len(x), -1)
+        # Overtaking has a side, so the first and third do not mirror between left and right.
+        return BlockInputs((near, near * left, near * np.tanh(closing / 4), swerve))
 
 
 def reference(objects: Objects | None) -> tuple[float, float, float]:
     """The reference vehicle's position, and whether the objects are known."""
-    nearest = [Vehicle.RANGE, 0.0]
+    nearest = [VehicleBlock.RANGE, 0.0]
     if objects is not None:
         for position in objects.vehicles().positions.tolist():
-            if 0 < position[0] < nearest[0] and abs(position[1]) < Vehicle.WIDTH:
+            if 0 < position[0] < nearest[0] and abs(position[1]) < VehicleBlock.WIDTH:
                 nearest = position
     return nearest[0], nearest[1], float(objects is not None)
 
 
-class Road:
+class RoadBlock:
     """The road ahead, as the steering that it asks for from 3 s ago to 4 s from now."""
 
     # s from now. The curvature is averaged between each two: finely where the car soon will be.
@@ -335,25 +345,32 @@ class Road:
     def inputs(x: Array, earlier: Sequence[BlockInputs]) -> BlockInputs:
         if not x[:, ROAD.start :].any():
             return BlockInputs((np.zeros((len(x), _ROAD_INPUTS)),))
-        asked, sensed = x[:, ROAD.start + Road.NOW, None], column(x, "road_is_sensed")
-        slack = np.where(sensed, Road.SLACK[1], Road.SLACK[0]) + np.abs(asked) / 2
+        asked, sensed = x[:, ROAD.start + RoadBlock.NOW, None], column(x, "road_is_sensed")
+        slack = np.where(sensed, RoadBlock.SLACK[1], RoadBlock.SLACK[0]) + np.abs(asked) / 2
         following = 1 / (1 + ((asked - x[:, ANGLE, None]) / slack) ** 2)
         confidence = column(x, "road_confidence_now") * following
-        changes = x @ _ROAD_CHANGES * (Road.CHANGE_SIZE * following)
-        misfits = x @ _MISFITS * (Road.MISFIT_SIZE * confidence)
+        changes = x @ _ROAD_CHANGES * (RoadBlock.CHANGE_SIZE * following)
+        misfits = x @ _MISFITS * (RoadBlock.MISFIT_SIZE * confidence)
         # On a known road the wheel's own past says less, and its terms are partly taken back.
-        wheel = earlier[0].linear[0] * (Road.WHEEL_SIZE * column(x, "road_confidence_ahead"))
-        extra = Road.SENSED_SIZE * sensed
-        share = np.where(sensed, Road.FOLLOWED[1], Road.FOLLOWED[0]) * following
+        wheel = earlier[0].linear[0] * (RoadBlock.WHEEL_SIZE * column(x, "road_confidence_ahead"))
+        extra = RoadBlock.SENSED_SIZE * sensed
+        share = np.where(sensed, RoadBlock.FOLLOWED[1], RoadBlock.FOLLOWED[0]) * following
         linear = changes, misfits, wheel, changes * extra, misfits * extra
         return BlockInputs(linear, x @ _ROAD_MEAN * share)
 
 
-BLOCKS: tuple[type[Block], ...] = (Wheel, Motion, Vehicle, Road)  # the road stays last
+BLOCKS: tuple[type[Block], ...] = (
+    WheelBlock,
+    MotionBlock,
+    VehicleBlock,
+    RoadBlock,
+)  # the road stays last
 UNITS = {name: unit for block in BLOCKS for name, unit in block.UNITS.items()}
 COLUMN = {name: index for index, name in enumerate(UNITS)}
 ANGLE, SPEED = COLUMN["angle_0ms_ago"], COLUMN["speed"]
-ROAD = slice(len(UNITS) - len(Road.UNITS), len(UNITS) - len(Road.UNITS) + len(Road.TIMES))
+ROAD = slice(
+    len(UNITS) - len(RoadBlock.UNITS), len(UNITS) - len(RoadBlock.UNITS) + len(RoadBlock.TIMES)
+)
 
 
 def column(x: Array, name: str) -> Array:
@@ -383,7 +400,8 @@ class History:
     def advance(self, state: State, road: RoadAhead | None, response: SteeringResponse) -> Array:
         change, self._speed = (state.speed - self._speed) / PERIOD, state.speed
         self._acceleration += self._GAIN * (change - self._acceleration)
-        moment, values = Moment(state, self._acceleration, road, response), []
+        moment = Moment(state, self._acceleration, road, response)
+        values: list[float] = []
         for block in self._blocks:
             values += block.advance(moment)
         row = np.array(values)
@@ -432,7 +450,7 @@ def _rate(near: int, far: int) -> Array:
 
 _SUMMARY = [_rate(0, 2), _rate(0, 5) - _rate(5, 10), _rate(0, 15), _rate(15, 30), _rate(30, 65)]
 _RATES = np.column_stack(
-    [_rate(0, 3), _rate(5, 20), *map(_rate, Wheel.LAGS, Wheel.LAGS[1:]), *_SUMMARY]
+    [_rate(0, 3), _rate(5, 20), *map(_rate, WheelBlock.LAGS, WheelBlock.LAGS[1:]), *_SUMMARY]
 )
 _FINEST = [0, *range(2, 8)]  # of those rates: back to 0.2 s
 _RECENT_RATE = _rate(0, 15)[:, None]
@@ -453,28 +471,31 @@ _LOG_MAP = np.array([[0.67, 0, 0, 1], [0, 1.5, 0, 0], [0, 0, 1.4, 0], [0, 0, 0, 
 _TYPICAL_LOGS = np.log([0.0136, 16, 0.7, 0.0136]) @ _LOG_MAP
 
 _VEHICLE = slice(COLUMN["reference_x"], COLUMN["reference_closing"] + 1)
+_SWERVE = np.column_stack([_ANGLE, _SMOOTHED[1], 5 * _rate(0, 5)])
 
-_NO_ROAD = (0.0,) * len(Road.UNITS)
-_DURATIONS = np.diff(Road.EDGES)
-_TRENDS = Road.TIMES.clip(-Road.TREND_TIME, Road.TREND_TIME)
+_NO_ROAD = (0.0,) * len(RoadBlock.UNITS)
+_DURATIONS = np.diff(RoadBlock.EDGES)
+_TRENDS = RoadBlock.TIMES.clip(-RoadBlock.TREND_TIME, RoadBlock.TREND_TIME)
 # The distance to each edge, from the length of each stretch.
-_TO_EDGES = np.triu(np.ones((len(Road.TIMES), len(Road.EDGES))), 1)
-_TO_EDGES -= (_TO_EDGES[:, Road.NOW, None] + _TO_EDGES[:, Road.NOW + 1, None]) / 2
+_TO_EDGES = np.triu(np.ones((len(RoadBlock.TIMES), len(RoadBlock.EDGES))), 1)
+_TO_EDGES -= (_TO_EDGES[:, RoadBlock.NOW, None] + _TO_EDGES[:, RoadBlock.NOW + 1, None]) / 2
 # The sum of the changes between the present stretch and each other one, and the edges they lead to.
-_FROM_NOW = np.triu(np.ones((len(Road.TIMES) - 1, len(Road.TIMES))), 1)
-_FROM_NOW -= _FROM_NOW[:, Road.NOW, None].copy()
-_FAR_EDGES = np.delete(np.arange(len(Road.EDGES)), [Road.NOW, Road.NOW + 1])
+_FROM_NOW = np.triu(np.ones((len(RoadBlock.TIMES) - 1, len(RoadBlock.TIMES))), 1)
+_FROM_NOW -= _FROM_NOW[:, RoadBlock.NOW, None].copy()
+_FAR_EDGES = np.delete(np.arange(len(RoadBlock.EDGES)), [RoadBlock.NOW, RoadBlock.NOW + 1])
 
 _ASKED = np.eye(len(UNITS))[ROAD].T
-_AHEAD = _ASKED[:, Road.NOW :]
+_AHEAD = _ASKED[:, RoadBlock.NOW :]
 _ROAD_CHANGES = np.diff(_AHEAD)
-_ROAD_MEAN = (_AHEAD - _AHEAD[:, :1]) @ interpolation(np.array(HORIZONS), Road.TIMES[Road.NOW :])
+_ROAD_MEAN = (_AHEAD - _AHEAD[:, :1]) @ interpolation(
+    np.array(HORIZONS), RoadBlock.TIMES[RoadBlock.NOW :]
+)
 # What the road asked for less what the wheel did: the oldest, and then each change of that.
-_MISFITS = _ASKED[:, : Road.NOW + 1].copy()
-_MISFITS[: len(Wheel.LAGS)] -= interpolation(
-    -Road.TIMES[: Road.NOW + 1], np.array(Wheel.LAGS) * PERIOD / SUBSTEPS
+_MISFITS = _ASKED[:, : RoadBlock.NOW + 1].copy()
+_MISFITS[: len(WheelBlock.LAGS)] -= interpolation(
+    -RoadBlock.TIMES[: RoadBlock.NOW + 1], np.array(WheelBlock.LAGS) * PERIOD / SUBSTEPS
 )
 _MISFITS = np.column_stack([_MISFITS[:, 0] / LEVEL_TICKS, np.diff(_MISFITS)])
-_ROAD_INPUTS = 2 * (_ROAD_CHANGES.shape[1] + _MISFITS.shape[1]) + Wheel.TERMS
+_ROAD_INPUTS = 2 * (_ROAD_CHANGES.shape[1] + _MISFITS.shape[1]) + WheelBlock.TERMS
 ROAD_INPUTS = slice(-_ROAD_INPUTS, None)  # of `Design.linear`
 INPUTS = design(np.zeros((1, len(UNITS)))).linear.shape[1]

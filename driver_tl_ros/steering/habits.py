@@ -11,7 +11,15 @@ from typing import NamedTuple
 import numpy as np
 
 from driver_tl_ros.samples import PERIOD, Array
-from driver_tl_ros.steering.features import ANGLE, COLUMN, ROAD, SPEED, Road, Vehicle, angle_column
+from driver_tl_ros.steering.features import (
+    ANGLE,
+    COLUMN,
+    ROAD,
+    SPEED,
+    RoadBlock,
+    VehicleBlock,
+    angle_column,
+)
 from driver_tl_ros.steering.horizons import HORIZONS, NEAR
 from driver_tl_ros.steering.observer import KEY_PER_TICK
 from driver_tl_ros.steering.rows import Rows
@@ -66,7 +74,7 @@ def _lane_change(rows: Rows) -> tuple[float, float, float, float]:
 
     first = rows.x[ticks.argmin()]
     distance, closing = first[COLUMN["reference_x"]], first[COLUMN["reference_closing"]]
-    distance = distance if distance < Vehicle.RANGE else np.nan
+    distance = distance if distance < VehicleBlock.RANGE else np.nan
     time_to_collision = distance / closing if closing > MIN_CLOSING else np.nan
     return duration, np.degrees(np.nanmax(rates)), distance / first[SPEED], time_to_collision
 
@@ -89,6 +97,6 @@ def _bend_lead(rows: Rows) -> float | None:
 @cache
 def _road_changes() -> Array:
     """(road features, LEADS): the weights that give their change over the second round a lead."""
-    times, edges = Road.TIMES, [LEADS - 0.5, LEADS + 0.5]
+    times, edges = RoadBlock.TIMES, [LEADS - 0.5, LEADS + 0.5]
     before, after = np.stack([np.interp(edges, times, unit) for unit in np.eye(len(times))], 1)
     return np.asarray(after - before)

@@ -13,7 +13,7 @@ from driver_tl_ros.learning.workers import Worker
 from driver_tl_ros.samples import RATE, Array
 from driver_tl_ros.steering.features import MIN_SPEED, SPEED
 from driver_tl_ros.steering.method import Forecast, Method, Refit, RefitSummary
-from driver_tl_ros.steering.observer import STRETCH, Batch, stretches
+from driver_tl_ros.steering.observer import STRETCH, LabelledBatch, stretches
 from driver_tl_ros.steering.rows import NO_ROWS, Buffer, Rows, joined
 
 REFIT_DELAY = 2.0  # s of data time before a refit takes effect, so that live and offline agree
@@ -116,7 +116,7 @@ class SteeringLearner(BackgroundLearner[Buffer, Refit]):
         self._start(time)
         return self.method.predict(x)
 
-    def learn(self, batch: Batch) -> None:
+    def learn(self, batch: LabelledBatch) -> None:
         self._start(batch.time)
         self._believe(batch.believed_until)
         if batch.interrupted:

@@ -54,7 +54,7 @@ class Outcomes(NamedTuple):
         return self.rows[self.learnable & (np.rint(self.time * RATE) % THINNING == 0)]
 
 
-class Batch(NamedTuple):
+class LabelledBatch(NamedTuple):
     """What a learner is told, every two seconds."""
 
     time: float  # of the newest state, on which the labels may rest
@@ -63,7 +63,7 @@ class Batch(NamedTuple):
     believed_until: float
     interrupted: bool  # the rows that the check has not yet vouched for are void
 
-    def unlearnable(self) -> Batch:
+    def unlearnable(self) -> LabelledBatch:
         outcomes = self.outcomes._replace(learnable=self.outcomes.learnable & False)
         return self._replace(outcomes=outcomes, manoeuvres=[])
 
@@ -117,7 +117,7 @@ class DriverObserver:
         self._waiting.append((tick, 0 if state.automated or paused else steered))
         return tick
 
-    def batch(self, lane_change: LaneChange | None = None) -> Batch | None:
+    def batch(self, lane_change: LaneChange | None = None) -> LabelledBatch | None:
         """What is due, if anything. `lane_change` has just been detected."""
         if lane_change:
             self._lane_changes.append(lane_change)
@@ -133,16 +133,16 @@ class DriverObserver:
             return self._report(Outcomes(), -math.inf)
         return None
 
-    def last_batch(self) -> Batch:
+    def last_batch(self) -> LabelledBatch:
         """At the end of a drive: the lane changes as far as they are labelled."""
         return self._report(Outcomes(), math.inf)
 
-    def _report(self, outcomes: Outcomes, labelled_until: float) -> Batch:
+    def _report(self, outcomes: Outcomes, labelled_until: float) -> LabelledBatch:
         ready = [each for each in self._lane_changes if each.end <= labelled_until]
         self._lane_changes = [each for each in self._lane_changes if each.end > labelled_until]
         manoeuvres = [rows.as_manoeuvre() for rows in map(self._during, ready) if len(rows)]
         self._unreported, believed_until = 0, self.check.verdict.believed_until
-        return Batch(self._time, outcomes, manoeuvres, believed_until, self._interrupted)
+        return LabelledBatch(self._time, outcomes, manoeuvres, believed_until, self._interrupted)
 
     def _during(self, change: LaneChange) -> Rows:
         return joined(

@@ -19,7 +19,7 @@ from driver_tl_ros.signals.checks.check import SignalCheck
 from driver_tl_ros.steering.drivers import Drivers
 from driver_tl_ros.steering.horizons import HORIZONS, STEPS
 from driver_tl_ros.steering.learner import REFIT_DELAY, SteeringLearner
-from driver_tl_ros.steering.observer import Batch, DriverObserver, Tick
+from driver_tl_ros.steering.observer import DriverObserver, LabelledBatch, Tick
 from driver_tl_ros.steering.path_and_intent import PathAndIntent
 from driver_tl_ros.steering.publishing import Angles, wheel_limits
 from driver_tl_ros.steering.results import (
@@ -212,7 +212,7 @@ class SteeringPredictor(OnlinePredictor[SteeringPrediction, SteeringStatus]):
         self._recent.extend(made)
         return made
 
-    def _learn(self, batch: Batch) -> None:
+    def _learn(self, batch: LabelledBatch) -> None:
         learner = self.learner
         self._drivers.learn(batch)
         if batch.interrupted:

@@ -39,8 +39,8 @@ MANOEUVRE_SHARE = 0.15  # of the rows, where there are more of both kinds than f
 RARITY = 0.3  # 1 would keep as many rows of each situation, and 0 its own share
 BLOCK = 2000  # rows turned into inputs at a time, to bound the memory
 
-OUTLIER = 0.1  # weighted radians: a row that turns off further than this unforeseen counts less
-NOISES = (0.004, 0.012, 0.04, 0.12, 0.4)  # σn in radians, among which cross-validation chooses
+OUTLIER = 0.1  # rad: a row whose weighted error at 3 s is larger counts less
+NOISES = (0.4, 0.12, 0.04, 0.012, 0.004, 0.0013)  # σn in radians; cross-validation chooses one
 # Cross-validation likes the fine detail of simulated steering, which does not carry over to people.
 SIMULATED_NOISE = 0.05
 
@@ -105,10 +105,10 @@ class SourceModel:
             parts = [_total(rows[fold == each]) for each in np.unique(fold)]
             total = reduce(gp.Sums.plus, parts)
             errors = [
-                sum(_excess_error(p, gp.solve(total.plus(p, -1), each**2)[0]) for p in parts)
-                for each in NOISES[::-1]
+                [_excess_error(part, gp.solve(total.plus(part, -1), each**2)[0]) for part in parts]
+                for each in NOISES
             ]
-            noise = np.array(NOISES[::-1])[np.argmin(errors, axis=0)]
+            noise = np.array(NOISES)[np.sum(errors, axis=1).argmin(axis=0)]
         return SourceFit(_solved(total, noise), noise, total, len(rows))
 
     def weighting(self, target: Rows, in_use: Array) -> Weighting:

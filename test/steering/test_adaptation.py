@@ -71,7 +71,8 @@ def test_the_importance_weights_mend_a_covariate_shift(mixed_source, target_rows
     assert errors[0] < 0.85 * errors[1] and refit.summary.error_ratio < 1
 
 
-def test_an_adopted_refit_shows_in_the_prediction(mixed_source, target_rows):
+def test_an_adopted_refit_shows_in_the_prediction(mixed_source, target_rows, monkeypatch):
+    monkeypatch.setattr(adaptation, "FAMILIAR_ROWS", 1.0)
     method = AdaptiveIWGPR.of(mixed_source).update(target_rows[:20])
     refitted = method.adopted(method.refit(target_rows[:150])().model)
     late = target_rows[160:]
