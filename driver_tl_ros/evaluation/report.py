@@ -92,8 +92,8 @@ def _notes(
     sourceless = drivers.keys() - set(findings.only(scores, findings.SOURCE)["driver"])
     from_others = study.start == findings.SOURCE and len(sourceless) < len(drivers)
     notes = {
-        f"Drivers: {len(drivers)}. Drives: {len(drives)}, with {minutes:.0f} minutes and "
-        f"{lane_changes} lane changes.": True,
+        f"Drivers: {len(drivers)}. Drives: {len(drives)}. Minutes: {minutes:.0f}. "
+        f"Lane changes: {lane_changes}.": True,
         "Lane changes that no data set labels are the detector's.": detected,
         "Simulated drives are among them.": any(each.simulated for each in drives),
         **{catalog.CAVEATS[name]: True for name in sorted(groups & catalog.CAVEATS.keys())},

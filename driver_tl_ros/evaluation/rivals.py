@@ -25,8 +25,8 @@ PROBE_ROWS = 16
 # Ridge's constants, tuned on the development drivers. Each horizon has its own penalty, which is
 # a share of the source's rows and a multiple of the identity, given here at these ticks ahead.
 RIDGE_TICKS = (1, 5, 10, 30)
-RIDGE_SOURCE_ROWS = (200.0, 800.0, 800.0, 200.0)
-RIDGE_PENALTIES = (1e-4, 1e-4, 1e-4, 1e-3)
+RIDGE_SOURCE_ROWS = (100.0, 400.0, 400.0, 400.0)
+RIDGE_PENALTIES = (1e-4, 1e-4, 1e-4, 1e-4)
 RIDGE_MEMORY = 3000.0  # rows of this drive, over which they fade
 GROWTH, MAX_GROWTH = 0.04, 100  # of the rows between two solutions, as in the default method
 

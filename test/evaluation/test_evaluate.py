@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from planted import driven, weaving
+from scipy.ndimage import gaussian_filter1d
 from scipy.stats import ttest_1samp
 
 from driver_tl_ros import Parameters, UserError, evaluate, read_features, replay
@@ -207,8 +208,10 @@ def test_the_export_replaces_no_other_file(fleet, tmp_path):
 
 def test_other_drivers_passes_help_and_a_driver_s_own_do_not_count(tmp_path):
     """Everyone steers alike on one road, which only its memory can foretell."""
+    bends = gaussian_filter1d(np.random.default_rng(5).normal(size=600), 20)
     for number, driver in enumerate(("ann", "bo")):
-        angles = weaving(60, 8.0, seed=0, size=0.2) + weaving(60, 2.0, number + 1, size=2e-4)
+        hands = gaussian_filter1d(np.random.default_rng(number).normal(0, 0.2, 600), 2, order=2)
+        angles = bends + hands  # without noise of its own, a pass would count as a copy
         write_bag(tmp_path / driver, driven(angles, start=EPOCH + number * DAY))
 
     def error(roads, *drivers):
@@ -249,6 +252,7 @@ def test_lane_changes_and_minutes_are_scored_apart(fleet):
 def test_ridge_is_scikit_learn_s_with_a_penalty_for_each_horizon_and_forgetting(monkeypatch):
     linear_model = pytest.importorskip("sklearn.linear_model")
     monkeypatch.setattr(rivals, "RIDGE_SOURCE_ROWS", [1e-12] * 4)
+    monkeypatch.setattr(rivals, "RIDGE_PENALTIES", [1e-4, 1e-3, 1e-3, 0.1])
     monkeypatch.setattr(rivals, "RIDGE_MEMORY", 200.0)
     monkeypatch.setattr(source, "OUTLIER", np.inf)
     model = source.load()

@@ -61,6 +61,14 @@ class SourceDriver(NamedTuple):
     labelled: Rows
 
 
+class TransferCase(NamedTuple):
+    others: list[SourceDriver]
+    target: TransferDriver
+
+    def __str__(self) -> str:
+        return f"{self.target.name} from {'+'.join(each.name for each in self.others)}"
+
+
 def run_uah(
     data: list[Path], out: Path, parameters: Parameters, seeds: int, fleet: Fleet
 ) -> list[Table]:
@@ -128,8 +136,8 @@ def _study(
         cases = []
         for index, driver in enumerate(drivers):
             others = (known[index + 1 :] + known[:index])[:MAX_SOURCES]
-            cases += [([other], driver) for other in others]
-            cases += [(others, driver)] * (len(others) > 1)
+            cases += [TransferCase([other], driver) for other in others]
+            cases += [TransferCase(others, driver)] * (len(others) > 1)
         work = partial(_case, counts=counts, seed=seed)
         for part in fleet.map(work, cases, f"Seed {seed + 1} of {seeds}"):
             records += part
@@ -155,9 +163,15 @@ def _later(state: State, shift: int) -> State:
     return state._replace(time=state.time + shift, readings=readings)
 
 
+def _within(drive: ObservedDrive, manoeuvres: Sequence[LaneChange]) -> Array:
+    """The manoeuvres' ticks that have a second of unbroken steering behind them, and one ahead."""
+    unbroken = np.isfinite(drive.change[:, HORIZONS.index(1.0)])
+    behind = np.append(np.zeros(RATE, bool), unbroken)[: len(unbroken)]
+    return np.asarray(behind & unbroken & during(drive.time, manoeuvres))
+
+
 def _rows(drive: ObservedDrive, manoeuvre: LaneChange) -> Rows:
-    known = np.isfinite(drive.change[:, HORIZONS.index(SCORED[-1])])
-    ticks = np.flatnonzero(known & during(drive.time, [manoeuvre]))
+    ticks = np.flatnonzero(_within(drive, [manoeuvre]))
     y = drive.change[ticks] / drive.scale[ticks, None]
     return Rows(drive.x[ticks], y, ticks, ticks, ticks >= 0, 0 * ticks).as_manoeuvre()
 
@@ -176,14 +190,12 @@ def _usable(drivers: Sequence[TransferDriver], left_out: list[str]) -> list[Tran
     return usable
 
 
-def _case(
-    case: tuple[list[SourceDriver], TransferDriver], counts: list[int], seed: int
-) -> list[dict[str, Any]]:
+def _case(case: TransferCase, counts: list[int], seed: int) -> list[dict[str, Any]]:
     """The test manoeuvres are the same for every count: those after the largest."""
     others, target = case
     drive, manoeuvres = target.observed, target.manoeuvres
     last_seen = manoeuvres[max(counts) - 1].end + LEARNING_DELAY
-    test = during(drive.time, [each for each in manoeuvres if each.start > last_seen])
+    test = _within(drive, [each for each in manoeuvres if each.start > last_seen])
     outcome = drive.change[test]
     power = accuracy(-drive.angle[test, None], outcome, 0.0).mse  # of the angle itself
     records = []
