@@ -11,6 +11,7 @@ import typer
 
 from driver_tl_ros.cli.options import Overrides, ParamsFile
 from driver_tl_ros.errors import UserError
+from driver_tl_ros.report.tables import Table
 
 if TYPE_CHECKING:
     from driver_tl_ros.recordings.inspection import Inspection
@@ -56,9 +57,8 @@ def inspect(
 
 def _show(inspection: Inspection) -> None:
     from driver_tl_ros.recordings.inspection import GAP
-    from driver_tl_ros.report.tables import Table
 
-    _show_contents(inspection)
+    _contents(inspection).show()
     streams = [
         (role, t.rate, f"{t.lead:+.3f}", t.gaps, t.longest_gap, t.repeats, t.reversals)
         for role, t in inspection.timings.items()
@@ -71,39 +71,28 @@ def _show(inspection: Inspection) -> None:
         typer.echo(line)
 
 
-def _show_contents(inspection: Inspection) -> None:
+def _contents(inspection: Inspection) -> Table:
+    """The columns, topics or buses, and the roles that they were given."""
     from driver_tl_ros.recordings.bags.bag import Bag
-    from driver_tl_ros.recordings.can_logs import CanLog
-    from driver_tl_ros.report.tables import Table
+    from driver_tl_ros.recordings.columns import ColumnFile
 
-    def roles(name: str) -> str:
-        return ", ".join(inspection.roles.get(name, ()))
-
-    log = inspection.log
+    log, roles = inspection.log, {name: ", ".join(each) for name, each in inspection.roles.items()}
+    if isinstance(log, ColumnFile):
+        roles |= {name: each for pair, each in roles.items() for name in pair.split(" and ")}
+        listed = sorted(log.columns, key=lambda each: each.name not in roles)[:MAX_LISTED]
+        cells = [(each.name, each.unit, roles.get(each.name, "")) for each in listed]
+        title = f"{log.path}: {len(log.columns)} columns"
+        return Table("columns", title, ("column", "unit", "role"), cells)
     if isinstance(log, Bag):
         start, end = log.start, log.end
-        streams = {name: (topic.msgtype, topic.count) for name, topic in log.topics.items()}
-    elif isinstance(log, CanLog):
-        start, end, counts = log.extent
-        streams = {bus: ("CAN bus", count) for bus, count in counts.items()}
+        streams = [(name, topic.msgtype, topic.count) for name, topic in log.topics.items()]
     else:
-        used = {
-            name: roles(topic)
-            for topic in inspection.roles
-            for name in (*topic.split(" and "), topic)
-        }
-        listed = sorted(log.columns, key=lambda each: each.name not in used)[:MAX_LISTED]
-        cells = [(each.name, each.unit, used.get(each.name, "")) for each in listed]
-        Table(
-            "columns", f"{log.path}: {len(log.columns)} columns", ("column", "unit", "role"), cells
-        ).show()
-        return
+        start, end, counts = log.extent
+        streams = [(bus, "CAN bus", count) for bus, count in counts.items()]
     seconds = max(end - start, 1e-3)
-    rows = [
-        (name, kind, n, n / seconds, roles(name)) for name, (kind, n) in sorted(streams.items())
-    ]
+    rows = [(name, kind, n, n / seconds, roles.get(name, "")) for name, kind, n in sorted(streams)]
     columns = ("topic", "type", "messages", "Hz", "role")
-    Table("topics", f"{log.path}: {seconds:.1f} s", columns, rows).show()
+    return Table("topics", f"{log.path}: {seconds:.1f} s", columns, rows)
 
 
 def _save(text: str, path: Path, asked: Path | None) -> Path:

@@ -7,6 +7,7 @@ python-can lacks two of them, skips lines without a count, and misreads ASC's re
 from __future__ import annotations
 
 import gzip
+import heapq
 import logging
 import re
 import zlib
@@ -18,15 +19,14 @@ from datetime import datetime
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.parameters.inputs import Inputs
-from driver_tl_ros.recordings.columns import Readings
-from driver_tl_ros.recordings.counts import Count, CountedFile
-from driver_tl_ros.recordings.mdf import FRAMES, opened_mdf, records, side_by_side
+from driver_tl_ros.recordings.columns import Count, CountedFile
+from driver_tl_ros.recordings.mdf import FRAMES, opened_mdf, records
 from driver_tl_ros.samples import Sample
 from driver_tl_ros.signals.conversion import Converter
 from driver_tl_ros.signals.messages.can import ID_MASK, CanSignals
@@ -35,20 +35,8 @@ from driver_tl_ros.signals.roles import NO_TOPIC, ROLES, assign
 
 HEAD_FRAMES = 5000  # that show which buses there are: some seconds of a busy car
 HEAD_LINES = 200  # that show a text log's format
-MONTHS = (
-    "jan",
-    "feb",
-    "m.{1,2}r",
-    "apr",
-    "ma[yi]",
-    "jun",
-    "jul",
-    "aug",
-    "sep",
-    "o[ck]t",
-    "nov",
-    "de[cz]",
-)
+MONTHS = "jan feb m..?r apr ma[yi] jun jul aug sep o[ck]t nov de[cz]"  # in English and German
+_LEADING_TIME = re.compile(r"\s*\(?(-?\d+\.\d+)\)?\s")
 
 
 class CanFrame(NamedTuple):
@@ -104,25 +92,24 @@ class LineLog(CanLog):
         return any(map(cls.frame.match, head))
 
     def frames(self, ids: Collection[int] | None = None) -> Iterator[CanFrame]:
-        read, lost, why, elapsed = 0, 0, "", 0.0
-        match, base, relative = self.frame.match, self.base, self.relative
+        count, elapsed = Count("frames"), 0.0
         for number, line in enumerate(text_lines(self.path), 1):
-            if relative and (step := _LEADING_TIME.match(line)):
+            if self.relative and (step := _LEADING_TIME.match(line)):
                 elapsed += float(step[1])
             try:
-                if found := match(line):
-                    identifier = int(found["id"], base) & ID_MASK
+                if found := self.frame.match(line):
+                    identifier = int(found["id"], self.base) & ID_MASK
                     if ids is None or identifier in ids:
-                        time = elapsed if relative else self._time(found["time"])
+                        time = elapsed if self.relative else self._time(found["time"])
                         yield CanFrame(self.start + time, *self._content(found, identifier))
-                    read += 1
+                    count.read += 1
                     continue
-            except ValueError:  # as for a time or a byte that is cut short
+            except ValueError:  # a time or a byte is cut short, so the line counts as damaged
                 found = None
             if line.strip() and not self.other.match(line):
-                lost += 1
-                why = why or f"they are damaged; the first is line {number}, {line.strip()!r:.60}"
-        self._record(Count("frames", read + lost, lost, why))
+                count.read += 1
+                count.drop(1, f"they are damaged; the first is line {number}, {line.strip()!r:.60}")
+        self._counts["frames"] = count
         self.refuse_large_loss("frames")
 
     def _time(self, text: str) -> float:
@@ -132,16 +119,12 @@ class LineLog(CanLog):
         """The bus, the id, whether it is extended, and the data."""
         raise NotImplementedError
 
-    def _are_steps(self) -> bool:
+    def _are_steps(self, head: list[str]) -> bool:
         """Whether the times are those since the line before, and so do not keep rising."""
-        head = map(self.frame.match, islice(text_lines(self.path), HEAD_LINES))
-        times = np.array([self._time(found["time"]) for found in head if found])
+        times = np.array([self._time(each["time"]) for each in map(self.frame.match, head) if each])
         if len(times) < 10 or times.max() > 100:
             return False
         return bool(np.mean(np.diff(times) < 0) > 0.2 or np.ptp(times[1:]) < 1e-9)
-
-
-_LEADING_TIME = re.compile(r"\s*\(?(-?\d+\.\d+)\)?\s")
 
 
 class Candump(LineLog):
@@ -157,10 +140,10 @@ class Candump(LineLog):
     untimed = re.compile(r"\s*\w+\s+(?:[RT]X \S \S\s+)?[\dA-F]{3,8}\s+\[\d+\]")
 
     def __init__(self, path: Path) -> None:
-        self.path = path
-        if any(map(self.untimed.match, islice(text_lines(path), HEAD_LINES))):
+        head = head_lines(path)
+        if any(map(self.untimed.match, head)):
             raise UserError(f"{path} has no times: record it with `candump -l` or `candump -ta`")
-        self.relative = self._are_steps()
+        self.relative = self._are_steps(head)
         super().__init__(path)
 
     @classmethod
@@ -216,10 +199,10 @@ class Asc(LineLog):
     )
 
     def __init__(self, path: Path) -> None:
-        self.path = path
-        head = "".join(islice(text_lines(path), HEAD_LINES)).lower()
+        lines = head_lines(path)
+        head = "".join(lines).lower()
         self.base = 10 if re.search(r"base\s+dec", head) else 16
-        self.relative = bool(re.search(r"timestamps\s+relative", head)) and self._are_steps()
+        self.relative = bool(re.search(r"timestamps\s+relative", head)) and self._are_steps(lines)
         dates = re.findall(r"(?m)^(?:date|begin triggerblock)(.*)", head)
         self.start = next(filter(None, map(_asc_date, reversed(dates[:2]))), 0.0)
         super().__init__(path)
@@ -232,38 +215,39 @@ class Asc(LineLog):
 
 class Blf(CanLog):
     def frames(self, ids: Collection[int] | None = None) -> Iterator[CanFrame]:
-        read, reader, cause = 0, None, "the file is cut short"
-        with (gzip.open if _is_packed(self.path) else open)(self.path, "rb") as file:
+        read, listed, damage = 0, 0, ""
+        with _opened(self.path, "rb") as file:
             try:
                 reader = _python_can().BLFReader(file)
+                listed = reader.object_count
                 for message in reader:
                     read += 1
                     if frame := _data_frame(message, ids):
                         yield frame
-                whole = _is_packed(self.path) or reader.file_size <= self.path.stat().st_size
+                if not _is_packed(self.path) and reader.file_size > self.path.stat().st_size:
+                    damage = "cut short"
             except Exception as error:  # the reader meets damage with errors of every kind
-                whole, cause = False, f"the file is damaged ({str(error)[:80]})"
-        lost = 0 if whole else max((reader.object_count if reader else 0) - read, 1)
-        self._record(
-            Count("frames", read + lost, lost, "" if whole else f"{cause}, and its end is lost")
-        )
+                damage = f"damaged ({str(error)[:80]})"
+        self._counts["frames"] = count = Count("frames", max(listed, read + 1) if damage else read)
+        count.drop(count.read - read, f"the file is {damage}, and its end is lost")
 
 
 class Trc(CanLog):
     """PEAK's text format."""
 
+    other = re.compile(r";|\s*$|.*\s(?:ST|EC|ER|EV|Warng|Error|FFFFFFFF)\s")  # as in LineLog
+
     def frames(self, ids: Collection[int] | None = None) -> Iterator[CanFrame]:
         read = 0
-        with _opened_text(self.path) as file, suppress(Exception):  # damage raises every kind
+        with _opened(self.path) as file, suppress(Exception):  # damage raises every kind
             for message in _python_can().TRCReader(file):
                 read += 1
                 if frame := _data_frame(message, ids):
                     yield frame
         # The reader skips some damaged lines, and ends at others.
-        no_frame = re.compile(r";|\s*$|.*\s(?:ST|EC|ER|EV|Warng|Error|FFFFFFFF)\s").match
-        lines = sum(not no_frame(line) for line in text_lines(self.path))
-        lost = max(lines - read, 0)
-        self._record(Count("frames", read + lost, lost, "the file is damaged" if lost else ""))
+        lines = sum(not self.other.match(line) for line in text_lines(self.path))
+        self._counts["frames"] = count = Count("frames", max(lines, read))
+        count.drop(lines - read, "the file is damaged")
         self.refuse_large_loss("frames")
 
 
@@ -271,11 +255,10 @@ class MdfCanLog(CanLog):
     def frames(self, ids: Collection[int] | None = None) -> Iterator[CanFrame]:
         with opened_mdf(self.path) as mdf:
             groups = sorted({group for group, _ in mdf.channels_db.get(f"{FRAMES}.ID", ())})
-            for parts in side_by_side([_mdf_frames(mdf, group, ids) for group in groups]):
-                yield from sorted((f for part in parts for f in part.values), key=lambda f: f.time)
-            self._record(
-                Count("frames", sum(mdf.groups[g].channel_group.cycles_nr for g in groups))
-            )
+            streams = [_mdf_frames(mdf, group, ids) for group in groups]
+            yield from heapq.merge(*streams, key=lambda frame: frame.time)
+            read = sum(mdf.groups[group].channel_group.cycles_nr for group in groups)
+            self._counts["frames"] = Count("frames", read)
 
 
 class CanReader:
@@ -287,12 +270,10 @@ class CanReader:
     def __init__(self, log: CanLog, inputs: Inputs, roles: Collection[str]) -> None:
         self._log = log
         self._buses = {bus_name(bus): bus for bus, _ in log.head}
-        # Settings that name a navigation unit's topic are that unit's, and none of the log's.
-        unit = "/" in inputs.navigation.topic + inputs.navigation.imu_topic
-        navigation = replace((Inputs() if unit else inputs).navigation, topic=NO_TOPIC)
-        groups: dict[str, Any] = {"navigation": navigation}
-        for role in (*ROLES, *MOTION):
-            groups.setdefault(role, self._settings(role, inputs))
+        groups = {role: self._settings(role, inputs) for role in (*ROLES, *MOTION)}
+        if "/" in inputs.navigation.topic + inputs.navigation.imu_topic:
+            # These settings describe a navigation unit, which the log does not hold.
+            groups["navigation"] = replace(Inputs().navigation, topic=NO_TOPIC)
         self.inputs = replace(inputs, **groups)
         self.assignment = assign(dict.fromkeys(self._buses, CAN[0]), self.inputs, roles)
         for role, choice in self.assignment.chosen.items():
@@ -316,12 +297,12 @@ class CanReader:
             for number, handler in converter.frame_handlers(topic).items()
         }
         for frame in self._log.frames({number for _, number in routes}):
-            if handler := routes.get(frame[1:3]):
-                time = frame[0]
-                for sample in handler(frame, time):
-                    yield time, sample
+            if handler := routes.get((frame.bus, frame.id)):
+                for sample in handler(frame, frame.time):
+                    yield frame.time, sample
 
     def _settings(self, role: str, inputs: Inputs) -> Any:
+        """A role's settings, with its bus as the topic if only one carries its first signal."""
         settings = getattr(inputs, role)
         if not getattr(settings, "signals", ()):
             return replace(settings, topic=NO_TOPIC)
@@ -338,18 +319,23 @@ def bus_name(bus: Any) -> str:
     return f"can{bus}" if isinstance(bus, int) else bus or "can"
 
 
+def head_lines(path: Path) -> list[str]:
+    return list(islice(text_lines(path), HEAD_LINES))
+
+
 def text_lines(path: Path) -> Iterator[str]:
     """A packed file that is cut short ends in a line that says so, which counts as damaged."""
-    with _opened_text(path) as file:
+    with _opened(path) as file:
         try:
             yield from file
         except (EOFError, gzip.BadGzipFile, zlib.error):
             yield "(the rest of the packed file is lost)"
 
 
-def _opened_text(path: Path) -> IO[str]:
+def _opened(path: Path, mode: str = "rt") -> Any:
+    text = {"encoding": "utf-8-sig", "errors": "replace"} if mode == "rt" else {}
     opener: Any = gzip.open if _is_packed(path) else open
-    return opener(path, "rt", encoding="utf-8-sig", errors="replace")
+    return opener(path, mode, **text)
 
 
 def _is_packed(path: Path) -> bool:
@@ -365,7 +351,7 @@ def _bytes(cells: list[str], length: int, base: int) -> bytes:
 def _asc_date(text: str) -> float:
     """From `mon jan 1 10:00:00.0 am 2024`, or in German. 0 for a form that is not known."""
     found = re.search(r"(\S+) +(\d+) (\d+):(\d+):([\d.]+) ?([ap]m)? (\d{4})", text)
-    month = [n for n, name in enumerate(MONTHS, 1) if found and re.match(name, found[1])]
+    month = [n for n, name in enumerate(MONTHS.split(), 1) if found and re.match(name, found[1])]
     if not (found and month):
         return 0.0
     hour = int(found[3]) % 12 + 12 * (found[6] == "pm") if found[6] else int(found[3])
@@ -391,7 +377,7 @@ def _data_frame(message: Any, ids: Collection[int] | None) -> CanFrame | None:
     )
 
 
-def _mdf_frames(mdf: Any, group: int, ids: Collection[int] | None) -> Iterator[Readings]:
+def _mdf_frames(mdf: Any, group: int, ids: Collection[int] | None) -> Iterator[CanFrame]:
     start = mdf.header.start_time.timestamp()
     for part in records(mdf, group):
         signal = mdf.get(FRAMES, group, **part)
@@ -408,5 +394,4 @@ def _mdf_frames(mdf: Any, group: int, ids: Collection[int] | None) -> Iterator[R
         times = start + signal.timestamps
         fields = [each[kept].tolist() for each in (times, buses, numbers, extended)]
         payloads = zip(cells["DataBytes"][kept], lengths[kept], strict=True)
-        frames: Any = list(map(CanFrame, *fields, [bytes(row)[:n] for row, n in payloads]))
-        yield Readings(times[kept], frames)
+        yield from map(CanFrame, *fields, [bytes(row)[:length] for row, length in payloads])

@@ -13,14 +13,14 @@ import numpy as np
 
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.parameters.inputs import Inputs
-from driver_tl_ros.recordings.columns import Column, ColumnFile, Readings, cells_of
-from driver_tl_ros.recordings.series import SAME_HEADING, SAME_SPEED, Track, speed_misfit, survey
+from driver_tl_ros.recordings.columns import Column, ColumnFile, Readings, values_of
+from driver_tl_ros.recordings.series import SAME_HEADING, SAME_SPEED, Track, survey
 from driver_tl_ros.samples import Array, Sample
 from driver_tl_ros.signals.aligner import MAX_STEERING_GAP
 from driver_tl_ros.signals.conversion import Converter
 from driver_tl_ros.signals.messages.catalog import COLUMN, MOTION, NAVIGATION_PARTS, POSE_COLUMNS
 from driver_tl_ros.signals.messages.motion_signals import UNITS
-from driver_tl_ros.signals.messages.units import ANGLE, SPEED, unit_name
+from driver_tl_ros.signals.messages.units import ANGLE, unit_name
 from driver_tl_ros.signals.roles import NO_TOPIC, Assignment, Choice, switched_off, topic_setting
 
 # A column of one of these names needs no setting. They are in the order in which a row is read.
@@ -57,71 +57,58 @@ class ColumnReader:
         return float(start), float(end)
 
     def converted(self, converter: Converter) -> Iterator[tuple[float, Sample]]:
-        names = self._names()
-        topics = {choice.topic: role for role, choice in self.assignment.chosen.items()}
-        handlers = np.array([converter.handlers[topic] for topic in topics], object)
-        rate_checked = "steering" not in self._columns
+        names, chosen = self._names(), self.assignment.chosen
+        handlers = [converter.handlers[choice.topic] for choice in chosen.values()]
+        rate_checked = "steering" not in chosen
         for block in self._table.blocks(names, self.inputs.table):
-            by_name = dict(zip(names, block, strict=True))
-            by_name |= {
-                name: Readings(by_name[name].times, -by_name[name].values) for name in self._negated
+            read = {
+                name: Readings(times, self._signed(name, values))
+                for name, (times, values) in zip(names, block, strict=True)
             }
-            rate_checked = rate_checked or self._check_rate(by_name[self._columns["steering"][0]])
-            parts = [_paired(*(by_name[n] for n in self._columns[r])) for r in topics.values()]
-            times = np.concatenate([part.times for part in parts])
-            values = np.concatenate([part.values.astype(object) for part in parts])
-            by_value = np.repeat(handlers, [len(part.times) for part in parts])
-            # Rows keep the file's order, so that a jump back in time stays one.
-            turns = np.tile(np.arange(len(block[0].times)), len(parts)) if self._time else times
-            order = np.argsort(turns, kind="stable")
-            order = order[np.concatenate([~np.isnan(part.values) for part in parts])[order]]
-            for handler, value, time in zip(
-                *(each[order].tolist() for each in (by_value, values, times)), strict=True
-            ):
-                for sample in handler(value, time):
+            rate_checked = rate_checked or self._check_rate(read[self._columns["steering"][0]])
+            streams = [_paired(*(read[name] for name in self._columns[role])) for role in chosen]
+            for stream, time, value in _interleaved(streams, by_row=bool(self._time)):
+                for sample in handlers[stream](value, time):
                     yield time, sample
         for role in self._columns.keys() & {"steering", "speed", "automation"}:
-            self._table.refuse_large_loss(cells_of(self._columns[role][0]))
+            self._table.refuse_large_loss(values_of(self._columns[role][0]))
+
+    def _signed(self, name: str, values: Array) -> Array:
+        return -values if name in self._negated else values
 
     def _check_rate(self, steering: Readings) -> bool:
-        """Whether there were enough readings to tell."""
+        """Refuses steering that comes too seldom. False if there are too few readings to tell."""
         steps = np.diff(steering.times[np.isfinite(steering.values)])
         if len(steps := steps[steps > 0]) < MIN_STEPS:
             return False
         if (step := np.percentile(steps, 25)) > MAX_STEERING_GAP:
-            hint = (
-                f". If time is not in {self._time.unit}, set table.time_unit" if self._time else ""
-            )
+            hint = self._time and f". If time is not in {self._time.unit}, set table.time_unit"
             raise UserError(
                 f"{self._table.path}: the time between steering readings is {step:.2g} s, and must "
-                f"be under {MAX_STEERING_GAP} s{hint}"
+                f"be under {MAX_STEERING_GAP} s{hint or ''}"
             )
         return True
 
     def _leave_out_misfits(self) -> dict[str, str]:
         """A position or heading that no setting names must fit the drive. Gives the reasons."""
         settings = self.inputs.navigation
-        named = settings.position_fields and (
-            settings.heading_field or "heading" not in self._columns
-        )
-        if named or "position" not in self._columns:
+        heading_found = "heading" in self._columns and not settings.heading_field
+        if "position" not in self._columns or (settings.position_fields and not heading_found):
             return {}
         names = [name for role in ("speed", *POSE_COLUMNS) for name in self._columns.get(role, ())]
-        values = survey(self._table, names, self.inputs.table)
-        if not values:
+        if not (values := survey(self._table, names, self.inputs.table)):
             return {}
-        speed, first, second, *heading = (
-            values[n] * (-1 if n in self._negated else 1) for n in names
-        )
+        speed, first, second, *heading = (self._signed(name, values[name]) for name in names)
         track = Track(settings.position, first, second)
-        if not settings.position_fields and not _follows(track, speed * self.inputs.speed.scale):
+        # Any unit of speed will do, since the signal check corrects it from the track.
+        misfit = track.misfit_in_any_unit(speed * self.inputs.speed.scale)
+        if not settings.position_fields and misfit >= SAME_SPEED:
             why = f"the track in {names[1]} and {names[2]} does not agree with the speed"
             for part in self._columns.keys() & POSE_COLUMNS:
                 self._drop(part)
             return {"position": why}
-        turned = settings.heading_sign != 1 or settings.mount_yaw
-        unchecked = settings.heading_field or turned or not heading
-        if not unchecked and track.heading_fit(heading[0], settings.heading_unit) < SAME_HEADING:
+        as_read = heading_found and settings.heading_sign == 1 and not settings.mount_yaw
+        if as_read and track.heading_fit(heading[0], settings.heading_unit) < SAME_HEADING:
             self._drop("heading")
             return {"heading": "it does not fit the track; check navigation.heading_unit"}
         return {}
@@ -140,10 +127,9 @@ class ColumnReader:
         pair = [self._column("position", name.removeprefix("-"), bool(given)) for name in names]
         if not (pair[0] and pair[1]):
             return
-        self._negated = {
-            c.name for c, name in zip(pair, names, strict=True) if c and name[0] == "-"
-        }
         self._take("position", pair[0], pair[1])
+        taken = zip(self._columns["position"], names, strict=True)
+        self._negated = {column for column, name in taken if name.startswith("-")}
         named = settings.heading_field
         if named.lower() == NO_TOPIC:
             return
@@ -154,16 +140,15 @@ class ColumnReader:
 
     def _choose_signal(self, role: str) -> None:
         settings = getattr(self.inputs, role)
-        if settings.topic.lower() == NO_TOPIC:
-            found = None
-        elif found := self._column(role, settings.field or role, bool(settings.field)):
+        off = settings.topic.lower() == NO_TOPIC
+        if not off and (found := self._column(role, settings.field or role, bool(settings.field))):
             self._take(role, found)
             self._change(role, field="", signals=(), stamp="receive")
             if role in ("steering", *UNITS):
                 self._change(role, unit=self._unit(role, found))
             if hasattr(settings, "sign_signal"):
                 self._change(role, sign_signal="")
-        if not found and role in ("steering", "speed"):
+        elif role in ("steering", "speed"):
             self.assignment.missing["navigation" if role == "speed" else role] = (
                 f"it has no column named {role}: set {role}.field. `driver-tl inspect` looks for "
                 "it under other names, and `driver-tl convert` joins the files of one drive"
@@ -182,6 +167,7 @@ class ColumnReader:
         )
 
     def _column(self, role: str, name: str, named: bool) -> Column | None:
+        """`named` says that a setting gives this name, so that the column must be there."""
         found, path = self._table.find(name), self._table.path
         setting = topic_setting(role) if role in POSE_COLUMNS else f"{role}.field"
         if len({each.name.partition("#")[0] for each in found}) > 1:
@@ -215,12 +201,6 @@ class ColumnReader:
         self.inputs = replace(self.inputs, **{group: changed})
 
 
-def _follows(track: Track, speeds: Array) -> bool:
-    """In any unit, since the track corrects a wrong one. A short drive shows nothing against it."""
-    misfits = [speed_misfit(track.speed, speeds * size) for size, _ in SPEED.values()]
-    return np.isnan(misfits[0]) or np.nanmin(misfits) < SAME_SPEED
-
-
 def _paired(first: Readings, second: Readings | None = None) -> Readings:
     """Two columns as one of complex numbers, at the times that both have."""
     if second is None:
@@ -229,3 +209,18 @@ def _paired(first: Readings, second: Readings | None = None) -> Readings:
         return Readings(first.times, first.values + 1j * second.values)
     times, one, other = np.intersect1d(first.times, second.times, return_indices=True)
     return Readings(times, first.values[one] + 1j * second.values[other])
+
+
+def _interleaved(streams: list[Readings], by_row: bool) -> Iterator[tuple[int, float, Any]]:
+    """The stream's index, the time and the value of every reading, in the order of time.
+
+    `by_row` keeps the file's order of rows instead, so that a jump back in time stays one.
+    """
+    times = np.concatenate([each.times for each in streams])
+    values = np.concatenate([each.values.astype(object) for each in streams])  # some are complex
+    filled = np.concatenate([~np.isnan(each.values) for each in streams])
+    indices = np.repeat(np.arange(len(streams)), [len(each.times) for each in streams])
+    rows = np.concatenate([np.arange(len(each.times)) for each in streams])
+    order = np.argsort(rows if by_row else times, kind="stable")
+    order = order[filled[order]]
+    return zip(indices[order].tolist(), times[order].tolist(), values[order].tolist(), strict=True)

@@ -47,14 +47,15 @@ MAX_UNCERTAINTY = 0.25  # relative
 RATIOS = (5.0, 40.0)  # an estimate outside is not a steering ratio
 SMALL_WHEELBASE = 1.6  # m: a kart or a model car, whose ratio may be near 1
 SPEED_UNITS_APART = (1.5, 6.0)  # how much too large steering looks if km/h or mph are read as m/s
-# What leaves out an optional signal, by the setting that named it; the least useful first.
+# For each setting that names an optional signal, the settings that leave the signal out. The least
+# useful signal comes first.
 OPTIONAL: dict[str, dict[str, Any]] = {
     "navigation.heading_field": {"navigation.heading_field": NO_TOPIC},
     "navigation.position_fields": {"navigation.position_fields": [NO_TOPIC]},
     "yaw_rate.field": {"yaw_rate.topic": NO_TOPIC, "yaw_rate.field": ""},
     "yaw_rate.signals": {"yaw_rate.topic": NO_TOPIC, "yaw_rate.signals": []},
 }
-ENOUGH = 300 * RATE  # rejected ticks that settle a remedy, without reading on
+MAX_REJECTED = 300 * RATE  # ticks, after which a trial with a remedy stops reading
 GAP = 0.5  # s without a sample
 PAUSE = 10.0  # s
 # Seconds by which a stream may be off before its clock is blamed, and not its latency.
@@ -122,7 +123,7 @@ class Trial(NamedTuple):
 
 
 class Inspection:
-    """`run` reads it again after each correction, so the final settings are tried ones.
+    """`run` reads the recording again after each correction, so the final settings are tested.
 
     `partial` is as in Recording.
     """
@@ -133,11 +134,9 @@ class Inspection:
         self.timings: dict[str, Timing] = {}  # by role, before any `time_offset` is corrected
         self.notes: list[str] = []
         self.reasons: dict[str, str] = {}  # for each setting that was changed
-        # How the units are known. A bag's are those of its messages' types.
-        given = parameters.steering.unit != "auto"
-        self._units = {
-            "steering": Basis.CERTAIN if given and not isinstance(log, Bag) else Basis.CONVENTION
-        }
+        # How each role's unit is known. A bag's messages only imply theirs, by their types.
+        certain = parameters.steering.unit != "auto" and not isinstance(log, Bag)
+        self._units = {"steering": Basis.CERTAIN if certain else Basis.CONVENTION}
 
     def run(self) -> None:
         """Raises UserError where no settings can be found; what was learnt until then stays."""
@@ -153,21 +152,19 @@ class Inspection:
         for values, reason, role, basis in propose(self.log, self.parameters):
             self._set(values, reason)
             self._units[role] = basis
-            if basis is Basis.GUESS:  # so it is not told as a finding
+            if basis is Basis.GUESS:  # a guessed unit is not reported as found
                 values.pop(f"{role}.unit", None)
             if values:
-                self.notes.append(f"{_typed(values)}: {reason}")
+                self.notes.append(f"{_in_words(values)}: {reason}")
 
     def _ask_if_guessed(self, role: str) -> None:
         if self._units.get(role) is Basis.GUESS:
-            raise self._question(role, f"the file neither states nor shows the unit of its {role}")
+            raise self._question(role, f"the unit of its {role} is missing or unknown")
 
     def _question(self, role: str, cause: str) -> UserError:
-        units = list(QUANTITIES[role])
-        others = ", or steering.scale for a signal in no such unit" * (role == "steering")
         return UserError(
-            f"{self.log.path}: {cause}. Add -p {role}.unit:=UNIT, which is "
-            f"{', '.join(units[:-1])} or {units[-1]}{others}"
+            f"{self.log.path}: {cause}. Add -p {role}.unit:=UNIT, which is one of "
+            f"{', '.join(QUANTITIES[role])}; with {role}.scale for any other unit"
         )
 
     def _set(self, values: dict[str, Any], reason: str) -> None:
@@ -177,10 +174,13 @@ class Inspection:
     def _with(self, values: dict[str, Any]) -> Parameters:
         return from_values(to_values(self.parameters) | values)
 
+    def _recording(self) -> Recording:
+        return Recording(self.log, self.parameters, partial=self._partial)
+
     def _choose_topics(self) -> Assignment:
         while True:
             try:
-                assignment = Recording(self.log, self.parameters, partial=self._partial).assignment
+                assignment = self._recording().assignment
                 break
             except AmbiguousRoleError as error:
                 if error.setting.startswith((*REQUIRED, "speed")):
@@ -206,30 +206,28 @@ class Inspection:
         self._set({setting: best}, f"{error.name} is only the angle's size")
 
     def _check_clocks(self) -> None:
-        recording, failure = Recording(self.log, self.parameters, partial=self._partial), None
+        recording, failure = self._recording(), None
         timings: dict[str, Timing] = defaultdict(Timing)
         try:
             for received, sample in recording.samples():
                 timings[ROLE_OF[type(sample)]].add(received, sample.time)
         except UserError as error:
             failure = error
+        self.timings = dict(timings)
         # A path may be latched, and then its old stamp says nothing about its clock.
-        latched = "road" in timings and timings["road"].samples < MIN_ROAD_SAMPLES
-        useless = {
-            f"{role}.stamp": "receive"
+        if "road" in timings and timings["road"].samples < MIN_ROAD_SAMPLES:
+            del timings["road"]
+        stopped = [
+            role
             for role in ROLES
             if getattr(self.parameters, role).stamp == "header"
-            and not (latched and role == "road")
-            and (
-                (role in timings and timings[role].frozen)
-                or (role not in timings and f"{role}.stamp:=" in recording.converter.problems(role))
-            )
-        }
-        if useless:
-            self._set(useless, "the stamps are zero or stand still")
+            and (timings[role].frozen if role in timings else _stamped_zero(recording, role))
+        ]
+        if stopped:
+            by_arrival = {f"{role}.stamp": "receive" for role in stopped}
+            self._set(by_arrival, "the stamps are zero or stand still")
             self._check_clocks()
             return
-        self.timings = dict(timings)
         # Navigation is reported on once its settings are final.
         converter = recording.converter
         early = [each for each in converter.findings() if each.startswith("navigation")]
@@ -239,15 +237,13 @@ class Inspection:
             raise failure
         if not isinstance(self.log, Bag):
             self.notes.append("{} rows or frames read, {} dropped".format(*self.log.counts()))
-        if latched:
-            del timings["road"]
         self._set(clock_corrections(timings, self.parameters), "its clock is off the others")
 
     def _check_signals(self) -> None:
         for _ in range(ATTEMPTS):
             result = trial(self.log, self.parameters)
             if mend := result.correction or self._better_unit(result):
-                mend = self._allowed(mend, result)
+                mend = self._checked(mend, result)
                 self._set(dict(mend.remedy), mend.reason)
                 self.notes.append(f"{mend.reason}; the file has {mend.settings}")
             elif not self._leave_out_a_misfit(result):
@@ -255,17 +251,20 @@ class Inspection:
                 return
         raise UserError(f"no settings make the signals agree: {'; '.join(result.tally.notes())}")
 
-    def _allowed(self, mend: Fault, result: Trial) -> Fault:
-        """Steering's size shows only the product of its unit, the ratio and the wheelbase.
+    def _checked(self, mend: Fault, result: Trial) -> Fault:
+        """The remedy to apply. Raises UserError where only the user can choose one.
 
-        So a remedy for it must not overrule a known unit, hide a small vehicle or add to a guess.
+        The data shows only the product of steering's unit, the ratio and the wheelbase. So a
+        remedy must not overrule a stated unit, rescale a small vehicle's steering or rest on a
+        guessed unit.
         """
         remedy, excess = dict(mend.remedy), result.evidence.excess
         if not remedy.keys() & {"steering.unit", "steering.scale", "steering.ratio"}:
             return mend
         ratio, wheelbase = self.parameters.steering.ratio, self.parameters.vehicle.wheelbase
+        measure = result.unit.partition("_")[2]  # `rad` or `deg`
         cause = (
-            f"in {result.unit[-3:]}, steering is {excess:.2g} times what the car's turning implies "
+            f"in {measure}, steering is {excess:.2g} times what the car's turning implies "
             f"for a ratio of {ratio:g} and a wheelbase of {wheelbase:g} m"
         )
         least, most = SPEED_UNITS_APART
@@ -274,12 +273,12 @@ class Inspection:
         unit, basis = str(remedy.get("steering.unit", "")), self._units["steering"]
         if basis is Basis.GUESS and unit not in QUANTITIES["steering"]:
             raise self._question("steering", cause)
-        overruled = basis is Basis.CERTAIN and not unit.endswith(result.unit[-3:])
+        overruled = basis is Basis.CERTAIN and not unit.endswith(measure)
         if excess < 1 and ratio == Parameters().steering.ratio:
             small = wheelbase < SMALL_WHEELBASE  # and so without a car's understeer
-            direct = round(ratio * (result.evidence.scale if small else excess), 1)
-            if (small and direct > 0.5) or (overruled and direct > 1.5):
-                return Fault(cause, remedy=(("steering.ratio", direct),))
+            fitted = round(ratio * (result.evidence.scale if small else excess), 1)
+            if (small and fitted > 0.5) or (overruled and fitted > 1.5):
+                return Fault(cause, remedy=(("steering.ratio", fitted),))
         if overruled or (not unit and excess < 1):
             raise UserError(
                 f"{self.log.path}: {cause}. For a small vehicle, add -p vehicle.wheelbase:=METRES; "
@@ -299,9 +298,8 @@ class Inspection:
             without = trial(self.log, parameters)
             # With nothing left to check steering against, its own faults would vanish too.
             checked = without.following >= tally.confirmed + tally.rejected / 2
-            if checked or (
-                worst.blame == "navigation" and without.tally.rejected < tally.rejected / 2
-            ):
+            halved = worst.blame == "navigation" and without.tally.rejected < tally.rejected / 2
+            if checked or halved:
                 self._set(values, f"left out, because {worst.reason}")
                 self.notes.append(f"{setting} is left out, because {worst.reason}")
                 return True
@@ -356,11 +354,8 @@ class Inspection:
         basis = f"for a wheelbase of {wheelbase:g} m"
         self.notes.append(f"steering: the ratio is about {ratio:g}, {basis}")
         unset = steering.ratio == Parameters().steering.ratio
-        if (
-            unset
-            and result.response.uncertainty < MAX_UNCERTAINTY
-            and RATIOS[0] < ratio < RATIOS[1]
-        ):
+        sure = result.response.uncertainty < MAX_UNCERTAINTY and RATIOS[0] < ratio < RATIOS[1]
+        if unset and sure:
             self._set({"steering.ratio": ratio}, f"estimated {basis}")
 
 
@@ -372,7 +367,7 @@ def trial(log: Log, parameters: Parameters) -> Trial:
     for state in (state for _, sample in recording.samples() for state in aligner.add(sample)):
         turns = turns or not math.isnan(state.yaw_rate)
         tally.add(check.update(state))
-        if tally.rejected == ENOUGH and check.verdict.rejected and tally.remedy():
+        if tally.rejected == MAX_REJECTED and check.verdict.rejected and tally.remedy():
             break
     converter = recording.converter
     # What the converter has corrected by itself comes first: the verdicts before that are void.
@@ -398,7 +393,10 @@ def clock_corrections(timings: Mapping[str, Timing], inputs: Inputs) -> dict[str
     }
 
 
-def _typed(values: Mapping[str, Any]) -> str:
-    """Settings as in a sentence."""
+def _stamped_zero(recording: Recording, role: str) -> bool:
+    return f"{role}.stamp:=" in recording.converter.problems(role)
+
+
+def _in_words(values: Mapping[str, Any]) -> str:
     texts = (" + ".join(v) if isinstance(v, list) else str(v) for v in values.values())
     return ", ".join(f"{name} is {text}" for name, text in zip(values, texts, strict=True))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from itertools import islice
 from pathlib import Path
 
 from driver_tl_ros.errors import UserError
@@ -25,8 +24,9 @@ KINDS = (
     "(.mf4 or .mdf)"
 )
 DEPTH = 4  # of folders, as in car/driver/day/bag
-# What a folder stands for. Notes and programs' logs have the other suffixes too.
+# The logs in a folder. The suffixes left out are mostly those of notes and of programs' logs.
 SUFFIXES = {*TEXT, *PARQUET, *MDF, *CAN_LOGS} - {".txt", ".dat", ".log"}
+# A folder that holds one of these sets of files is our own output.
 RESULTS = (
     {"summary.json", "report.html"},
     {"summary.csv", "summary.md"},
@@ -37,14 +37,11 @@ RESULTS = (
 def open_log(path: Path | str, inputs: Inputs) -> Log:
     """`demo` is the built-in drive. Of MDF with frames and channels, a DBC chooses the frames."""
     file = Path(path).expanduser()
-    if str(path) != "demo" and not file.exists():
+    if str(path) == "demo":
+        return Bag(path)
+    if not file.exists():
         raise UserError(f"there is no recording at {file}")
-    if (
-        str(path) == "demo"
-        or file.is_dir()
-        or file.name == "metadata.yaml"
-        or FILE_NAME.fullmatch(file.name)
-    ):
+    if file.is_dir() or file.name == "metadata.yaml" or FILE_NAME.fullmatch(file.name):
         return Bag(path)
     if not file.is_file():
         raise UserError(f"{file} is not a plain file, and a recording is read more than once")
@@ -58,7 +55,7 @@ def open_log(path: Path | str, inputs: Inputs) -> Log:
     suffix = (Path(file.stem) if packed else file).suffix.lower()
     if suffix in CAN_LOGS:
         return CAN_LOGS[suffix](file)
-    head = list(islice(can_logs.text_lines(file), can_logs.HEAD_LINES)) if suffix in TEXT else []
+    head = can_logs.head_lines(file) if suffix in TEXT else []
     for kind in can_logs.Candump, can_logs.Gvret, can_logs.Asc:
         if kind.fits(head):
             return kind(file)
@@ -73,9 +70,7 @@ def open_log(path: Path | str, inputs: Inputs) -> Log:
 
     if suffix in PARQUET:
         return tables.ParquetTable(file)
-    vbo = suffix == ".vbo" or any(
-        line.lower().strip() in ("[header]", "[column names]") for line in head
-    )
+    vbo = suffix == ".vbo" or {"[header]", "[column names]"} & {s.lower().strip() for s in head}
     return tables.VboTable(file) if vbo else tables.TextTable(file)
 
 

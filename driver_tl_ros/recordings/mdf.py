@@ -21,12 +21,12 @@ from driver_tl_ros.parameters.inputs import TableInput
 from driver_tl_ros.recordings.columns import (
     ROWS,
     ColumnFile,
+    Count,
     Readings,
-    cells_of,
     column,
     optional_package,
+    values_of,
 )
-from driver_tl_ros.recordings.counts import Count
 from driver_tl_ros.samples import Array
 from driver_tl_ros.signals.messages.can import INVALID
 
@@ -69,9 +69,8 @@ class MdfChannels(ColumnFile):
         with opened_mdf(path) as mdf:
             self.has_frames = any(name.startswith(FRAMES) for name in mdf.channels_db)
             for number, group in enumerate(mdf.groups):
-                master = (
-                    group.channels[mdf.masters_db[number]] if number in mdf.masters_db else None
-                )
+                index = mdf.masters_db.get(number)
+                master = None if index is None else group.channels[index]
                 if master and getattr(master, "sync_type", SYNC_TIME) == SYNC_TIME:
                     self._add_channels(mdf, number, master)
                 else:
@@ -83,7 +82,7 @@ class MdfChannels(ColumnFile):
 
     def blocks(self, names: Sequence[str], settings: TableInput) -> Iterator[list[Readings]]:
         with opened_mdf(self.path) as mdf:
-            yield from side_by_side([self._readings(mdf, name) for name in names])
+            yield from _side_by_side([self._readings(mdf, name) for name in names])
 
     def _add_channels(self, mdf: Any, number: int, master: Any) -> None:
         group = mdf.groups[number]
@@ -104,9 +103,9 @@ class MdfChannels(ColumnFile):
             valid = np.isfinite(signal.timestamps + values)
             kept += int(valid.sum())
             yield Readings(start + signal.timestamps[valid], values[valid])
-        read = mdf.groups[group].channel_group.cycles_nr
-        why = "the file marks them as invalid" if kept < read else ""
-        self._record(Count(cells_of(name), read, read - kept, why))
+        recorded = mdf.groups[group].channel_group.cycles_nr
+        self._counts[values_of(name)] = count = Count(values_of(name), recorded)
+        count.drop(recorded - kept, "the file marks them as invalid")
 
 
 def records(mdf: Any, group: int) -> Iterator[dict[str, int]]:
@@ -115,8 +114,8 @@ def records(mdf: Any, group: int) -> Iterator[dict[str, int]]:
         yield {"record_offset": first, "record_count": 5 * ROWS}
 
 
-def side_by_side(streams: list[Iterator[Readings]]) -> Iterator[list[Readings]]:
-    """Streams that are cut at different times, cut again at the same ones."""
+def _side_by_side(streams: list[Iterator[Readings]]) -> Iterator[list[Readings]]:
+    """Each channel's parts end at times of its own. These blocks end at the same time in all."""
     held = [Readings(np.empty(0), np.empty(0))] * len(streams)
     while True:
         held = [
@@ -149,6 +148,5 @@ def _physical(signal: Any) -> Array:
         return np.nan if invalid else code
 
     codes, places = np.unique(raw, return_inverse=True)
-    return np.array(list(map(value, codes, conversion.convert(codes, as_object=True))), float)[
-        places
-    ]
+    values = list(map(value, codes, conversion.convert(codes, as_object=True)))
+    return np.array(values, float)[places]

@@ -51,6 +51,10 @@ class Trace(NamedTuple):
     start: float
     changes: Array
 
+    @property
+    def end(self) -> float:
+        return self.start + len(self.changes) / RATE
+
     def between(self, start: float, end: float) -> Trace:
         first, last = (max(round((each - self.start) * RATE), 0) for each in (start, end))
         return Trace(self.start + first / RATE, self.changes[first:last])
@@ -65,6 +69,11 @@ class ClockMatch(NamedTuple):
 
     def shift(self, time: float) -> float:
         return self.offset + self.drift * (time - self.at)
+
+    def then(self, other: ClockMatch) -> ClockMatch:
+        """This change of clock, followed by the other."""
+        offset = self.offset + other.shift(self.at + self.offset)
+        return self._replace(offset=offset, drift=self.drift + other.drift)
 
 
 class Motions:
@@ -96,31 +105,25 @@ class DriveFile:
         chosen = recording.assignment.chosen
         self.roles = {"navigation" if role in NAVIGATION_PARTS else role for role in chosen}
         # A measured position is better than a reckoned one, and that is better than speed alone.
-        self.rank = (
-            2 if "speed" not in chosen or "position" in chosen else int("yaw_rate" in chosen)
-        )
+        located = "speed" not in chosen or "position" in chosen
+        self.rank = 2 if located else 1 if "yaw_rate" in chosen else 0
         self.clock, self.basis = ClockMatch(0.0), "the reference"
 
+    @property
+    def span(self) -> tuple[float, float]:
+        """On the drive's clock."""
+        return self.motions.start + self.clock.offset, self.motions.end + self.clock.offset
+
     def overlaps(self, other: DriveFile) -> bool:
-        starts, ends = zip(
-            *(
-                (f.motions.start + f.clock.offset, f.motions.end + f.clock.offset)
-                for f in (self, other)
-            ),
-            strict=True,
-        )
-        return bool(min(ends) - max(starts) > SEAM)
+        return min(self.span[1], other.span[1]) - max(self.span[0], other.span[0]) > SEAM
 
     def place(self, placed: Sequence[DriveFile]) -> None:
-        """Match the clock to that of any file that has its own already."""
+        """Set the clock from a file that is placed: as its next part, by motion, or by date."""
         dated = [f for f in placed if min(f.motions.end, self.motions.end) > FIRST_DATE]
         for other in dated:
             self.clock = other.clock
-            if (
-                type(other.recording.log) is type(self.recording.log)
-                and other.roles == self.roles
-                and not self.overlaps(other)
-            ):
+            same_kind = type(other.recording.log) is type(self.recording.log)
+            if same_kind and other.roles == self.roles and not self.overlaps(other):
                 self.basis = f"it continues {other.name}"
                 return
         for other in placed:
@@ -128,12 +131,8 @@ class DriveFile:
                 if other in dated and abs(found.offset) < LATENCY and abs(found.drift) < 1e-5:
                     self.clock, self.basis = other.clock, f"it is on the clock of {other.name}"
                 else:
-                    further = other.clock.shift(found.at + found.offset)
-                    self.clock = found._replace(
-                        offset=found.offset + further, drift=found.drift + other.clock.drift
-                    )
-                    fit = f"correlates at {found.correlation:.2f}"
-                    self.basis = f"its {found.signal} {fit} with {other.name}"
+                    fit = f"correlates at {found.correlation:.2f} with {other.name}"
+                    self.clock, self.basis = found.then(other.clock), f"its {found.signal} {fit}"
                 return
         for other in dated:
             self.clock = other.clock
@@ -217,27 +216,22 @@ def _best_offset(own: Trace, reference: Trace) -> ClockMatch | None:
     ones_a, ones_b = np.ones_like(a), np.ones_like(b)
     energy = correlate(a * a, ones_b) * correlate(ones_a, b * b)
     enough = correlate(ones_a, ones_b) >= max(MIN_OVERLAP * RATE, min(len(a), len(b)) / 2)
-    fits = (
-        enough * np.abs(correlate(a, b)) / np.sqrt(np.maximum(energy, 1e-6 * energy.max() + 1e-30))
-    )
+    norm = np.sqrt(np.maximum(energy, 1e-6 * energy.max() + 1e-30))
+    fits = enough * np.abs(correlate(a, b)) / norm
     best = int(fits.argmax())
     rival = fits[np.abs(np.arange(len(fits)) - best) > DISTINCT * RATE].max()
     if fits[best] < MIN_CORRELATION or 1 - rival < MARGIN * (1 - fits[best]) + 0.01:
         return None
     before, top, after = fits[best - 1 : best + 2]
-    lag = (
-        best - len(b) + 1 + 0.5 * (before - after) / (before - 2 * top + after)
-    )  # a parabola's top
+    between = 0.5 * (before - after) / (before - 2 * top + after)  # the top of a parabola
+    lag = best - len(b) + 1 + between
     return ClockMatch(float(reference.start - own.start + lag / RATE), float(top))
 
 
 def _with_drift(whole: ClockMatch, own: Trace, reference: Trace) -> ClockMatch:
     """From the offsets of the first and the last third of what both have recorded."""
     start = max(own.start, reference.start - whole.offset)
-    end = min(
-        own.start + len(own.changes) / RATE,
-        reference.start + len(reference.changes) / RATE - whole.offset,
-    )
+    end = min(own.end, reference.end - whole.offset)
     third = (end - start) / 3
     if 3 * third < DRIFT_FROM:
         return whole

@@ -111,9 +111,9 @@ def _signal(role: str, found: Found, inputs: Inputs, where: dict[str, Any]) -> P
     return Proposal(values, found.reason, role, Basis.CERTAIN if given else found.basis)
 
 
-def _with_given_unit(role: str, series: Series, inputs: Inputs) -> Series:
-    unit = getattr(inputs, role).unit.rpartition("_")[2]
-    return series._replace(unit=unit) if stated_unit(role, unit) else series
+def _given_unit(role: str, inputs: Inputs) -> str:
+    """As the settings state it, without `wheel_` or `tyre_`."""
+    return stated_unit(role, getattr(inputs, role).unit.rpartition("_")[2])
 
 
 def _from_columns(table: ColumnFile, inputs: Inputs) -> Iterator[Proposal]:
@@ -127,18 +127,16 @@ def _from_columns(table: ColumnFile, inputs: Inputs) -> Iterator[Proposal]:
     if not (values := survey(table, list(dict.fromkeys(wanted)), inputs.table)):
         return
     candidates = {
-        role: [
-            _with_given_unit(role, Series((c.name,), c.unit, values[c.name]), inputs) for c in each
-        ]
+        role: [Series((c.name,), _given_unit(role, inputs) or c.unit, values[c.name]) for c in each]
         for role, each in possible.items()
     }
-    positions = [Position(k, [a, b], Track(k, values[a], values[b])) for k, a, b in pairs]
+    positions = [Position(kind, [a, b], Track(kind, values[a], values[b])) for kind, a, b in pairs]
     positions = [each for each in positions if np.isfinite(each.track.speed).any()]
     position, speed = _position_and_speed(positions, candidates["speed"])
     speeds = in_si("speed", speed) if speed else np.full(len(values[wanted[0]]), np.nan)
     found = find_turning(candidates, speeds, position.track.turn_rate if position else None)
     if speed:
-        found["speed"] = _judged_by_form(speed, found)
+        found["speed"] = _with_checked_unit(speed, found)
     for role, each in found.items():
         if (settings := getattr(inputs, role)).topic.lower() != NO_TOPIC:
             where = {} if settings.field else {"field": each.series.names[0]}
@@ -196,8 +194,11 @@ def _possible(table: ColumnFile, columns: list[Column], role: str, inputs: Input
     return [each for each in columns if each.stem == role or may_be(role, each.name, each.unit)]
 
 
-def _judged_by_form(speed: Found, turning: dict[str, Found]) -> Found:
-    """A column `Speed` with no unit is in m/s only where the table keeps our other conventions."""
+def _with_checked_unit(speed: Found, turning: dict[str, Found]) -> Found:
+    """A speed with no stated unit is taken as m/s only if the other signals bear that out.
+
+    They do not if they are in degrees without saying so, or if no car could then turn so fast.
+    """
     if speed.basis is Basis.CERTAIN:
         return speed
     if speed.series.names[0].lower() == "speed":
@@ -207,9 +208,8 @@ def _judged_by_form(speed: Found, turning: dict[str, Found]) -> Found:
         if any(each.series.names[0].lower() == "steering" for each in bare):
             speed = speed._replace(unit="m/s", basis=Basis.CONVENTION)
     speeds, rate = in_si("speed", speed), turning.get("yaw_rate")
-    too_fast = peak(speeds) > FASTEST or (
-        rate and peak(speeds * in_si("yaw_rate", rate)) > 1.5 * GRIP
-    )
+    sideways = peak(speeds * in_si("yaw_rate", rate)) if rate else 0.0
+    too_fast = peak(speeds) > FASTEST or sideways > 1.5 * GRIP
     return speed._replace(basis=Basis.GUESS) if too_fast else speed
 
 
@@ -219,9 +219,10 @@ def _position_columns(table: ColumnFile, inputs: Inputs) -> list[tuple[str, str,
     if settings.position_fields or settings.position == "reckoned":
         given = [each.name for name in settings.position_fields for each in table.find(name)]
         plain = len(given) == 2 and not any(name[0] == "-" for name in settings.position_fields)
-        return [(settings.position, *given)] if plain else []  # type: ignore[list-item]
+        return [(settings.position, given[0], given[1])] if plain else []
 
     def by_rest(axis: str) -> dict[str, str]:
+        """The first column with this axis in its name, for each rest of a name, as `gps_*`."""
         word = rf"(?:(?<![a-z])|(?<=pos)|(?<=position)|(?<=gps))({axis})(?![a-z])"
         rests = ((re.subn(word, "*", each.stem), each.name) for each in reversed(table.columns))
         return {
@@ -244,10 +245,11 @@ def _position_and_speed(
     agreeing = []
     for position in positions:
         if speed := find_speed(speeds, position.track.speed):
-            # Degrees have one scale, so they stand even against a speed in a wrongly stated unit.
-            units = [speed.unit] if position.kind == "metres" else QUANTITIES["speed"]
-            tried = (in_si("speed", speed._replace(unit=unit)) for unit in units)
-            misfit = min(speed_misfit(position.track.speed, each) for each in tried)
+            # A track in degrees has a known scale, so a misfit may be the speed's unit.
+            if position.kind == "metres":
+                misfit = speed_misfit(position.track.speed, in_si("speed", speed))
+            else:
+                misfit = position.track.misfit_in_any_unit(speed.series.values)
             if misfit < SAME_SPEED:
                 agreeing.append(((position.kind == "metres", round(misfit, 2)), position, speed))
     if not agreeing:
@@ -297,7 +299,11 @@ class FrameSurvey:
         return on_grid(np.array(list(frames)) / RATE, values, 1e-6, self.ticks)
 
     def readings(self, bus: str, message: Any, signal: Any, role: str) -> Iterator[Series]:
-        """It by itself, with its fraction, or with each bit that may be its sign."""
+        """The ways to read a signal.
+
+        One that is never negative goes with each bit that may be its sign. To any other, a
+        signal that holds its fraction is added.
+        """
         values = self.values(bus, message, signal)
         series = Series((f"{message.name}.{signal.name}",), signal.unit or "", values, bus=bus)
         if role == "speed":
@@ -319,7 +325,7 @@ class FrameSurvey:
 
 
 def _from_frames(log: Bag | CanLog, inputs: Inputs) -> Iterator[Proposal]:
-    """A navigation unit gives speed and yaw rate itself."""
+    """Where there is a navigation unit, only steering is looked for among the frames."""
     navigation = _navigation(log, inputs)
     roles = ["steering"] if navigation else list(QUANTITIES)
     unset = [
@@ -376,6 +382,7 @@ def _navigation(log: Bag | CanLog, inputs: Inputs) -> Recording | None:
 
 
 def _by_navigation(recording: Recording, survey: FrameSurvey) -> tuple[Array, Array]:
+    """The navigation unit's speed and yaw rate, on the survey's ticks."""
     rows = [(survey.start, np.nan, np.nan)]
     for received, sample in recording.samples():
         if received > survey.start + survey.ticks / RATE:
@@ -383,8 +390,8 @@ def _by_navigation(recording: Recording, survey: FrameSurvey) -> tuple[Array, Ar
         if isinstance(sample, Navigation):
             rows.append((received, sample.speed, sample.yaw_rate))
     times, speeds, rates = np.array(rows).T
-    ends = survey.start + 1 / RATE, survey.ticks  # the survey holds each tick's last frame
-    return on_grid(times, speeds, *ends), on_grid(times, rates, *ends)
+    grid = survey.start + 1 / RATE, survey.ticks  # the survey holds each tick's last frame
+    return on_grid(times, speeds, *grid), on_grid(times, rates, *grid)
 
 
 def _bag_frames(bag: Bag, ids: Collection[int]) -> Iterator[CanFrame]:

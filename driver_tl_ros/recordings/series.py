@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ import numpy as np
 from driver_tl_ros.parameters.inputs import TableInput
 from driver_tl_ros.recordings.columns import ColumnFile, Readings
 from driver_tl_ros.samples import RATE, Array
+from driver_tl_ros.signals.messages.units import SPEED
 from driver_tl_ros.signals.navigation.reckoner import yaw_of
 
 TICKS = 1800 * RATE  # that are looked at
@@ -45,6 +47,11 @@ class Track:
         self.turn_rate = np.full(len(place), np.nan)
         self.turn_rate[RATE // 2 : -RATE // 2] = np.angle(np.exp(1j * changes(self.course)))
 
+    def misfit_in_any_unit(self, speeds: Array) -> float:
+        """The `speed_misfit` in the unit that fits best."""
+        misfits = [speed_misfit(self.speed, speeds * size) for size, _ in SPEED.values()]
+        return float(np.fmin.reduce(misfits))
+
     def heading_fit(self, headings: Array, unit: str) -> float:
         """1 if the car points where it goes. NaN if it has hardly moved."""
         known = np.isfinite(headings + self.course)
@@ -57,23 +64,19 @@ class Track:
 def survey(table: ColumnFile, names: Sequence[str], settings: TableInput) -> dict[str, Array]:
     """These columns on the grid; nothing if the table has no rows."""
     table = copy.deepcopy(table)  # so that columns which are only tried leave no counts
-    parts: list[list[Readings]] = []
+    parts: dict[str, list[Readings]] = defaultdict(list)
     start, end = np.inf, -np.inf
     for block in table.blocks(names, settings) if names else ():
-        parts.append(block)
+        for name, readings in zip(names, block, strict=True):
+            parts[name].append(readings)
         times = np.concatenate([each.times for each in block])
         # Not the very first row, which a logger may have stamped before its clock was set.
         start, end = min(start, np.percentile(times, 1)), max(end, times.max())
         if end - start > TICKS / RATE:
             break
-    if not parts:
-        return {}
-    ticks = min(int((end - start) * RATE) + 1, TICKS)
-    joined = (map(np.concatenate, zip(*each, strict=True)) for each in zip(*parts, strict=True))
-    return {
-        name: on_grid(times, cells, start, ticks)
-        for name, (times, cells) in zip(names, joined, strict=True)
-    }
+    ticks = min(int((end - start) * RATE) + 1, TICKS) if parts else 0
+    joined = {name: Readings(*np.hstack(each)) for name, each in parts.items()}
+    return {name: on_grid(times, values, start, ticks) for name, (times, values) in joined.items()}
 
 
 def on_grid(times: Array, values: Array, start: float, ticks: int) -> Array:
@@ -86,7 +89,7 @@ def on_grid(times: Array, values: Array, start: float, ticks: int) -> Array:
 
 
 def changes(values: Array) -> Array:
-    """Over a second. A sensor's offset and a banked road shift levels, but not these."""
+    """The change over each second, which neither a sensor's offset nor a banked road affects."""
     return np.asarray(values[RATE:] - values[:-RATE])
 
 
@@ -98,7 +101,7 @@ def correlation(first: Array, second: Array) -> float:
 
 
 def peak(values: Array) -> float:
-    """The largest size, but for glitches."""
+    """The largest magnitude, leaving out glitches."""
     known = np.abs(values[np.isfinite(values)])
     return float(np.percentile(known, 99)) if len(known) else 0.0
 

@@ -66,6 +66,7 @@ _NO_MEASUREMENT = _pattern(
     r"|offs|bias|count|cnt|checks|crc|_cs$|reserv|limit|max|min$"
     r"|std|cov|accura|error|trlr|trailer|time|stamp"
 )
+# Words of other quantities, which rule a signal out for a role.
 _OTHER = {
     "steering": _pattern(
         r"rate(?!d)|speed|spd|vel|geschw|grd|gradi|torq|trq|tq|moment|yaw|gier|head|course|bearing"
@@ -135,29 +136,43 @@ def find_speed(candidates: Sequence[Series], track_speed: Array | None) -> Found
         for each in candidates
         if (unit := stated_unit("speed", each.unit))
     }
+    ranked = []
+    for series in candidates:
+        others = [speeds for names, speeds in stated.items() if names != series.names]
+        by_track = None if track_speed is None else _agreeing(series, [track_speed], "the track")
+        by_others = _agreeing(series, others, "other speeds")
+        found = by_track or by_others or _speed_by_name(series)
+        documented = _is_documented("speed", series)
+        rank = (
+            peak(series.values) > 0,
+            documented,
+            2 if by_track else 1 if by_others else 0,
+            not _INDIRECT_SPEED.search(_own_name(series.names[0])),
+            found.basis is not Basis.GUESS,
+            _is_named("speed", series),
+            0 if documented else levels(series.values),  # of several named `speed`, the first wins
+        )
+        if peak(in_si("speed", found)) < 2 * FASTEST:
+            ranked.append((rank, found))
+    return max(ranked, key=lambda each: each[0])[1] if ranked else None
 
-    def judged(series: Series) -> tuple[tuple[float, ...], Found]:
-        own, name = stated_unit("speed", series.unit), _own_name(series.names[0])
-        usual = name in _SI_SPEEDS and peak(series.values) < FASTEST
-        basis = Basis.CERTAIN if own else Basis.CONVENTION if usual else Basis.GUESS
-        found, fits = Found(series, own or ("m/s" if usual else "km/h"), basis, "by its name"), 0
-        rivals = [speeds for names, speeds in stated.items() if names != series.names]
-        by_track = [] if track_speed is None else [track_speed]
-        for weight, references, what in (1, rivals, "other speeds"), (2, by_track, "the track"):
-            for unit in [own] if own else SPEED:
-                speeds = series.values * SPEED[unit][0]
-                if any(speed_misfit(speeds, each) < SAME_SPEED for each in references):
-                    found = Found(series, unit, Basis.CERTAIN, f"it agrees with {what}")
-                    fits = weight
-        possible, alive = peak(in_si("speed", found)) < 2 * FASTEST, peak(series.values) > 0
-        direct, named = not _INDIRECT_SPEED.search(name), _is_named("speed", series)
-        sure = found.basis is not Basis.GUESS
-        documented = _is_documented("speed", series)  # of several, the first
-        detail = 0 if documented else levels(series.values)
-        return (possible, alive, documented, fits, direct, sure, named, detail), found
 
-    rank, best = max(map(judged, candidates), key=lambda each: each[0], default=((0,), None))
-    return best if rank[0] else None
+def _agreeing(series: Series, references: Sequence[Array], what: str) -> Found | None:
+    """A speed in the unit in which it equals one of the references, which are in m/s."""
+    stated = stated_unit("speed", series.unit)
+    for unit in [stated] if stated else SPEED:
+        speeds = series.values * SPEED[unit][0]
+        if any(speed_misfit(speeds, each) < SAME_SPEED for each in references):
+            return Found(series, unit, Basis.CERTAIN, f"it agrees with {what}")
+    return None
+
+
+def _speed_by_name(series: Series) -> Found:
+    if stated := stated_unit("speed", series.unit):
+        return Found(series, stated, Basis.CERTAIN, "by its name")
+    if _own_name(series.names[0]) in _SI_SPEEDS and peak(series.values) < FASTEST:
+        return Found(series, "m/s", Basis.CONVENTION, "by its name")
+    return Found(series, "km/h", Basis.GUESS, "by its name")
 
 
 def find_turning(
@@ -165,30 +180,27 @@ def find_turning(
 ) -> dict[str, Found]:
     """`steering` and `yaw_rate`, as far as they are found. `true_rate` is navigation's yaw rate."""
     angles, rates = (_best_named(role, candidates[role]) for role in ("steering", "yaw_rate"))
-    # What a radian at the wheel makes of the yaw rate, by a bicycle model.
+    # The yaw rate per radian at the steering wheel, by a bicycle model.
     gain = speed / (GAIN * (1 + (speed / CHARACTERISTIC_SPEED) ** 2))
     gain = np.where(speed > MOVING, gain, np.nan)
-    turnings: list[tuple[Series | None, Array]] = [(each, each.values) for each in rates]
-    chosen: dict[str, tuple[Series, str]] = {}
-    for references in turnings, [] if true_rate is None else [(None, true_rate)]:
-        pairs = [
-            (fit, angle, rate)
-            for rate, turning in references
-            for angle in angles
-            if (fit := _following(angle, gain, turning, rate))
-        ]
-        if pairs and not chosen:
-            fit, angle, rate = max(pairs, key=lambda pair: pair[0])
-            reason = f"steering and the car's turning correlate at {fit:.2f}"
-            chosen = {"steering": (angle, reason)} | ({"yaw_rate": (rate, reason)} if rate else {})
-    for role, each in ("steering", angles or candidates["steering"]), ("yaw_rate", rates):
-        if role not in chosen and (named := [one for one in each if _is_named(role, one)]):
-            chosen[role] = max(named, key=lambda one: levels(one.values)), "by its name alone"
-    sideways = {"steering": speed * gain, "yaw_rate": speed}
-    return {
-        role: Found(series, *_turning_unit(role, series, sideways[role]), reason)
-        for role, (series, reason) in chosen.items()
-    }
+    pairs: list[tuple[float, Series, Series | None]]
+    pairs = [(_following(a, gain, rate.values, rate), a, rate) for rate in rates for a in angles]
+    if true_rate is not None and not any(fit for fit, _, _ in pairs):
+        pairs = [(_following(each, gain, true_rate, None), each, None) for each in angles]
+    fit, angle, rate = max(pairs, key=lambda pair: pair[0], default=(0.0, None, None))
+    found = {}
+    for role, best, others, sideways in (
+        ("steering", angle, angles or candidates["steering"], speed * gain),
+        ("yaw_rate", rate, rates, speed),
+    ):
+        reason = f"steering and the car's turning correlate at {fit:.2f}"
+        if not (fit and best):
+            named = [each for each in others if _is_named(role, each)]
+            best = max(named, key=lambda each: levels(each.values), default=None)
+            reason = "by its name alone"
+        if best:
+            found[role] = Found(best, *_turning_unit(role, best, sideways), reason)
+    return found
 
 
 def _following(angle: Series, gain: Array, turning: Array, rate: Series | None) -> float:
@@ -209,10 +221,10 @@ def _turning_unit(role: str, series: Series, sideways: Array) -> tuple[str, Basi
     if series.unit.isascii() and not _NO_UNIT.fullmatch(series.unit):  # as per cent, or volts
         return radians, Basis.GUESS
     documented, lateral = _is_documented(role, series), peak(series.values * sideways)
-    if peak(series.values) > (LOCK if role == "steering" else SPIN):
+    largest = LOCK if role == "steering" else SPIN
+    grip = RACING_GRIP * (3 if documented and role == "steering" else 1)
+    if peak(series.values) > largest or lateral > grip:
         return degrees, Basis.CONVENTION  # or counts, which the signal check would show
-    if lateral > RACING_GRIP * (3 if documented and role == "steering" else 1):
-        return degrees, Basis.CONVENTION
     # A simulator's `steer` may as well be a share of full lock.
     angle = 0 < lateral < GRIP and "ang" in _own_name(series.names[0]).lower()
     return radians, Basis.CONVENTION if documented or angle or role == "yaw_rate" else Basis.GUESS

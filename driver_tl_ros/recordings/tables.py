@@ -12,7 +12,6 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import islice, repeat
 from pathlib import Path
 from typing import IO, Any
 
@@ -27,13 +26,13 @@ from driver_tl_ros.recordings.columns import (
     ROWS,
     Column,
     ColumnFile,
+    Count,
     Readings,
-    cells_of,
     column,
     numbered,
     optional_package,
+    values_of,
 )
-from driver_tl_ros.recordings.counts import Count
 from driver_tl_ros.samples import Array
 from driver_tl_ros.signals.messages.units import TIME, is_unit, unit_name
 
@@ -47,10 +46,12 @@ TIME_FACTORS = {name: size for name, (size, _) in TIME.items()} | {"min": 60.0}
 MAX_STEP = 2.0  # s: rows that are further apart must count time in a smaller unit
 MAX_TIME = 1e10  # s; likewise
 MAX_RATE = 20_000.0  # rows a second
+TIME_REMEDY = "export it in seconds with fractions, or set table.time_unit or table.time_field"
 HALF_DAY, HOUR = 43_200.0, 3600.0  # s
 
 HEAD_BYTES, HEAD_LINES = 1 << 20, 400  # within which the header and some rows must lie
 ENCODING_BYTES = 1 << 16
+MAX_NOTE_LINES = 50
 BLOCK_BYTES = 4 << 20  # of text, held at once
 ENCODINGS = {"utf_8": "utf-8-sig", "utf_16": "utf-16", "cp1252": "cp1252"}  # the likeliest first
 SEPARATORS = (",;\t|", " ", ":")  # dates and titles hold the last two, so they are tried last
@@ -58,66 +59,76 @@ DAMAGED = "(damaged)"  # stands in each cell of a line whose cells cannot be tol
 # The newest pyarrow installs beside NumPy 1, and then cannot be imported.
 PYARROW = "pyarrow>=14,<26" if np.__version__.startswith("1.") else "pyarrow>=14"
 
+_BLANK = " \t\n\xa0\ufeff\u200b"
 _EMPTY = r"(?i)|-+|nan|n/?a|#n/a|null|none"
 _NUMBER = re.compile(r"['=\"(]*[-+\u2212]?[.,]?\d[\d.,:' \xa0\u202f]*(e[-+]?\d+)?[\")]?", re.I)
+# An ISO date or any other, the hours, minutes and seconds, and a time zone.
 _CLOCK = r"^(?:(\d{4}-\d\d-\d\d)[ T]|.*?)(\d+:)?(\d\d?:\d\d(?:\.\d+)?)(.*)"
+_ODD_TIME_UNIT = re.compile(r"\d.*|[cd]s|ticks?|frames?|samples?")  # as `10 ms`
 
 
 class RowTable(ColumnFile):
+    """A subclass gives the cells, and this class makes times and numbers of them."""
+
     row_name = "row"
 
     def __init__(self, path: Path) -> None:
         super().__init__(path)
         self._headings: set[str] = set()  # cells of the header, which joined files repeat
-        self._grouped: set[tuple[str, str]] = set()  # columns, and their marks for thousands
-        self._times: dict[TableInput, Column] = {}
+        self._thousands: set[tuple[str, str]] = set()  # columns, each with its mark for thousands
+        self._time_columns: dict[TableInput, Column] = {}
 
-    def frames(self, names: Sequence[str]) -> Iterator[pd.DataFrame]:
+    def cells(self, names: Sequence[str]) -> Iterator[pd.DataFrame]:
         """The cells of these columns, indexed by the row's number in the file."""
         raise NotImplementedError
 
     def time_column(self, settings: TableInput) -> Column:
-        if settings not in self._times:
-            self._times[settings] = self._choose_time(settings)
-        return self._times[settings]
+        if settings not in self._time_columns:
+            self._time_columns[settings] = self._choose_time(settings)
+        return self._time_columns[settings]
 
     def blocks(self, names: Sequence[str], settings: TableInput) -> Iterator[list[Readings]]:
         time = self.time_column(settings)
-        rows, cells_read = Count("rows", 0), {name: Count(cells_of(name), 0) for name in names}
+        rows, counts = Count("rows"), {name: Count(values_of(name)) for name in names}
         last = np.nan
-        for cells in self.frames(list(dict.fromkeys([*self._time_parts(time), *names]))):
+        for cells in self.cells(list(dict.fromkeys([*self._time_parts(time), *names]))):
             times = self._seconds(cells, time, last)
-            timed = np.isfinite(times)
-            untimed = cells[~timed]
-            lost = untimed.index[untimed.apply(self._is_filled).any(axis=1)] if len(untimed) else []
-            why = "they have no time, or cells are missing or left over"
-            rows = rows.plus(int(timed.sum()) + len(lost), len(lost), self._first(lost, why))
-            if not timed.any():
-                continue
-            if not timed.all():
+            if not (timed := np.isfinite(times)).all():
+                self._count_untimed(cells[~timed], rows)
                 cells, times = cells[timed], times[timed]
-            last, block = times[-1], []
-            for name in names:
-                values = self._numbers(cells[name])
-                unread = cells[name][np.isnan(values)]
-                bad = unread[self._is_filled(unread)]
-                why = f"they are no numbers, as {bad.iloc[0]!r:.40}" if len(bad) else ""
-                read = len(values) - len(unread) + len(bad)
-                cells_read[name] = cells_read[name].plus(
-                    read, len(bad), self._first(bad.index, why)
-                )
-                block.append(Readings(times, values))
-            yield block
-        empty = (
-            Count(each.what, 0, 0, "the column is empty")
-            for each in cells_read.values()
-            if not each.read
-        )
-        self._record(rows, *cells_read.values(), *empty)
-        self.refuse_large_loss(rows.what)
+            if len(times):
+                rows.read, last = rows.read + len(times), times[-1]
+                yield [Readings(times, self._values(cells[name], counts[name])) for name in names]
+        for count in rows, *counts.values():
+            count.why = count.why if count.read else "the column is empty"
+            self._counts[count.what] = count
+        self.refuse_large_loss("rows")
 
-    def _first(self, rows: Sequence[int], why: str) -> str:
-        return f"{why}; the first is in {self.row_name} {rows[0]}" if len(rows) else ""
+    def _count_untimed(self, cells: pd.DataFrame, rows: Count) -> None:
+        """An empty line is no loss, nor is a repeated header, unless it moves the columns."""
+        text = cells.apply(_text)
+        is_name = text.isin([each.name for each in self.columns])
+        misplaced = is_name & text.ne([name.partition("#")[0] for name in text])
+        if (moved := misplaced.any(axis=1) & (is_name.sum(axis=1) > 1)).any():
+            raise UserError(
+                f"{self.path}: {self.row_name} {moved.idxmax()} is a new header with the columns "
+                "in another order; split the file there"
+            )
+        lost = cells.index[cells.apply(self._is_filled).any(axis=1)]
+        rows.read += len(lost)
+        self._drop(rows, lost, "they have no time, or cells are missing or left over")
+
+    def _values(self, cells: pd.Series, count: Count) -> Array:
+        values = self._numbers(cells)
+        unread = cells[np.isnan(values)]
+        count.read += len(values) - len(unread)
+        if len(unread) and len(bad := unread[self._is_filled(unread)]):
+            count.read += len(bad)
+            self._drop(count, bad.index, f"they are no numbers, as {bad.iloc[0]!r:.40}")
+        return values
+
+    def _drop(self, count: Count, rows: pd.Index, why: str) -> None:
+        count.drop(len(rows), f"{why}; the first is in {self.row_name} {rows.min()}")
 
     def _is_filled(self, cells: pd.Series) -> pd.Series:
         if cells.dtype.kind in "fiubMm":
@@ -126,33 +137,37 @@ class RowTable(ColumnFile):
         return ~(text.str.fullmatch(_EMPTY).astype(bool) | text.isin(self._headings))
 
     def _choose_time(self, settings: TableInput) -> Column:
-        """Of the columns that are named as times, the one that rises most steadily."""
+        """Of the columns that are named as times, the first that rises about as steadily as any."""
         found = self.find(settings.time_field) if settings.time_field else self._named_as_time()
         if not found:
             listed = ", ".join(each.name for each in self.columns[:30])
             raise UserError(f"{self.path}: set table.time_field to the column of time: {listed}")
         names = list(dict.fromkeys(name for each in found for name in self._time_parts(each)))
-        head = next(self.frames(names), pd.DataFrame(columns=names))
-        raw = {each: self._seconds(head, each._replace(unit="s"), np.nan) for each in found}
+        head = next(self.cells(names), pd.DataFrame(columns=names))
+
+        def read(time: Column, unit: str) -> Array:
+            times = self._seconds(head, time._replace(unit=unit), np.nan)
+            return np.asarray(times[np.isfinite(times)])
+
+        raw = {each: read(each, "s") for each in found}
         steadiness = {each: _steadiness(times) for each, times in raw.items()}
         time = next(each for each in found if steadiness[each] > max(steadiness.values()) - 0.1)
-        times = raw[time][np.isfinite(raw[time])]
-        if not len(times):
+        if not len(raw[time]):
             raise UserError(f"{self.path} has no row with a time in {time.name}")
-        if settings.time_unit != "auto":
-            unit = settings.time_unit
-        elif np.isnan(self._numbers(head[time.name])).all():  # dates, or times of day
-            unit = "s"
-        else:
-            unit = _stated_time_unit(time) or _evident_time_unit(times)
-        time = time._replace(unit=unit)
-        self._check_times(self._seconds(head, time, np.nan), time)
-        return time
+        unit = settings.time_unit
+        if unit == "auto":
+            dates = np.isnan(self._numbers(head[time.name])).all()  # or times of day
+            unit = "s" if dates else _time_unit(time, raw[time])
+        fault = _time_fault(read(time, unit)) if unit else f"is in an unknown unit; {TIME_REMEDY}"
+        if fault:
+            raise UserError(f"{self.path}: the time in {time.name} {fault}")
+        return time._replace(unit=unit)
 
     def _named_as_time(self) -> list[Column]:
         ranked = [c for name in TIME_NAMES for c in self.columns if re.fullmatch(name, c.stem)]
+        # Simulators call the distance across the road `t`.
         ranked = [each for each in ranked if each.unit not in ("m", "km", "ft", "mi")]
-        ranked += [each for each in self.columns if unit_name(each.unit, TIME)]
+        ranked += [each for each in self.columns if unit_name(each.unit or each.stem, TIME)]
         return list(dict.fromkeys(ranked))
 
     def _time_parts(self, time: Column) -> list[str]:
@@ -160,26 +175,6 @@ class RowTable(ColumnFile):
         prefix, found = re.subn("secs?$", "", time.name)
         fractions = {prefix + each for each in ("nanosec", "nsec", "nsecs") if found}
         return [time.name, *(each.name for each in self.columns if each.name in fractions)]
-
-    def _check_times(self, times: Array, time: Column) -> None:
-        steps = np.diff(times[np.isfinite(times)])
-        rising = steps[steps > 0]
-        remedy = "set table.time_unit, or table.time_field to another column"
-        if (steps < 0).sum() > max(len(steps) / 4, 1):
-            raise UserError(f"{self.path}: its rows are out of order; sort them by {time.name}")
-        if len(steps) > 1 and not len(rising):
-            raise UserError(f"{self.path}: the time in {time.name} stands still; {remedy}")
-        if len(steps) > 2 * len(rising) > 0 and np.median(rising) >= 1:
-            raise UserError(
-                f"{self.path}: the time in {time.name} is too coarse, with about "
-                f"{len(steps) / len(rising):.0f} rows for each step of {np.median(rising):g} s; "
-                f"export it with fractions of a second, or {remedy}"
-            )
-        if len(rising) > MAX_RATE * rising.sum():
-            raise UserError(
-                f"{self.path}: by the time in {time.name}, {len(steps) + 1} rows last only "
-                f"{rising.sum():.2g} s; {remedy}"
-            )
 
     def _seconds(self, cells: pd.DataFrame, time: Column, last: float) -> Array:
         """`last` is the time of the row before, from which a clock runs on past midnight."""
@@ -203,8 +198,8 @@ class RowTable(ColumnFile):
             return np.asarray(cells.to_numpy(float, na_value=np.nan))
         text = _text(cells).str.replace(r"(?<=\d)[ '](?=\d{3})", "", regex=True)
         for mark, other in (".", ","), (",", "."):
-            if (str(cells.name), mark) in self._grouped or _marks_thousands(text, mark, other):
-                self._grouped.add((str(cells.name), mark))
+            if (str(cells.name), mark) in self._thousands or _marks_thousands(text, mark, other):
+                self._thousands.add((str(cells.name), mark))
                 text = text.str.replace(mark, "", regex=False)
         text = text.str.replace(",", ".", regex=False).str.lower()
         text = text.mask(text == "true", "1").mask(text == "false", "0")
@@ -212,7 +207,7 @@ class RowTable(ColumnFile):
 
 
 class TextTable(RowTable):
-    """Title lines above the header are skipped, and a line of units below it is read."""
+    """Title lines above the header are skipped, and a line of units next to it is read."""
 
     row_name = "line"
 
@@ -231,7 +226,7 @@ class TextTable(RowTable):
         self._places = {each.name: place for place, each in enumerate(columns)}
         self.columns = [each for each in columns if each.stem]
 
-    def frames(self, names: Sequence[str]) -> Iterator[pd.DataFrame]:
+    def cells(self, names: Sequence[str]) -> Iterator[pd.DataFrame]:
         places, first = {self._places[name]: name for name in names}, self._skipped + 1
         with self._opened() as file:
             for _ in range(self._skipped):  # title lines need not be CSV
@@ -246,7 +241,7 @@ class TextTable(RowTable):
 
     def _parsed(self, data: bytes, places: list[int], first: int) -> pd.DataFrame:
         """One row for each line. `first` is the number of the first."""
-        # Only for speed: numbers with the other mark are left as text, and read from that.
+        # The decimal mark only saves time: numbers with the other one are read from their text.
         comma = self._separator != "," and b"," in data and re.search(rb"\b0,\d", data)
         try:
             cells = pd.read_csv(
@@ -277,7 +272,7 @@ class TextTable(RowTable):
         lines = lines[:HEAD_LINES]
         for separator in _likely_separators(lines):
             self._separator = separator
-            rows = [self._cells(line.lstrip("#% ")) for line in lines]  # as NumPy marks a header
+            rows = [self._split(line.lstrip("#% ")) for line in lines]  # as NumPy marks a header
             if (above := _header_line(rows)) is not None:
                 break
         else:
@@ -293,18 +288,19 @@ class TextTable(RowTable):
                 f"{self.path}: line {above + 1} names {len(names)} columns, but line "
                 f"{self._skipped + 1} has {len(data[0])} cells; give each column a name"
             )
-        heading = rows[above : self._skipped]
-        self._headings = {cell for row in heading for cell in row}
-        units = max([[], *heading[1:]], key=lambda row: sum(map(is_unit, row)))
+        below = rows[above + 1 : self._skipped]
+        self._headings = {cell for row in [names, *below] for cell in row}
+        over = [row for row in rows[:above][-1:] if sum(map(is_unit, row)) > 1]
+        units = max([[], *below, *over], key=lambda row: sum(map(is_unit, row)))
         return list(map(column, names, units + [""] * len(names)))
 
-    def _cells(self, line: str) -> list[str]:
+    def _split(self, line: str) -> list[str]:
         line = line.strip() if self._separator == " " else line
         try:
             cells = next(csv.reader([line], delimiter=self._separator, skipinitialspace=True), [])
         except csv.Error:
             return []
-        return [cell.strip().strip("\ufeff\u200b") for cell in cells]
+        return [cell.strip(_BLANK) for cell in cells]
 
     def _is_regular(self, data: bytes) -> bool:
         """Whether all lines have the header's separators, and the same pairs of quotation marks."""
@@ -321,33 +317,36 @@ class TextTable(RowTable):
         So a stray quotation mark never swallows the rows below it, and shifts no value into
         another column.
         """
-        separator, gaps = self._separator, len(self._places) - 1
-        odd = np.fromiter(map(str.count, lines, repeat(separator)), int, len(lines)) != gaps
-        quotes = np.fromiter(map(str.count, lines, repeat('"')), int, len(lines))
-        odd |= (quotes % 2 == 1) | (quotes != np.median(quotes))
+        separator, width = self._separator, len(self._places)
+        gaps, quotes = (np.array([line.count(mark) for line in lines]) for mark in (separator, '"'))
+        odd = (gaps != width - 1) | (quotes % 2 == 1) | (quotes != np.median(quotes))
         for index in np.flatnonzero(odd).tolist():
-            line = self._with_continuation(lines, index)
-            comment = line.startswith("# ")
-            cells = [] if comment else self._cells(line.replace("\0", ""))
-            cut = len(cells) <= gaps and not line.endswith("\n")
-            if (cut and any(cells)) or _has_number(cells[gaps + 1 :]):
-                cells = [DAMAGED] * (gaps + 1)
-            quoted = ('"' + cell.replace('"', "") + '"' for cell in [*cells, *[""] * gaps, ""])
-            lines[index] = separator.join(islice(quoted, gaps + 1)) + "\n"
+            line = self._closing_quotes(lines, index)
+            cells = [] if line.startswith("# ") else self._split(line.replace("\0", ""))
+            cut_short = any(cells) and len(cells) < width and not line.endswith("\n")
+            if cut_short or _has_number(cells[width:]):
+                cells = [DAMAGED] * width
+            cells = [cell.replace('"', "") for cell in cells + [""] * width]
+            lines[index] = separator.join(f'"{cell}"' for cell in cells[:width]) + "\n"
         return lines
 
-    def _with_continuation(self, lines: list[str], index: int) -> str:
-        """A quoted note may go on in the next lines, unless those are rows. They are emptied."""
-        line, gaps = lines[index], len(self._places) - 1
+    def _closing_quotes(self, lines: list[str], index: int) -> str:
+        """The line without an unclosed quotation mark.
+
+        If the mark opens a note of several lines, those are joined to this one and emptied.
+        """
+        line, separator, gaps = lines[index], self._separator, len(self._places) - 1
         if line.count('"') % 2 == 0:
             return line
-        following = range(index + 1, min(index + 50, len(lines)))
-        end = next((each for each in following if lines[each].count('"') % 2), index) + 1
-        rows = sum(_count_numbers(each.split(self._separator)) > 1 for each in lines[index:end])
-        joined = " ".join(each.rstrip("\n") for each in lines[index:end]) + "\n"
-        whole = sum(each.count(self._separator) >= gaps for each in lines[index:end])
-        if end > index + 1 and min(rows, whole) < 2 and len(self._cells(joined)) == gaps + 1:
-            lines[index + 1 : end] = [self._separator * gaps + "\n"] * (end - index - 1)
+        following = range(index + 1, min(index + MAX_NOTE_LINES, len(lines)))
+        last = next((each for each in following if lines[each].count('"') % 2), index)
+        quoted = lines[index : last + 1]
+        joined = " ".join(each.rstrip("\n") for each in quoted) + "\n"
+        numeric = sum(_count_numbers(each.split(separator)) > 1 for each in quoted)
+        whole = sum(each.count(separator) >= gaps for each in quoted)
+        one_row = min(numeric, whole) < 2 and len(self._split(joined)) == gaps + 1
+        if last > index and one_row:
+            lines[index + 1 : last + 1] = [separator * gaps + "\n"] * (last - index)
             return joined
         return "".join(line.rsplit('"', 1))
 
@@ -355,9 +354,9 @@ class TextTable(RowTable):
 class VboTable(TextTable):
     """Racelogic's format. Positions are in minutes of arc, and west is positive."""
 
-    def frames(self, names: Sequence[str]) -> Iterator[pd.DataFrame]:
+    def cells(self, names: Sequence[str]) -> Iterator[pd.DataFrame]:
         per_degree = {"latitude": 60.0, "longitude": -60.0}
-        for cells in super().frames(names):
+        for cells in super().cells(names):
             for each in self.columns:
                 if each.name in names and each.stem in per_degree:
                     cells[each.name] = self._numbers(cells[each.name]) / per_degree[each.stem]
@@ -378,19 +377,16 @@ class VboTable(TextTable):
         if not (names and self._skipped):
             raise UserError(f"{self.path} is a VBO file without its [column names] or [data]")
         # Units are listed for the last columns only, after the standard ones.
-        listed = sections.get("[channel units]", [])
-        units = ([""] * len(names) + [each if is_unit(each) else "" for each in listed])[
-            -len(names) :
-        ]
-        titles = (each.lower().split() for each in sections.get("[header]", ()))
-        speed_unit = next(
-            (each[1] for each in titles if each[0] == "velocity" and each[1:]), "km/h"
+        listed = [each if is_unit(each) else "" for each in sections.get("[channel units]", [])]
+        units = ([""] * len(names) + listed)[-len(names) :]
+        stated = re.search(
+            r"(?m)^velocity\s+(\S+)", "\n".join(sections.get("[header]", ())).lower()
         )
         standard = {
             "time": ("time", "hhmmss"),
             "lat": ("latitude", "deg"),
             **dict.fromkeys(("long", "lng"), ("longitude", "deg")),
-            "velocity": ("speed", speed_unit),
+            "velocity": ("speed", stated[1] if stated else "km/h"),
             "heading": ("heading", "deg"),
         }
         return [
@@ -405,7 +401,7 @@ class ParquetTable(RowTable):
         with self._opened() as file:
             self.columns = [column(name) for name in file.schema_arrow.names]
 
-    def frames(self, names: Sequence[str]) -> Iterator[pd.DataFrame]:
+    def cells(self, names: Sequence[str]) -> Iterator[pd.DataFrame]:
         first = 1
         with self._opened() as file:
             for batch in file.iter_batches(ROWS, columns=list(names), use_threads=False):
@@ -454,26 +450,31 @@ def _header_line(rows: list[list[str]]) -> int | None:
         return None
     width = widths.most_common(1)[0][0]
     data = [n for n, row in enumerate(rows) if len(row) == width and _has_number(row)]
-    used = sum(map(any, zip(*(rows[n] for n in data[len(data) // 2 :]), strict=True)))
+    later = (rows[n] for n in data[len(data) // 2 :])  # the first may be titles with numbers
+    filled = sum(map(any, zip(*later, strict=True)))  # columns
     ranks = {}
     for number, row in enumerate(rows[: data[-1]]):
-        named = sum(map(bool, row))
-        if named < max(0.6 * used, 2) or _has_number(row[:1]):
+        if _has_number(row[:1]):
             continue
-        if _count_numbers(row) <= named / 10:
+        named = sum(map(bool, row))
+        if named >= max(0.6 * filled, 2) and _count_numbers(row) <= named / 10:
             timed = any(re.fullmatch("|".join(TIME_NAMES), column(cell).stem) for cell in row)
-            ranks[number] = timed, min(named, used), -abs(len(row) - width)
+            ranks[number] = timed, min(named, filled), -abs(len(row) - width)
     return max(ranks, key=lambda number: ranks[number], default=None)
 
 
 def _text(cells: pd.Series) -> Any:
+    """Without what spreadsheets put round a number."""
     text = cells.astype(object).fillna("").astype(str).str.normalize("NFKC")
     text = text.str.strip(" \t'\"=\u200b").str.replace("\u2212", "-", regex=False)
     return text.str.replace(r"^\(([\d.,]+)\)$|^([\d.,]+)-$", r"-\1\2", regex=True)  # as in accounts
 
 
 def _marks_thousands(text: pd.Series, mark: str, other: str) -> bool:
-    """Whether `1.234` is over a thousand in this column. By itself, it is taken for a fraction."""
+    """Whether `mark` groups thousands in this column.
+
+    `1.234` alone is taken for a fraction. Beside `1.234,5` or `999` it is over a thousand.
+    """
     having = text[text.str.contains(mark, regex=False)]
     grouped = having.str.fullmatch(rf"-?[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})+(?:[{other}]\d+)?")
     evident = rf".*[{mark}]\d{{3}}[.,].*|-?\d{{3}}(?:[{other}]\d+)?"
@@ -482,37 +483,56 @@ def _marks_thousands(text: pd.Series, mark: str, other: str) -> bool:
 
 def _steadiness(times: Array) -> float:
     """The share of the rows in which the time rises. A lap's time, which restarts, gets less."""
-    steps = np.diff(times[np.isfinite(times)])
+    steps = np.diff(times)
     if not len(steps):
         return -1.0
-    return float((steps > 0).sum() / len(times) - 0.2 * (steps < -10 * np.abs(steps).mean()).any())
+    restarts = (steps < -10 * np.abs(steps).mean()).any()
+    return float((steps > 0).sum() / len(times) - 0.2 * restarts)
 
 
-def _stated_time_unit(time: Column) -> str:
-    """As in `Time (GPS s)`."""
-    for word in time.unit.lower().split():
-        if name := unit_name(word, TIME) or {"min": "min", "hhmmss": "hhmmss"}.get(word):
-            return name
-    return ""
-
-
-def _evident_time_unit(times: Array) -> str:
-    """The largest unit in which the rows lie close together, and not beyond any date."""
-    steps = np.diff(times)
-    step = float(np.median(steps[steps > 0])) if (steps > 0).any() else 0.0
-    clock = (times % 100 < 60) & (times % 10_000 < 6000) & (times < 240_000)
-    if clock.all() and ((steps > 40) & (times[:-1] % 100 > 58) & (times[1:] % 100 < 2)).any():
+def _time_unit(time: Column, times: Array) -> str:
+    """As the name says, or else the largest that fits the times. Empty if it is none of ours."""
+    stated = time.unit.lower() or time.stem.partition("_")[2]
+    if _ODD_TIME_UNIT.fullmatch(time.unit.lower()):
+        return ""
+    for word in stated.split():  # as in `Time (GPS s)`
+        if word in ("min", "hhmmss") or unit_name(word, TIME):
+            return unit_name(word, TIME) or word
+    steps, seconds = np.diff(times), times % 100
+    like_clock = (seconds < 60) & (times % 10_000 < 6000) & (times < 240_000)
+    new_minute = (steps > 40) & (seconds[:-1] > 58) & (seconds[1:] < 2)
+    if like_clock.all() and new_minute.any():
         return "hhmmss"
+    step = np.median(steps[steps > 0]) if (steps > 0).any() else 0.0
     size = np.median(np.abs(times))
-    fitting = (
+    if 1e17 < size < 1e18:  # .NET's ticks of 100 ns; as nanoseconds they would be before 2001
+        return ""
+    fits = (
         n for n, (unit, _) in TIME.items() if step * unit <= MAX_STEP and size * unit < MAX_TIME
     )
-    return next(fitting, "s")
+    return next(fits, "s")
+
+
+def _time_fault(times: Array) -> str:
+    """Why these seconds cannot be a drive's, and the remedy. Empty if they can."""
+    steps = np.diff(times)
+    rising = steps[steps > 0]
+    if (steps < 0).sum() > max(len(steps) / 4, 1):
+        return "is out of order in many rows; sort them"
+    if len(steps) > 1 and not len(rising):
+        return f"stands still; {TIME_REMEDY}"
+    if len(steps) > 2 * len(rising) > 0 and (step := np.median(rising)) >= 1:
+        rows = len(steps) / len(rising)
+        return f"is too coarse, with {rows:.0f} rows for each step of {step:g} s; {TIME_REMEDY}"
+    if len(rising) > MAX_RATE * rising.sum():
+        return f"makes {len(times)} rows last only {rising.sum():.2g} s; {TIME_REMEDY}"
+    return ""
 
 
 def _clock_seconds(text: pd.Series, last: float) -> Array:
     """From ISO 8601, or from a time of day beside any other date, or from minutes and seconds."""
-    parts = text.str.replace(r"(?<=:\d\d),", ".", regex=True).str.extract(_CLOCK)
+    text = text.str.replace(r"(?<=:\d\d),|(?<=:\d\d:\d\d):(?=\d{3})", ".", regex=True)
+    parts = text.str.extract(_CLOCK)
     date, hours, rest, zone = (parts[each] for each in range(4))
     clock = pd.to_timedelta(hours.fillna("0:") + rest, errors="coerce").dt.total_seconds()
     if date.notna().any():

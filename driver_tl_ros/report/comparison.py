@@ -67,7 +67,7 @@ def comparison_table(first: Replayed, other: Replayed) -> Table:
         "of holding the last value: lower is better. The band should cover 90 %. Replays of one "
         "drive are paired on the moments that both scored, and resampled in blocks of up to 30 s."
     )
-    simulated = " (simulated)" * any(each.summary["simulated"] for each in (first, other))
+    simulated = " (simulated)" if first.summary["simulated"] or other.summary["simulated"] else ""
     title = f"{other.name} against the first, {first.name}{simulated}"
     return Table("comparison", title, columns, rows, note)
 
@@ -83,7 +83,8 @@ def settings_table(replays: Sequence[Replayed]) -> Table:
     ]
     for name in dict.fromkeys(name for each in summaries for name in each["parameters"]):
         values = [str(each["parameters"].get(name, "")) for each in summaries]
-        rows += [[name, *values]] * (len(set(values)) > 1)
+        if len(set(values)) > 1:
+            rows.append([name, *values])
     return Table("settings", "What differs", ["", *(each.name for each in replays)], rows)
 
 

@@ -95,7 +95,10 @@ def show(summary: dict[str, Any], out: Path | None = None) -> None:
 
 
 def _write_steering(path: Path, log: SteeringLog) -> None:
-    """A tick's rows are formatted in one step, which takes half the time of row by row."""
+    """A tick's rows are formatted in one step, which takes half the time of row by row.
+
+    TIME and STATE stand for the cells that all rows of a tick share.
+    """
     templates = [
         "".join(
             f"TIME,{horizon},%.8f,%.6g,{model},%.8f,STATE,%.8f,%.8f,%.8f\n"

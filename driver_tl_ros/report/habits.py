@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from statistics import median
 from typing import Any
 
@@ -23,21 +24,29 @@ def habit_facts(driver: Habits, source: SourceModel) -> dict[str, Any]:
     return {"driver": driver._asdict(), "source": others}
 
 
-def source_values(facts: dict[str, Any], habit: str) -> dict[str, float]:
-    return {name: each[habit] for name, each in facts["source"].items() if each[habit] is not None}
+def _shown(facts: dict[str, Any]) -> Iterator[tuple[str, float, dict[str, float]]]:
+    """Each habit that the driver has shown: its label, its value, and the source drivers'."""
+    for habit, label in HABITS.items():
+        if (own := facts["driver"][habit]) is not None:
+            others = {name: each[habit] for name, each in facts["source"].items()}
+            yield label, own, {name: each for name, each in others.items() if each is not None}
 
 
-def seen_habits(facts: dict[str, Any]) -> list[str]:
-    return [habit for habit in HABITS if facts["driver"][habit] is not None]
+def habit_dots(facts: dict[str, Any]) -> Iterator[list[tuple[str, float, float]]]:
+    """For each row of the table, each driver's name, value and place in percent of the range."""
+    for _, own, others in _shown(facts):
+        dots = [*others.items(), ("This driver", own)]
+        low, high = min(value for _, value in dots), max(value for _, value in dots)
+        yield [(name, v, 100 * (v - low) / (high - low) if high > low else 50) for name, v in dots]
 
 
 def habit_table(facts: dict[str, Any], simulated_source: bool) -> Table:
     """It has a row for each habit that the driver has shown."""
     rows: list[list[Cell]] = []
-    for habit in seen_habits(facts):
-        own, others = facts["driver"][habit], source_values(facts, habit).values()
+    for label, own, by_driver in _shown(facts):
+        others = by_driver.values()
         spread = others and f"{median(others):.1f} ({min(others):.1f} to {max(others):.1f})"
-        rows.append([HABITS[habit], f"{own:.1f}", spread or "unknown"])
+        rows.append([label, f"{own:.1f}", spread or "unknown"])
     count = facts["driver"]["lane_changes"]
     note = (
         f"Medians over the driver's {count} stored lane change{'s' * (count != 1)}. Rates are "

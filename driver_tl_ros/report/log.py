@@ -28,10 +28,18 @@ from driver_tl_ros.steering.results import (
 from driver_tl_ros.steering.rows import NO_ROWS, Rows
 
 MAX_PAUSE = 3600.0  # s; a longer one is a jump of the clock
-PATIENCE = 2.0  # s that an input may start late, stop early or, if optional, pause unremarked
+TOLERATED = 2.0  # s that an input may start late, stop early or, if optional, pause unreported
 LANE_CHANGE_REACH = 60 * RATE  # predictions between a lane change and its event, at the most
 WITHHELD, MISSING, JUMP = "withheld", "missing", "jump"
 
+# What the recorder keeps of each prediction, under the names that SteeringLog describes.
+_BY_HORIZON = ("mean", "std", "source", "no_road")
+_PREDICTION = np.dtype(
+    [(name, float) for name in ("time", "angle", "speed", "yaw_rate", "lane_offset")]
+    + [("automated", bool), ("has_objects", bool), ("key", int), ("refits", int), ("model", int)]
+    + [("pose", float, 3), ("intent", float, 2)]
+    + [(name, float, STEPS) for name in _BY_HORIZON]
+)
 _FORMAT = Format("steering log", 1)  # hands a live run to its report; not kept
 
 
@@ -79,8 +87,8 @@ class SteeringLog:
     refits: Array  # adopted so far
     mean: Array  # (predictions, reported horizons)
     std: Array
-    source: Array  # the mean of a twin that did not learn
-    no_road: Array  # the twin's mean without the road ahead
+    source: Array  # the mean of the source model alone, which does not learn
+    no_road: Array  # the same without the road ahead
     model: Array  # (predictions,) index into `models`
     models: list[list[str]]  # what gave the mean at each reported horizon
     layers: dict[str, Frames]  # of the bird's-eye view
@@ -112,7 +120,7 @@ class SteeringLog:
 
     @property
     def detects_lane_changes(self) -> bool:
-        """That takes a yaw rate or a lane camera."""
+        """Detecting them needs a yaw rate or a lane camera."""
         return bool(self.lane_changes or np.isfinite([self.yaw_rate, self.lane_offset]).any())
 
     def among_ticks(self, predicted: Array, withheld: Array | float) -> Array:
@@ -144,14 +152,21 @@ class SteeringLog:
         unpredicted = _overhang(self.extent[1] - time[-1]) if self.extent else 0.0
         return round(float(elapsed[-1]) + PERIOD + unpredicted, 1)
 
+    def spans(self, mask: Array) -> list[list[float]]:
+        """The seconds into the drive at which each run of True in `mask` starts and ends."""
+        elapsed, (first, after) = self.ticks.elapsed, _runs(mask).T
+        spans = np.column_stack([elapsed[first], elapsed[after - 1] + PERIOD])
+        return list(spans.round(1).tolist())
+
     def interruptions(self) -> list[Interruption]:
         """In order of time."""
         time, elapsed, predicted, jumped = self.ticks
         if not len(time):
             return []
-        found = []
-        for span, (first, after) in zip(self.withheld, runs(~predicted), strict=True):
-            found.append((elapsed[first], elapsed[after - 1] + PERIOD, WITHHELD, span.reason))
+        found = [
+            (start, end, WITHHELD, span.reason)
+            for span, (start, end) in zip(self.withheld, self.spans(~predicted), strict=True)
+        ]
         ends, starts = np.append(0.0, elapsed + PERIOD), np.append(elapsed, self.duration)
         for tick in np.flatnonzero(starts - ends > PERIOD / 2):
             found.append((ends[tick], starts[tick], MISSING, "no steering or no navigation came"))
@@ -170,8 +185,8 @@ class SteeringLog:
             ("objects", self.has_objects),
             ("position", ~np.isnan(self.pose[:, 0])),
         ):
-            seconds = np.diff(runs(~known)) * PERIOD
-            if known.any() and (total := seconds[seconds > PATIENCE].sum()):
+            seconds = np.diff(_runs(~known)) * PERIOD
+            if known.any() and (total := seconds[seconds > TOLERATED].sum()):
                 found[name] = round(float(total), 1)
         return found
 
@@ -202,14 +217,14 @@ class SteeringLog:
         return _FORMAT.read(path, build)
 
 
-def runs(mask: Array) -> Array:
+def _runs(mask: Array) -> Array:
     """(n, 2): the first index of each run of True, and the index after its last."""
     return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
 
 
 def _overhang(seconds: float) -> float:
     """Time that a recording holds beyond its first or last tick, if that is worth reporting."""
-    return float(seconds) if PATIENCE < seconds <= MAX_PAUSE else 0.0
+    return float(seconds) if TOLERATED < seconds <= MAX_PAUSE else 0.0
 
 
 @dataclass
@@ -231,8 +246,8 @@ class Recorder:
     """Give `add` each prediction, and `add_event` each event, as they come."""
 
     def __init__(self) -> None:
-        self._key, self._keys = frames.TickKeys(), array("q")
-        self._scalars, self._vectors, self._rejected = array("d"), bytearray(), array("d")
+        self._key, self._count = frames.TickKeys(), 0
+        self._predictions, self._rejected = bytearray(), array("d")
         self._models: dict[tuple[str, ...], int] = {}
         self._object_numbers: dict[Any, int] = {}
         self._objects = frames.object_recorder(self._object_numbers)
@@ -247,19 +262,21 @@ class Recorder:
     def add(self, prediction: SteeringPrediction) -> None:
         state, time = prediction.state, prediction.time
         if time <= self._time:
-            self._jumped = len(self._keys)
+            self._jumped = self._count
         self._time = time
         self._tally.add(prediction.verdict)
         if not self._verdict.confirmed:
             self._verdict = prediction.verdict
-        self._keys.append(self._key(time))
-        model = self._models.setdefault(prediction.model, len(self._models))
-        motion = state.angle, state.speed, state.yaw_rate, state.x, state.y, state.yaw
-        self._scalars.extend((time, *motion, state.lane_offset, *prediction.intent[:2]))
-        self._scalars.extend((state.automated, state.objects is not None, prediction.refits, model))
-        twins = prediction.source_mean, prediction.no_road_mean
-        for vector in (prediction.mean, prediction.std, *twins):
-            self._vectors += vector.tobytes()
+        record = (
+            *(time, state.angle, state.speed, state.yaw_rate, state.lane_offset),
+            *(state.automated, state.objects is not None, self._key(time), prediction.refits),
+            self._models.setdefault(prediction.model, len(self._models)),
+            (state.x, state.y, state.yaw),
+            prediction.intent[:2],
+            *(prediction.mean, prediction.std, prediction.source_mean, prediction.no_road_mean),
+        )
+        self._predictions += np.array(record, _PREDICTION).tobytes()
+        self._count += 1
         self._path.add(prediction)
         self._road.add(prediction)
         if state.objects is not None:
@@ -269,7 +286,7 @@ class Recorder:
         if isinstance(event, WithheldTick):
             self._withhold(event)
         else:
-            self._lane_changes.append((len(self._keys), event))
+            self._lane_changes.append((self._count, event))
 
     def finish(
         self,
@@ -281,31 +298,14 @@ class Recorder:
 
         `extent` is the first and the last stamp of the recording's steering and navigation.
         """
-        scalars = np.array(self._scalars).reshape(-1, 14).T
-        time, angle, speed, yaw_rate, *pose, lane_offset, left, right = scalars[:10]
-        automated, has_objects, refits, model = scalars[10:]
-        vectors = np.frombuffer(self._vectors).reshape(-1, 4, STEPS)
-        mean, std, source, no_road = vectors[..., REPORTED_STEPS].swapaxes(0, 1)
+        records = np.frombuffer(self._predictions, _PREDICTION)
+        columns = {name: records[name].copy() for name in _PREDICTION.names or ()}
+        columns |= {name: columns[name][:, REPORTED_STEPS] for name in _BY_HORIZON}
         remedy, faults = self._tally.remedy(), self._tally.faults()
         findings = list(self._tally.findings)[-1:]
         return SteeringLog(
-            time=time,
-            key=np.array(self._keys),
-            angle=angle,
-            speed=speed,
-            yaw_rate=yaw_rate,
-            pose=np.column_stack(pose),
-            lane_offset=lane_offset,
-            has_objects=has_objects > 0,
-            intent=np.column_stack([left, right]),
-            automated=automated > 0,
-            suspect=self._suspect(time),
-            refits=refits.astype(int),
-            mean=mean,
-            std=std,
-            source=source,
-            no_road=no_road,
-            model=model.astype(int),
+            **columns,
+            suspect=self._suspect(columns["time"]),
             models=[[names[step] for step in REPORTED_STEPS] for names in self._models],
             layers={
                 "objects": self._objects.finish(),
@@ -314,7 +314,7 @@ class Recorder:
             },
             object_ids=["" if each is None else str(each) for each in self._object_numbers],
             lane_changes=[change for _, change in self._lane_changes],
-            lane_change_ticks=self._lane_change_ticks(time),
+            lane_change_ticks=self._lane_change_ticks(columns["time"]),
             withheld=[each.span() for each in self._rejections],
             withheld_after=[each.reach.stop for each in self._rejections],
             rejected=np.array(self._rejected).reshape(-1, 4),
@@ -347,14 +347,14 @@ class Recorder:
         found = []
         for before, change in self._lane_changes:
             first = max(before - LANE_CHANGE_REACH, 0)
-            near = time[first : before + RATE]  # some may be batched
-            inside = runs((near >= change.start) & (near <= change.end))
+            near = time[first : before + RATE]  # its event may come before them, in a batch
+            inside = _runs((near >= change.start) & (near <= change.end))
             if len(inside):  # the last run, as a clock that jumps back repeats its times
                 found.append([first + int(inside[-1, 0]), first + int(inside[-1, 1]) - 1])
         return found
 
     def _withhold(self, tick: WithheldTick) -> None:
-        count, state = len(self._keys), tick.state
+        count, state = self._count, tick.state
         if not self._rejections or self._rejections[-1].reach.stop < count:
             self._rejections.append(_Rejection(tick.time, slice(self._jumped, count)))
         rejection = self._rejections[-1]

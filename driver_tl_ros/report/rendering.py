@@ -20,7 +20,7 @@ from driver_tl_ros.parameters import Parameters
 from driver_tl_ros.parameters.loading import to_values
 from driver_tl_ros.report import habits, scores, verdict
 from driver_tl_ros.report.frames import Frames
-from driver_tl_ros.report.log import SteeringLog, runs
+from driver_tl_ros.report.log import SteeringLog
 from driver_tl_ros.report.scores import SteeringErrors
 from driver_tl_ros.report.tables import cell_text
 from driver_tl_ros.report.traffic import traffic_score_table
@@ -31,6 +31,7 @@ from driver_tl_ros.steering.results import REPORTED
 SCRIPTS = ("drive", "plots", "timeline", "birds_eye", "main")
 METHODS = {"default": "IWGPR (default method)", "paper": "IWGPR (as published)"}
 DEGREES, METRES = 0.01, 0.05  # the resolutions of steering and of the bird's-eye view
+# The resolution of each column of each layer; frames.py says what the columns are.
 LAYER_STEPS = {
     "objects": (1, METRES, METRES, 0.02, 0.1, 0.1, 0.1),
     "road": (METRES, METRES),
@@ -72,9 +73,7 @@ def render(log: SteeringLog, summary: dict[str, Any], layers: Mapping[str, Frame
         horizons=[_horizon(log, summary, *each) for each in errors.items()],
         gains={name: scores.gain_table(name, entries) for name, entries in gains.items()},
         habits=habits.habit_table(summary["habits"], summary["source"]["simulated"]),
-        habit_dots=[
-            _dots(summary["habits"], each) for each in habits.seen_habits(summary["habits"])
-        ],
+        habit_dots=list(habits.habit_dots(summary["habits"])),
         traffic_scores=traffic and traffic_score_table(traffic),
         defaults=to_values(Parameters()),
         drive=drive,
@@ -99,9 +98,8 @@ def _setting(summary: dict[str, Any]) -> list[str]:
     if not summary["states"]:
         return verdict.counts(summary)
     source, parameters = summary["source"], summary["parameters"]
-    name = (
-        f"source {Path(parameters['source']).name}" if parameters["source"] else "built-in source"
-    )
+    file = Path(parameters["source"]).name
+    name = f"source {file}" if file else "built-in source"
     count, kind = len(source["drivers"]), "simulated" if source["simulated"] else "recorded"
     return [
         f"{summary['verdict']['seconds'] / 60:.1f} minutes",
@@ -116,7 +114,7 @@ def _horizon(
     log: SteeringLog, summary: dict[str, Any], horizon: float, scored: SteeringErrors
 ) -> dict[str, Any]:
     """What the page shows only while this horizon is chosen."""
-    manoeuvres, named = scores.manoeuvres(log), bool(np.isfinite(log.yaw_rate).any())
+    manoeuvres, turns = scores.manoeuvres(log), bool(np.isfinite(log.yaw_rate).any())
     worst = [
         each._asdict()
         | {
@@ -128,19 +126,9 @@ def _horizon(
     ]
     tables = [
         scores.breakdown_table(title, summary[f"by_{title.lower()}"], horizon)
-        for title in (("Speed", "Manoeuvre") if named else ("Speed",))
+        for title in (("Speed", "Manoeuvre") if turns else ("Speed",))
     ]
-    return {"seconds": horizon, "worst": worst, "manoeuvres": named, "tables": tables}
-
-
-def _dots(facts: dict[str, Any], habit: str) -> list[dict[str, Any]]:
-    """Each source driver and then this one, placed from 0 to 100 % of their range."""
-    dots = [*habits.source_values(facts, habit).items(), ("This driver", facts["driver"][habit])]
-    low, high = min(value for _, value in dots), max(value for _, value in dots)
-    return [
-        {"name": name, "value": each, "at": 100 * (each - low) / (high - low) if high > low else 50}
-        for name, each in dots
-    ]
+    return {"seconds": horizon, "worst": worst, "manoeuvres": turns, "tables": tables}
 
 
 def _gain_curves(
@@ -179,7 +167,8 @@ def _drive(
         object_ids = [log.object_ids[int(each)] for each in used]
     columns = _tick_columns(log)
     for name, frames in layers.items():
-        columns[f"{name}.tick"], columns[f"{name}.count"] = map(Rounded, frames[1:3])
+        columns[f"{name}.tick"] = Rounded(frames.keys)
+        columns[f"{name}.count"] = Rounded(frames.counts)
         for number, step in enumerate(LAYER_STEPS[name]):
             columns[f"{name}.{number}"] = Rounded(frames.rows[:, number], step)
     restarts = np.append(0, np.flatnonzero(jumped))
@@ -193,7 +182,7 @@ def _drive(
         "outline": [parameters[f"vehicle.{name}"] for name in ("front", "rear", "width")],
         "band": Z,
         "interruptions": [each._asdict() for each in log.interruptions()],
-        "unscored": _spans(log.among_ticks(log.suspect, False), elapsed),
+        "unscored": log.spans(log.among_ticks(log.suspect, False)),
         "laneChanges": [log.elapsed[each].tolist() for each in log.lane_change_ticks],
         "conflicts": _conflict_peaks(layers["conflicts"], elapsed) if "conflicts" in layers else [],
         "refits": log.elapsed[1:][np.diff(log.refits) > 0].tolist(),
@@ -214,7 +203,7 @@ def _tick_columns(log: SteeringLog) -> dict[str, Rounded]:
         "follows": Rounded((np.diff(elapsed, prepend=-1) < 1.5 * PERIOD) & ~jumped),
         "predicted": Rounded(predicted),
         "suspect": column(log.suspect),
-        "key": column(log.key % 2**20),  # enough to tell where a stride begins
+        "key": column(log.key % 2**20),  # its low bits, which show where a layer's stride begins
         "angle": column(np.degrees(log.angle), DEGREES, np.degrees(angle)),
         "speed": column(3.6 * log.speed, 0.1, 3.6 * speed),
         "yawRate": column(np.degrees(log.yaw_rate), DEGREES, np.degrees(yaw_rate)),
@@ -234,7 +223,7 @@ def _tick_columns(log: SteeringLog) -> dict[str, Rounded]:
 def local_pose(log: SteeringLog) -> tuple[Array, Array, Array, Array]:
     """x, y and heading from the first pose, and whether the step to each tick is known.
 
-    Steps are added up, so that no jump of the navigation tells a place.
+    Steps are added up, so that the page never gives away a world coordinate.
     """
     x, y, yaw = log.pose.T
     steps, turns = np.diff(x + 1j * y) * np.exp(-1j * yaw[:-1]), np.diff(yaw)
@@ -255,12 +244,6 @@ def _at_ticks(frames: Frames, log: SteeringLog) -> Frames:
     return Frames(
         frames.stride, ticks, frames.counts[kept], frames.rows[kept.repeat(frames.counts)]
     )
-
-
-def _spans(mask: Array, elapsed: Array) -> list[list[float]]:
-    """The start and end of each run of True."""
-    first, after = runs(mask).T
-    return list(np.column_stack([elapsed[first], elapsed[after - 1] + PERIOD]).round(1).tolist())
 
 
 def _conflict_peaks(frames: Frames, elapsed: Array) -> list[float]:

@@ -80,6 +80,10 @@ class SteeringErrors(NamedTuple):
     def rms(self, name: str) -> float:
         return float(np.sqrt(np.mean(self.errors[name] ** 2)))
 
+    def difference(self, first: str, second: str) -> dict[str, Any]:
+        """The first's RMS error less the second's, as the fields of a PairedDifference."""
+        return paired_difference(self.errors[first], self.errors[second])._asdict()
+
     def among(self, chosen: Array) -> SteeringErrors:
         """`chosen` is a mask over the whole log."""
         kept = chosen[self.ticks]
@@ -100,7 +104,10 @@ def measured(log: SteeringLog) -> Array:
 
 
 def predictions(log: SteeringLog) -> dict[str, Array]:
-    """Ours, its two twins and the trivial ones. Each broadcasts to (ticks, horizons)."""
+    """Ours, the source model's with and without the road, and the trivial ones.
+
+    Each broadcasts to (ticks, horizons).
+    """
     return {
         "predicted": log.mean,
         "source": log.source,
@@ -124,7 +131,7 @@ def steering_errors(log: SteeringLog) -> dict[float, SteeringErrors]:
 
 def score(horizon: float, scored: SteeringErrors) -> Score:
     own, hold = scored.errors["predicted"], scored.errors["hold"]
-    found = accuracy(own, np.zeros(len(own)), hold, scored.half_band)  # an error's outcome is zero
+    found = accuracy(own, np.zeros(len(own)), hold, scored.half_band)  # errors, so the truth is 0
     return {
         "horizon": horizon,
         "predictions": len(scored.ticks),
@@ -138,14 +145,10 @@ def scores(errors: dict[float, SteeringErrors]) -> list[Score]:
     """Each horizon's score, with the predictor's error less each rival's."""
     entries = []
     for horizon, scored in errors.items():
-        (_, own), *rivals = scored.errors.items()
-        differences = {name: paired_difference(own, each)._asdict() for name, each in rivals}
+        rivals = [name for name in scored.errors if name != "predicted"]
+        differences = {name: scored.difference("predicted", name) for name in rivals}
         entries.append(score(horizon, scored) | {"difference_degrees": differences})
     return entries
-
-
-def difference(entry: Score, rival: str) -> PairedDifference:
-    return PairedDifference(**entry["difference_degrees"][rival])
 
 
 def score_table(entries: list[Score], simulated: bool) -> Table:
@@ -169,23 +172,18 @@ def score_table(entries: list[Score], simulated: bool) -> Table:
 
 def gains(errors: dict[float, SteeringErrors]) -> dict[str, list[Score]]:
     """For each of GAINS, a score for each horizon; none if it changed no prediction."""
-    found: dict[str, list[Score]] = {}
+    found: dict[str, list[Score]] = {name: [] for name in GAINS}
     for name, (_, before, after, _) in GAINS.items():
-        changed = any(
-            np.abs(each.errors[after] - each.errors[before]).max() > NO_GAIN
-            for each in errors.values()
-        )
-        found[name] = [
-            {
-                "horizon": horizon,
-                "rms_degrees": {"without": each.rms(before), "with": each.rms(after)},
-                "difference_degrees": paired_difference(
-                    each.errors[after], each.errors[before]
-                )._asdict(),
-            }
-            for horizon, each in errors.items()
-            if changed
-        ]
+        changes = (each.errors[after] - each.errors[before] for each in errors.values())
+        if any(np.abs(each).max() > NO_GAIN for each in changes):
+            found[name] = [
+                {
+                    "horizon": horizon,
+                    "rms_degrees": {"without": each.rms(before), "with": each.rms(after)},
+                    "difference_degrees": each.difference(after, before),
+                }
+                for horizon, each in errors.items()
+            ]
     return found
 
 

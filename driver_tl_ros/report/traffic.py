@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from driver_tl_ros.report.tables import Cell, Table
@@ -30,8 +29,7 @@ PREDICTORS = {
 
 def traffic_facts(status: TrajectoryStatus) -> dict[str, Any]:
     """As strict JSON has it: NaN becomes null."""
-    facts = asdict(status)
-    learner = status.learner
+    facts, learner = _plain(vars(status)), status.learner
     del facts["learner"]
     facts |= {
         "updates_adopted": learner.adopted,
@@ -40,12 +38,6 @@ def traffic_facts(status: TrajectoryStatus) -> dict[str, Any]:
         "paused": learner.paused,
         "problem": "; ".join(learner.problems + learner.notes),
     }
-    facts["drive"] = {
-        group: {name: _named(value) for name, value in scores._asdict().items()}
-        for group, scores in status.drive.items()
-    }
-    facts["events"] = [event._asdict() for event in status.events]
-    facts["scores"] = [score._asdict() for score in status.scores]
     return dict(json.loads(json.dumps(facts), parse_constant=lambda _: None))
 
 
@@ -67,5 +59,10 @@ def traffic_score_table(facts: dict[str, Any]) -> Table:
     )
 
 
-def _named(value: Any) -> Any:
-    return value._asdict() if hasattr(value, "_asdict") else value
+def _plain(value: Any) -> Any:
+    """With named tuples as dictionaries, since JSON would make lists of them."""
+    if hasattr(value, "_asdict"):
+        value = value._asdict()
+    if isinstance(value, dict):
+        return {name: _plain(each) for name, each in value.items()}
+    return list(map(_plain, value)) if isinstance(value, tuple) else value

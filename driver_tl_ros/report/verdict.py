@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from driver_tl_ros.report.log import JUMP, MISSING, WITHHELD, Interruption, SteeringLog
-from driver_tl_ros.report.scores import TRIVIAL, Score, difference
+from driver_tl_ros.report.scores import TRIVIAL, Score
 from driver_tl_ros.samples import PERIOD, RATE
 from driver_tl_ros.signals.checks.verdict import Belief
+from driver_tl_ros.steering.scoring import PairedDifference
 
 LISTED = 5  # interruptions of each kind, in words; the summary has them all
 ABSENT = "absent"  # the verdict on the steering of a recording that has only traffic
@@ -29,8 +30,8 @@ class Headline(NamedTuple):
 def refusal(log: SteeringLog) -> str:
     """The cause, if the drive is wrong throughout.
 
-    That is when no prediction escapes suspicion, or steering is never confirmed and more ticks
-    are withheld than escape it.
+    That is when every prediction is suspect, or when steering is never confirmed and more ticks
+    are withheld than believed.
     """
     believed = (~log.suspect).sum()
     if log.withheld and (not believed or (log.unconfirmed and log.withheld_ticks > believed)):
@@ -51,10 +52,10 @@ def verdict_facts(
     steering, warnings, lapses = ABSENT, list(losses), log.lapses()
     if len(log.time):
         steering = (Belief.UNCONFIRMED if log.unconfirmed else Belief.CONFIRMED).value
-        unconfirmed = log.unconfirmed and "the sign and scale of steering are unconfirmed"
-        if unconfirmed and log.unconfirmed not in log.warnings:
-            unconfirmed += f" ({log.unconfirmed})"
-        warnings += filter(None, [unconfirmed, *log.warnings, log.remedy])
+        if log.unconfirmed:
+            why = "" if log.unconfirmed in log.warnings else f" ({log.unconfirmed})"
+            warnings.append(f"the sign and scale of steering are unconfirmed{why}")
+        warnings += filter(None, [*log.warnings, log.remedy])
         warnings += _interruption_warnings(log, interruptions)
         warnings += [f"{each} s were predicted with no {name}" for name, each in lapses.items()]
     return {
@@ -116,7 +117,8 @@ def _soundness(facts: dict[str, Any]) -> tuple[str, bool]:
     for kind in (MISSING, WITHHELD):
         if seconds := facts[f"{kind}_ticks"] * PERIOD:
             share = 100 * seconds / facts["seconds"]
-            faults.append(f"{seconds:.1f} s {kind} ({share:.{int(share < 10)}f} % of the drive)")
+            digits = 1 if share < 10 else 0
+            faults.append(f"{seconds:.1f} s {kind} ({share:.{digits}f} % of the drive)")
     faults += [f"no {name} for {seconds} s" for name, seconds in facts["lapses"].items()]
     if facts["dropped"]:
         faults.append(f"{facts['dropped']:,} of {facts['read']:,} rows or messages dropped")
@@ -133,7 +135,7 @@ def _against_trivial(scores: list[Score]) -> tuple[str, bool]:
     """In words, and whether it won at every horizon. A win is beyond the 95 % interval."""
     horizons: dict[str, list[str]] = {WON: [], UNCLEAR: [], LOST: []}
     for entry in scores:
-        paired = [difference(entry, rival) for rival in TRIVIAL]
+        paired = [PairedDifference(**entry["difference_degrees"][rival]) for rival in TRIVIAL]
         won, lost = all(each.lower for each in paired), any(each.higher for each in paired)
         if paired[0].low is not None:
             horizons[WON if won else LOST if lost else UNCLEAR].append(f"{entry['horizon']:g}")

@@ -80,7 +80,7 @@ class Dbc:
             self._messages[owner] = self._parse(owner)
         return self._messages[owner], self._messages[owner].get_signal_by_name(signal)
 
-    def is_j1939(self, frame_id: int) -> bool:
+    def _is_j1939(self, frame_id: int) -> bool:
         return frame_id > MAX_STANDARD_ID and (self._j1939 or frame_id & 0xFF == NO_SENDER)
 
     def ids_of(self, frame_id: int) -> list[int]:
@@ -88,7 +88,7 @@ class Dbc:
 
         J1939 matches by parameter group, unless the DBC lists the group for several senders.
         """
-        if not self.is_j1939(frame_id):
+        if not self._is_j1939(frame_id):
             return [frame_id]
         group = frame_id & GROUP_MASK
         listed = sum(block.frame_id & GROUP_MASK == group for block in self._blocks.values())
@@ -98,17 +98,14 @@ class Dbc:
     def reader(self, message: Any, signal: Any) -> SignalReader:
         """As `signal_reader`, with NaN for J1939's codes for an error or a missing value."""
         read = signal_reader(message, signal)
-        if not self.is_j1939(message.frame_id) or signal.is_signed or signal.length < 8:
+        if not self._is_j1939(message.frame_id) or signal.is_signed or signal.length < 8:
             return read
         limit = J1939_VALID * 2**signal.length
 
         def available(data: bytes) -> float | None:
             value = read(data)
-            return (
-                value
-                if value is None or (value - signal.offset) / signal.scale < limit
-                else math.nan
-            )
+            is_code = value is not None and (value - signal.offset) / signal.scale >= limit
+            return math.nan if is_code else value
 
         return available
 
