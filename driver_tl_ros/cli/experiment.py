@@ -112,8 +112,6 @@ def experiment(
     from driver_tl_ros.offline.fleet import Fleet
     from driver_tl_ros.parameters.loading import load
 
-    if name == "road-ahead":
-        raise UserError("that is now `driver-tl evaluate --start built-in --roads none|others`")
     if name not in EXPERIMENTS:
         raise UserError(f"there is no experiment {name!r}; choose from {', '.join(EXPERIMENTS)}")
     chosen, parameters, fleet = (

@@ -13,7 +13,7 @@ from scipy.ndimage import gaussian_filter1d
 from scipy.stats import ttest_1samp
 
 from driver_tl_ros import Parameters, UserError, evaluate, read_features, replay
-from driver_tl_ros.evaluation import rivals
+from driver_tl_ros.evaluation import report, rivals
 from driver_tl_ros.evaluation.drivers import find, observe_all
 from driver_tl_ros.evaluation.features import write_features
 from driver_tl_ros.evaluation.findings import PREDICTORS, pooled
@@ -143,6 +143,19 @@ def test_a_model_is_shown_neither_the_driver_s_future_nor_a_copy_of_it(fleet, tm
             assert max(ticks) + 30 <= latest + 1
             learnt += len(ticks)
     assert learnt > 500
+
+
+def test_a_dask_cluster_gives_the_same_table(fleet):
+    distributed = pytest.importorskip("distributed")
+    paths, study = [fleet / "ann/a", fleet / "ann/z"], Study(Parameters(), ["adapted"])
+    with distributed.LocalCluster(
+        n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+    ) as cluster:
+        here, there = (
+            report.evaluate(paths, None, study, each).by_drive
+            for each in (HERE, Fleet(cluster=cluster.scheduler_address))
+        )
+    pd.testing.assert_frame_equal(here, there, check_exact=True)
 
 
 def test_a_broken_model_is_named_and_costs_no_other_predictor(fleet):

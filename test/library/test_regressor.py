@@ -89,7 +89,7 @@ def test_it_passes_scikit_learn_s_checks():
     pytest.importorskip("sklearn", "1.6")
     from sklearn.utils.estimator_checks import check_estimator
 
-    check_estimator(IWGPR([1.0, 4.0], [0.0], [0.1], rank=64))
+    check_estimator(IWGPR())
 
 
 def test_a_pipeline_scales_the_target_too_or_is_refused():
