@@ -37,6 +37,8 @@ COMMANDS = (
     "learn-roads bag --out roads.npz",
     "forget-roads roads.npz",
     "train-source bag --out source.npz",
+    "export bag --out features.csv",
+    "evaluate bag converted --out study --jobs 1",
     "learn-tracks tracks.csv --out model.npz",
     "predict-tracks model.npz tracks.csv --out futures.csv",
 )
