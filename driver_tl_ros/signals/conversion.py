@@ -58,6 +58,7 @@ class Converter:
     ) -> None:
         self.handlers: dict[str, Handler] = {}
         self.steering_unit = ""  # what `steering.unit` comes to for this topic, as `tyre_rad`
+        self.speed_unit = inputs.speed.unit  # a table's header may state it
         self._inputs, self._converted = inputs, converted
         self._chosen = assignment.chosen
         self._drops: dict[tuple[str, str], Drops] = {}  # by role and cause
