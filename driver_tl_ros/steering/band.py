@@ -23,25 +23,24 @@ TYPICAL, FLOOR, FAST = 0.005, 0.001, 0.015  # rad per tick
 # For each feature: its coefficient at 0.1, 0.5, 1 and 3 s, and how far a drive may differ in it.
 _TABLE = np.array(
     [
-        [-5.1, -3.45, -2.85, -1.95, 0.4],  # a constant
+        [-5.1, -3.45, -2.85, -1.95, 0.6],  # a constant
         [0.19, 0.2, 0.15, 0.15, 0.0],  # activity over 0.3 s
-        [0.27, 0.47, 0.48, 0.35, 0.15],  # over 1.5 s
+        [0.27, 0.47, 0.48, 0.35, 0.2],  # over 1.5 s
         [0.15, 0.0, 0.0, 0.0, 0.0],  # over 6 s
         [0.04, 0.15, 0.16, 0.3, 0.0],  # the usual change while driving
-        [-0.13, -0.32, -0.45, -0.76, 0.15],  # speed
+        [-0.13, -0.32, -0.45, -0.76, 0.2],  # speed
         [0.54, 0.16, 0.0, -0.27, 0.0],  # roughness
-        [0.2, 0.03, 0.03, 0.05, 0.1],  # the present rate
-        [0.06, 0.15, 0.2, 0.15, 0.1],  # the predicted change
+        [0.2, 0.03, 0.03, 0.05, 0.15],  # the present rate
+        [0.06, 0.15, 0.2, 0.15, 0.15],  # the predicted change
         [0.1, 0.25, 0.3, 0.3, 0.0],  # the present rate, where it is above FAST
         [0.8, 0.8, 0.8, 0.6, 0.0],  # the drive has just begun, or a stop just ended
         [-0.37, -0.27, -0.2, -0.3, 0.0],  # the car stands
-        [0.0, -0.1, -0.2, -0.4, 0.4],  # the road ahead is known
+        [0.0, -0.1, -0.2, -0.4, 0.6],  # the road ahead is known
     ]
 )
 DENSITY = 0.3  # of the log error at the band's edge
-ROW_WEIGHT = 0.5  # since neighbouring rows' errors are alike
 FORGETTING = 1e-3  # per row
-MAX_DEPARTURE = 6.0  # times the table's, so that an hour of holding still does not close the band
+MAX_DEPARTURE = 4.5  # times the table's, so that an hour of holding still does not close the band
 
 _PRIOR = _TABLE[:, :-1] @ interpolation(np.log(TICKS), np.log([1, 5, 10, 30]))
 _NAMES = ("activity_0.3s", "activity_1.5s", "activity_6s", "usual_change", "speed", "roughness")
@@ -67,7 +66,7 @@ class Band:
         misses = (errors > Z * std) - (1 - COVERAGE) * ~np.isnan(errors)
         band = copy(self)
         regression = band._regression = copy(self._regression)
-        regression.update(features, ROW_WEIGHT * misses, np.full(len(rows), ROW_WEIGHT * DENSITY))
+        regression.update(features, misses, np.full(len(rows), DENSITY))
         room = MAX_DEPARTURE * _TABLE[:, -1:]
         regression.weights = regression.weights.clip(_PRIOR - room, _PRIOR + room)
         return band
