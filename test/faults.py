@@ -15,8 +15,8 @@ INVALID = math.radians(819.1)
 class Checked:
     """States or samples through the signal check. Arrays have one entry a tick."""
 
-    def __init__(self, items, *overrides, unit=""):
-        aligner, self.check = Aligner(), SignalCheck(load(None, overrides), unit)
+    def __init__(self, items, *overrides, unit="", speed_unit="auto"):
+        aligner, self.check = Aligner(), SignalCheck(load(None, overrides), unit, speed_unit)
         self.states = [s for i in items for s in ([i] if isinstance(i, State) else aligner.add(i))]
         self.verdicts = [self.check.update(state) for state in self.states]
         self.verdict = self.check.verdict
@@ -46,7 +46,7 @@ def true_angle(samples):
 
 
 def spoilt(samples, kind, start=-math.inf, end=math.inf, size=1.0):
-    """`size` is radians for a step or a spike, seconds for lateness, or a factor."""
+    """`size` is radians for a step or a spike, rad/s for a drift, seconds late, or a factor."""
     truth, rng = true_angle(samples), np.random.default_rng(0)
     start = max(start, samples[0].time)
     false = {
@@ -55,6 +55,7 @@ def spoilt(samples, kind, start=-math.inf, end=math.inf, size=1.0):
         "zero": lambda time, angle: 0.0,
         "invalid": lambda time, angle: INVALID,
         "stepped": lambda time, angle: angle + size,
+        "drifting": lambda time, angle: angle + size * (time - start),
         "spiked": lambda time, angle: angle + size * ((time - start) % 3 < 0.3),
         "mirrored": lambda time, angle: -angle,
         "unsigned": lambda time, angle: abs(angle),

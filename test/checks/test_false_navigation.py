@@ -1,6 +1,7 @@
 """False navigation is corrected or blamed, and never makes steering look wrong."""
 
 import math
+import re
 
 import numpy as np
 import pymap3d
@@ -197,6 +198,7 @@ def test_a_unit_that_is_mounted_a_few_degrees_off_is_corrected(degrees):
     poses, converter = convert(items)
     assert abs(math.remainder(poses[-1].yaw - true[-1].yaw, math.tau)) < math.radians(0.3)
     assert poses[-1].speed == pytest.approx(true[-1].speed, abs=0.02)
-    assert "navigation.mount_yaw" in converter.findings()[0]
+    said = re.search(r"(\S+) degrees.*navigation.mount_yaw:=(\S+)", converter.findings()[0])
+    assert float(said[1]) == pytest.approx(math.degrees(float(said[2])), abs=0.06)
     poses, _ = convert(items, "navigation.mount_yaw:=0.001")
     assert math.remainder(poses[-1].yaw - true[-1].yaw, math.tau) == pytest.approx(off - 0.001)

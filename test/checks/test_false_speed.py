@@ -73,6 +73,19 @@ def test_km_h_with_no_label_shows_in_a_grip_that_no_road_car_has():
     checked = Checked(samples)
     assert checked.withheld[60:].all() and "speed.unit" in checked.verdict.reason
     assert not Checked(samples, "speed.unit:=m/s").withheld.any()  # as in a car with wings
+    assert not Checked(samples, speed_unit="km/h").withheld.any()  # as a table's header says
+
+
+def test_km_h_with_no_label_shows_at_a_junction_and_a_lorry_does_not():
+    def junction(ratio):  # at 2.4 m/s^2
+        def angle(time):
+            return ratio / 5 * np.interp(time, [10, 12, 16, 18], [0, 1, 1, 0]) + 0.1 * np.sin(time)
+
+        return steered(angle, lambda _: 5.8, 30, 10, ratio)
+
+    checked = Checked(without_position(false_speed(lambda v: 3.6 * v, 0, math.inf, junction(15))))
+    assert checked.withheld[140:].all() and "speed.unit" in checked.verdict.reason
+    assert "speed" not in Checked(without_position(junction(54))).reasons
 
 
 def test_km_h_with_no_label_shows_in_a_power_that_no_road_car_has():

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 from faults import Checked, navigated, spoilt, true_angle
-from honest_drives import steered, winding
+from honest_drives import as_samples, drive, steered, winding
 
 from driver_tl_ros.samples import Steering
 from driver_tl_ros.steering.predictor import SteeringPredictor
@@ -58,6 +58,28 @@ def test_a_fault_that_is_there_from_the_start_is_named(kind, size, words):
     assert words in checked.reasons
     assert checked.withheld[100:].all()
     assert not (checked.learnt & (checked.errors(SOUND) > 5)).any()
+
+
+@pytest.mark.parametrize("rate", [0.03, -0.03])
+@pytest.mark.parametrize("speed", [15.0, 30.0])
+def test_a_drift_is_withheld_before_it_reaches_twenty_degrees(speed, rate):
+    sound = as_samples(drive(1, 50, speed, (5, 18, 30, 43), gusts=0.2))
+    checked = Checked(spoilt(sound, "drifting", 25.0, size=rate))
+    assert checked.withheld[checked.errors(sound) > 20].all() and not checked.withheld[:250].any()
+
+
+def test_an_offset_of_seventeen_degrees_is_named_on_a_road_that_is_never_straight():
+    checked = Checked(spoilt(SOUND, "stepped", size=0.3))
+    ((name, value),) = checked.verdicts[checked.withheld.nonzero()[0][-1]].remedy
+    assert name == "steering.offset" and value == pytest.approx(0.3, abs=0.03)
+    assert checked.withheld[200:].mean() > 0.9
+
+
+@pytest.mark.parametrize(("kind", "size"), [("stepped", 0.6), ("scaled", 3.0)])
+def test_a_jump_in_the_first_tick_stands_until_the_turning_can_be_asked(kind, size):
+    sound = steered(lambda time: 0.3 + 0.1 * np.sin(time), lambda _: 9.0, 10)
+    checked = Checked(spoilt(sound, kind, 100.05, size=size))
+    assert checked.withheld[1:30].all()
 
 
 def test_a_code_within_the_wheels_lock_is_rejected_at_once_at_speed():

@@ -73,17 +73,39 @@ def test_a_race_car_that_steers_the_wrong_way_is_still_found():
     assert checked.withheld[430:].mean() > 0.9 and not checked.learnt[410:].any()
 
 
+def banked(samples, slope, understeer):
+    """Gravity does some of the tyres' work, so the same bend takes less steering."""
+    less = iter((15 * 2.7 * understeer * 9.81 * np.sin(slope)).tolist())
+    result = list(samples)
+    result[::2] = [each._replace(angle=each.angle - next(less)) for each in samples[::2]]
+    return Checked(result)
+
+
+@pytest.mark.parametrize("understeer", [0.0016, 0.003])
+@pytest.mark.parametrize("lateral", [2.5, -5.0])  # m/s^2; at 2.5, gravity does all the work
+def test_an_oval_with_bends_that_are_banked_by_fifteen_degrees(lateral, understeer):
+    def bend(time):
+        return np.clip(3 * np.sin(0.15 * time), 0, 1)
+
+    angle = 15 * 2.7 * (1 / 25**2 + understeer) * lateral
+    samples = steered(
+        lambda t: angle * bend(t) + 0.02 * np.sin(t), lambda _: 25.0, 120, 10, understeer=understeer
+    )
+    slope = math.copysign(math.radians(15), lateral) * bend(columns(samples)[0] - 100)
+    checked = banked(samples, slope, understeer)
+    assert not checked.withheld.any(), checked.reasons
+
+
 @pytest.mark.parametrize("understeer", [0.0016, 0.003])
 @pytest.mark.parametrize("side", [1, -1])
-def test_a_bank_of_fifteen_degrees(side, understeer):
+def test_a_slope_of_fifteen_degrees_across_every_bend(side, understeer):
     samples = winding(100, speed=20.0, rate=10, understeer=understeer)
     time = columns(samples)[0]
-    bank = lfilter([0.1], [1, -0.9], (time > 130) & (time < 180)) * math.radians(15) * side
-    # Gravity does some of the tyres' work, so the same bend takes less steering.
-    less = iter((15 * 2.7 * understeer * 9.81 * np.sin(bank)).tolist())
-    samples[::2] = [each._replace(angle=each.angle - next(less)) for each in samples[::2]]
-    checked = Checked(samples)
-    assert not checked.withheld.any(), checked.reasons
+    slope = lfilter([0.1], [1, -0.9], (time > 130) & (time < 180)) * math.radians(15) * side
+    checked = banked(samples, slope, understeer)
+    # The second car then steers 18 degrees off, just as with a sensor that has drifted.
+    assert not checked.withheld[time > 190 if understeer > 0.002 else time > 0].any()
+    assert ":=" not in checked.reasons
 
 
 KART = scaled(Checked(winding(60, rate=10)).states, 1.05 / (15 * 2.7))

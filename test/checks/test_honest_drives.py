@@ -107,7 +107,9 @@ def test_a_position_that_changes_once_a_second_and_an_origin_that_moves():
     assert_believed(samples)
 
 
-@pytest.mark.parametrize("name", ["genesis_rfs_path1", "genesis_rfs_path3", "rav4_ros1.bag"])
+@pytest.mark.parametrize(
+    "name", ["genesis_cpg_slow_lap", "genesis_rfs_path1", "genesis_rfs_path3", "rav4_ros1.bag"]
+)
 def test_real_bags(real_data, name):
     recording = Recording(real_data / "bags" / name, load(), ["steering", "navigation"])
     assert assert_believed(sample for _, sample in recording.samples()).verdict.confirmed

@@ -6,7 +6,7 @@ from itertools import compress, islice
 import numpy as np
 import pytest
 from faults import Checked, spoilt
-from honest_drives import winding
+from honest_drives import as_samples, winding
 from vehicle_messages import joint, odometry, record
 
 from driver_tl_ros.errors import UserError
@@ -79,6 +79,33 @@ def test_inspect_leads_to_the_clean_drive(real_data, clean, name, settings, word
     for state, true in pairs:
         assert abs(state.angle - true.angle) < math.radians(1)
         assert abs(state.speed - true.speed) + abs(state.yaw_rate - true.yaw_rate) < 0.1
+
+
+@pytest.mark.parametrize(
+    ("name", "first", "least"),
+    [
+        ("frozen", 260, 410),
+        ("invalid_code", 250, 60),
+        ("position_in_ecef", 50, 620),
+        ("second_publisher", 3, 667),
+    ],
+)
+def test_a_recorded_fault_is_withheld_as_soon_as_in_the_first_release(
+    real_data, name, first, least
+):
+    samples = Recording(real_data / "faults" / name, load()).samples()
+    withheld = Checked(sample for _, sample in samples).withheld
+    assert withheld[first] and withheld.sum() >= least
+
+
+@pytest.mark.parametrize(
+    ("kind", "size", "start", "seconds"),
+    [("late", 0.6, 0, 7), ("late", 2.0, 0, 7), ("late", 0.6, 25, 8), ("drifting", 0.03, 25, 7)],
+)
+def test_a_slow_fault_in_a_gentle_drive_shows_within_seconds(clean, kind, size, start, seconds):
+    sound = as_samples(clean.values())
+    checked = Checked(spoilt(sound, kind, sound[0].time + start, size=size))
+    assert checked.withheld[10 * start : 10 * (start + seconds)].any()
 
 
 def test_a_second_publisher_is_refused_by_name(real_data):

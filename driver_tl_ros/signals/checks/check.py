@@ -32,16 +32,17 @@ AGREES = "steering agrees with the yaw rate"
 class SignalCheck:
     """`inputs` are the user's own settings, and `unit` is the converter's `steering_unit`.
 
-    A remedy gives the value to set, which depends on both.
+    A remedy gives the value to set, which depends on both. `speed_unit` is what the recording
+    itself states, as a table's header may.
     """
 
-    def __init__(self, inputs: Inputs, unit: str = "") -> None:
+    def __init__(self, inputs: Inputs, unit: str = "", speed_unit: str = "auto") -> None:
         self.verdict = Verdict()
         # The car's, from the ticks that were believed. It moves smoothly to each new estimate.
         self.response = SteeringResponse(inputs.steering.ratio * inputs.vehicle.wheelbase)
         self._lock = LOCK * inputs.steering.ratio
         self._reach = max(REACH, inputs.steering.ratio)
-        self._inputs = inputs
+        self._inputs, self._speed_unit = inputs, speed_unit
         self._track, self._gyro = TrackWatch(inputs.navigation), GyroWatch()
         self._comparison, self._conventions = Comparison(inputs), ConventionWatch(inputs, unit)
         self._ramps = RampWatch()
@@ -55,7 +56,7 @@ class SignalCheck:
     def _begin(self, time: float) -> None:
         """Drop what rests on the order of time."""
         self._jumps, self._frozen = JumpWatch(), FrozenWatch()
-        self._speed = SpeedWatch(self._inputs)
+        self._speed = SpeedWatch(self._inputs, self._speed_unit)
         self._delayed = (0.0, 0.0, 0.0)
         self._broken = self._undoubted = time  # the last gap; the last tick without a doubt
         self._until = self._beyond = -math.inf

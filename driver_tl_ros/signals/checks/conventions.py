@@ -24,8 +24,9 @@ PER_SECOND = 1.6  # times their difference is about the change over a second
 RECENT, MEDIUM, LONG = 4 * RATE, 12 * RATE, 60 * RATE  # ticks in the windows that are correlated
 MAX_SHIFT = 3 * RATE  # ticks, either way
 EARLIEST, LATEST = -2, RATE  # ticks by which a sound yaw rate follows the wheel
+REACTION = 4  # ticks
 USUAL_LAG = 0.1  # s; the Genesis, RAV4 and OpenLKA drives show 0 to 0.2
-OFTEN, SELDOM = RATE // 2, 4 * RATE  # ticks between judgements: when in doubt, and otherwise
+OFTEN, SELDOM = RATE // 2, RATE  # ticks between judgements: when in doubt, and otherwise
 ORDINARY = 2.5  # times an ordinary car's steering, either way
 # Changes of lateral acceleration, m/s^2. A motorway lane change makes about 0.6.
 SLIGHT, CLEAR, FIERCE = 0.1, 0.25, 2.0
@@ -62,6 +63,11 @@ class Evidence(NamedTuple):
     def excess(self) -> float:
         """Steering over an ordinary car's with the same ratio and wheelbase."""
         return self.scale / self.understeer
+
+    @property
+    def moved(self) -> bool:
+        """The car turned more than gusts make it, which is little at a low speed."""
+        return self.turned > SLIGHT * min(self.understeer - 0.9, 1.0)
 
     @property
     def speed(self) -> float:
@@ -109,12 +115,13 @@ def weigh(changes: Array, count: int, gain: float) -> Evidence:
 
 def judge(evidence: Evidence) -> Finding | None:
     strength, support = abs(evidence.correlation), evidence.support
-    if support < 1.5:  # one brief movement of each signal would fit by chance
+    if support < 1.2:  # one brief movement of each signal would fit by chance
         return None
+    # A driver who catches a gust or a slide follows the yaw by up to REACTION, but less exactly.
+    reacting = -REACTION <= evidence.lag < 0 and (evidence.best < 0.98 or evidence.turned > FIERCE)
     # In a slalom, a mirrored signal also fits well half a period later.
-    least = 0.93 if evidence.seconds >= 10 else 0.98
-    shifted = evidence.best > least and 3 * (1 - evidence.best) < 0.995 - strength
-    if shifted and not EARLIEST <= evidence.lag <= LATEST and evidence.turned > SLIGHT:
+    shifted = evidence.best > 0.95 and 3 * (1 - evidence.best) < 0.995 - strength
+    if shifted and evidence.moved and not (reacting or EARLIEST <= evidence.lag <= LATEST):
         return Finding.LATE
     if strength < 0.3 and support >= 12 and evidence.turned > FIERCE / 2:
         return Finding.UNRELATED
@@ -207,7 +214,7 @@ class ConventionWatch:
         suspected, self._suspected_lag = self._suspected_lag, evidence.lag if late else math.inf
         if late and calm and abs(evidence.lag - suspected) > 2:  # it must show twice in a row
             return
-        if evidence.best > 0.85 and evidence.turned > SLIGHT and finding in (None, Finding.AGREES):
+        if evidence.best > 0.85 and evidence.moved and finding in (None, Finding.AGREES):
             self._follow_lag(evidence.lag)
 
         # Longer windows show faint evidence. They change slowly, so every other time will do.

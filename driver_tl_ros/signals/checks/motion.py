@@ -24,12 +24,15 @@ SLOWEST_UPDATE = 1.1  # s: some receivers run at 1 Hz
 TOP_SPEED = 110.0  # m/s
 # Beyond a road car, and so a sign of the wrong unit: grip in m/s^2, and power in W/kg.
 ROAD_GRIP, ROAD_POWER = 18.0, 250.0
+# In km/h, a bend seems to take 3.6 times the steering. So it does in a lorry, which has less grip.
+LORRY_GRIP = 6.0  # m/s^2
+TOWN_SPEED = 36.0  # as a number of km/h; above it, understeer explains that much steering
 CRUISE, MAX_LEAD = 50.0, 150.0  # m/s; m by which a race car gains on that speed along a straight
 UNIT_MEMORY = 120.0  # s
 STANDING = Fault("the speed stays at zero while the car turns: its signal is stuck", "navigation")
 UNREAL = Fault("no car reaches this speed: a code for 'invalid', or the wrong unit", "navigation")
 TOO_FAST = Fault(
-    "the speed, or the grip or power that it implies, is beyond a road car's: it may be in km/h or "
+    "the speed is beyond what a road car's grip, power or steering allows: it may be in km/h or "
     "miles an hour, so state its unit in speed.unit",
     "navigation",
 )
@@ -60,11 +63,13 @@ class GyroWatch:
 
 
 class SpeedWatch:
-    """A speed changes gradually, is not zero while the car turns, and suits tyres and engine."""
+    """A speed changes gradually, is not zero while the car turns, and suits steering and engine."""
 
-    def __init__(self, inputs: Inputs) -> None:
+    def __init__(self, inputs: Inputs, unit: str) -> None:
         scaled = inputs.navigation.speed_scale * inputs.speed.scale != 1
-        self._unit_known = inputs.speed.unit != "auto" or bool(inputs.speed.signals) or scaled
+        stated = inputs.speed.unit != "auto" or unit != "auto"
+        self._unit_known = stated or bool(inputs.speed.signals) or scaled
+        self._gain = inputs.steering.ratio * inputs.vehicle.wheelbase
         self._speed = math.nan
         self._changed, self._interval = -math.inf, PERIOD  # between the last two changes
         self._before: tuple[float, float] | None = None  # time and speed before a standing jump
@@ -98,7 +103,7 @@ class SpeedWatch:
         self._stuck = False
         self._resting.clear()
         if not self._unit_known and time - fitted > UNIT_MEMORY:
-            self._weigh_unit(time, speed, state.yaw_rate)
+            self._weigh_unit(state)
             if time - self._too_fast < UNIT_MEMORY:
                 return TOO_FAST
         return UNREAL if speed > TOP_SPEED else None
@@ -127,8 +132,12 @@ class SpeedWatch:
                 self._stuck = self._stuck or abs(np.corrcoef(angles, rates)[0, 1]) > 0.85
         return STANDING if self._stuck else None
 
-    def _weigh_unit(self, time: float, speed: float, rate: float) -> None:
-        self._gripping = self._gripping + 1 if abs(speed * rate) > ROAD_GRIP else 0
+    def _weigh_unit(self, state: State) -> None:
+        time, speed = state.time, abs(state.speed)
+        lateral, geometric = abs(speed * state.yaw_rate), self._gain * abs(state.yaw_rate) / speed
+        like_lorry = speed < TOWN_SPEED and 3.3 * geometric < abs(state.angle) < 6 * geometric
+        grip = LORRY_GRIP if like_lorry else ROAD_GRIP
+        self._gripping = self._gripping + 1 if lateral > grip else 0
         self._second.append(speed)
         if len(self._second) > RATE:
             power = (speed**2 - self._second[0] ** 2) / 2

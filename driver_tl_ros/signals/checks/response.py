@@ -16,7 +16,7 @@ Number = TypeVar("Number", float, Array)
 
 CHARACTERISTIC_SPEED = 25.0  # m/s at which understeer doubles an ordinary car's steering
 GAIN_SPREAD, UNDERSTEER_SPREAD = 0.3, 0.7  # relative standard deviations between cars
-OFFSET_SPREAD = 0.1  # rad
+OFFSET_SPREAD, MAX_OFFSET = 0.1, 0.25  # rad; without a limit, the offset would follow any drift
 # Per update, twice a second: load and tyres change slowly, and the road's camber faster.
 GAIN_DRIFT, OFFSET_DRIFT = 0.002, 0.002  # relative; rad
 SMOOTHING = 0.05  # per tick
@@ -28,7 +28,7 @@ SCALE_RANGE = 5.0  # times, until steering is confirmed; less is ordinary variet
 NONLINEARITY = 1.3  # times: variable racks, and tyres that are not linear
 PLAY = 0.002  # rad at the tyre: free play, and a coarse sensor's step
 GUST = 1.0  # m/s^2 sideways
-BANK, BANK_RATE = 4.2, 0.3  # m/s^2, as a bank of 25 degrees gives; m/s^3 at which it builds up
+BANK = 4.2  # m/s^2, as a bank of 25 degrees gives
 GRIP = 9.0  # m/s^2, near which the tyres slide and the turning stops following the wheel
 SLIDE = 1.5  # that is then added to NONLINEARITY
 GYRO_ERROR = 0.008  # rad/s, besides its measured noise
@@ -37,7 +37,7 @@ SPREADS = 4.0  # times the usual residual
 
 MIN_SPEED = 1.0  # m/s
 HISTORY = 13  # ticks: the yaw rate may lag by a second
-OFF_CENTRE = 0.2  # rad
+STRAIGHT = 0.2  # rad at the wheel
 ONSET = 3  # ticks of contradiction in a row
 MAX_DOUBT = 12.0  # ticks of agreement in a bend that end a rejection
 STRAIGHT_WORTH = 0.15  # of such a tick, since a false signal may well agree on a straight
@@ -80,8 +80,8 @@ class ResponseFilter:
         self.offset_spread = OFFSET_SPREAD  # rad
         gain, understeer = prior.gain, prior.gain * prior.understeer
         self._mean = np.array([gain, understeer, prior.offset])
-        self._least = np.array([gain / REACH, 0.0, -math.inf])
-        self._most = np.array([gain * REACH, understeer * REACH, math.inf])
+        self._least = np.array([gain / REACH, 0.0, -MAX_OFFSET])
+        self._most = np.array([gain * REACH, understeer * REACH, MAX_OFFSET])
         spread = [GAIN_SPREAD * gain, UNDERSTEER_SPREAD * understeer, OFFSET_SPREAD]
         self._covariance = np.diag(np.square(spread))
         self._drift = np.diag(np.square([GAIN_DRIFT * gain, GAIN_DRIFT * understeer, OFFSET_DRIFT]))
@@ -141,9 +141,10 @@ class Comparison:
         self._rates = (0.0, 0.0)
         self._noise = 0.01  # rad/s
         self._spread = 0.02  # the usual residual, which gusts and rough roads raise
-        self._bank = 0.0  # the part of the residual that a banked road can explain
+        self._learnt = 0.0  # the residual at the last tick that was learnt
         self._given = self._asked = 0.0  # recent peaks of lateral acceleration, by gyro and wheel
         self._centre = self._scatter = 0.0  # of the angle less the turning, on straights
+        self._off_centre = False
         self._run = 0  # ticks of contradiction in a row
         self._ticks = self._unlearnt = 0  # since the last that was examined, and that was learnt
         self._play = PLAY * inputs.steering.ratio
@@ -153,7 +154,7 @@ class Comparison:
         """Estimate the response anew. The arguments are those of `ResponseFilter.rescale`."""
         self.filter = ResponseFilter(self._prior)
         self.filter.rescale(excess, speed, error)
-        self.doubt, self.calm, self._bank = 0.0, 0, 0.0
+        self.doubt, self.calm = 0.0, 0
 
     def update(
         self, state: State, angle: float, usable: bool, confirmed: bool, trusted: bool, lag: int
@@ -218,15 +219,16 @@ class Comparison:
 
         per_force = gain * max(understeer, self._prior.understeer)
         gust, gyro = per_force * GUST, per_curvature * rate_error / abs(speed)
-        self.error = gyro / 2.5 + gust / 3
+        self.error = gyro / 2.5 + gust / 4
         play, spread = self._play, SPREADS * self._spread
         tolerance = play + math.hypot(gust, gyro, spread, 3 * self.filter.offset_spread)
         factor = NONLINEARITY + 2 * uncertainty + SLIDE * slide if confirmed else SCALE_RANGE
         low, high = (turn / factor, turn * factor) if turn > 0 else (turn * factor, turn / factor)
         above, below = least - high, low - most
         self.misfit = max(above, below) / tolerance
-        bank = self._follow_bank(residual, turn, per_force, ticks)
-        unexplained = max(above - max(bank, 0.0), below + min(bank, 0.0)) / tolerance
+        # A road is steeply banked only into a bend, where gravity then does the tyres' work.
+        bank = math.copysign(per_force * min(BANK, 2 * abs(speed * rate)), turn)
+        unexplained = max(least - max(high, turn - bank), min(low, turn - bank) - most) / tolerance
 
         # A sharper test, by what this car has shown so far. It delays learning, and never rejects.
         usual = (
@@ -244,9 +246,12 @@ class Comparison:
             self.doubt = min(self.doubt + min(unexplained - 1, 2.0), MAX_DOUBT)
         elif self.doubt and not self._run:
             self.doubt = max(self.doubt - (1.0 if telling else STRAIGHT_WORTH), 0.0)
-        if abs(turn) < OFF_CENTRE:
-            self._centre += 0.05 * (angle - turn - self._centre)
-            self._scatter += 0.05 * (abs(angle - turn - self._centre) - self._scatter)
+        if abs(turn) < STRAIGHT:
+            self._centre += 0.05 * ticks * (angle - turn - self._centre)
+            self._scatter += 0.05 * ticks * (abs(angle - turn - self._centre) - self._scatter)
+        self._off_centre = abs(self._centre) > max(MAX_OFFSET, per_force * BANK, 5 * self._scatter)
+        if self._off_centre and abs(offset) == MAX_OFFSET:
+            self.doubt = max(self.doubt, 1.0)
         noise = math.hypot(gust, gyro, (0.1 + slide) * turn, most - least)
         self._moment = angle, curvature, speed, noise, abs(rate) > 1.5 * rate_error
 
@@ -255,15 +260,6 @@ class Comparison:
         keep = 0.95**ticks
         self._given, self._asked = max(given, keep * self._given), max(asked, keep * self._asked)
         return (min(self._given, 2 * self._asked, GRIP) / GRIP) ** 4
-
-    def _follow_bank(self, residual: float, turn: float, per_force: float, ticks: int) -> float:
-        """A bank changes the steering that a bend needs, but only slowly and only so far."""
-        step, most = per_force * BANK_RATE * PERIOD * ticks, per_force * BANK
-        if abs(residual) > most + 0.1 * abs(turn):
-            self._bank = 0.0
-        else:
-            self._bank = min(max(residual, self._bank - step), self._bank + step)
-        return self._bank
 
     def learn(self) -> None:
         """Refine the response from this tick, which must be believed."""
@@ -275,12 +271,14 @@ class Comparison:
             if self.misfit < 0.5:
                 self.filter.update(*self._moment)
             if self._given < 0.7 * GRIP:
-                residual = min(abs(self.residual), 3 * self._spread + 0.005)
-                self._spread += 0.05 * (residual - self._spread)
+                # A steady residual does not count, or a drift would widen its own tolerance.
+                size = min(abs(self.residual), 3 * abs(self.residual - self._learnt))
+                self._spread += 0.05 * (min(size, 3 * self._spread + 0.005) - self._spread)
+            self._learnt = self.residual
 
     def contradiction(self) -> Fault:
         """The fault, while there is `doubt`."""
-        if abs(self._centre) > max(OFF_CENTRE, 10 * self._scatter):
+        if self._off_centre:
             reason = f"steering is at {math.degrees(self._centre):.0f} degrees on a straight road"
             offset = round(self._settings.offset + self._centre, 2)
             return Fault(reason, remedy=(("steering.offset", offset),))

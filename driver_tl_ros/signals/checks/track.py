@@ -152,9 +152,10 @@ class TrackWatch:
             return
         skews, self._skews = sorted(self._skews), []
         low, middle, high = (skews[SKEW_LEGS * quartile // 4] for quartile in (1, 2, 3))
-        if abs(middle) > max(MIN_SKEW, high - low):
+        if (low > MIN_SKEW or high < -MIN_SKEW) and abs(middle) > high - low:
             mount = round(self._settings.mount_yaw + middle, 3)
-            self.correction = _fault(_askew(middle), (("navigation.mount_yaw", mount),))
+            mount = mount if abs(mount) > MIN_SKEW else 0.0  # the last correction was mistaken
+            self.correction = _fault(_askew(mount, 1), (("navigation.mount_yaw", mount),))
 
     def _fit(self, leg: Leg, seconds: float) -> None:
         self.fault, self.fitted = None, self._time
@@ -294,8 +295,8 @@ def _remount(mount: float, settings: NavigationInput) -> Settings:
     return remedy
 
 
-def _askew(skew: float) -> str:
-    return f"has a heading {math.degrees(skew):+.0f} degrees off the direction of travel"
+def _askew(skew: float, digits: int = 0) -> str:
+    return f"has a heading {math.degrees(skew):+.{digits}f} degrees off the direction of travel"
 
 
 def _is_square(angle: float) -> bool:

@@ -12,7 +12,8 @@ from driver_tl_ros.signals.checks.verdict import Fault
 # Jumps. Accelerations are those by which a reading may leave the course of the ones before it.
 CALM_HANDS, FIERCE_HANDS = 25.0, 500.0  # rad/s^2: on the road, and catching a slide in a race
 FASTEST_HANDS = 25.0  # rad/s
-LIVELY_MEMORY = 30.0  # s for which fierce steering is expected to go on
+LIVELY = 0.03  # rad by which a step differs from the last in fierce steering
+LIVELY_MEMORY = 30.0  # s for which that is expected to go on
 COARSEST = math.radians(2)  # step of any sensor; Toyota's is 1.5 degrees
 SMALLEST, CERTAIN = 0.015, 0.1  # rad: less is never a jump, and more is never a sensor's noise
 NOISE = 9.0  # times the usual step, which is 7 standard deviations of white noise
@@ -21,7 +22,7 @@ SETTLING = 0.25  # s for which even a passing glitch is rejected
 HARMLESS = 0.05  # rad: the car's turning cannot show whether so small a jump was right
 PROOF = 10  # ticks in a row that fit the car's turning better with the jump than without
 # Seconds after which a wheel that moves on is believed, if there is no turning to ask.
-PATIENCE, PATIENCE_WITH_HANDS = 3.0, 0.8  # the second after a step that hands can make
+PATIENCE, FIERCE_PATIENCE = 3.0, 0.8
 MIXED_JUMPS, MIXED_WITHIN = 6, 4.0  # that many to and fro within these seconds are two sources
 MIXED_LONGEST = 10.0  # s that two sources may agree, as on a straight, before they count as one
 MIXED = Fault(
@@ -78,6 +79,7 @@ class JumpWatch:
         (last_time, last_angle), usual = self._reading, self._usual
         readings = state.readings or (Steering(state.time, state.angle),)
         for time, angle in readings:
+            self._count += 1
             if angle == last_angle and not self._sudden:
                 usual *= 0.97
             else:
@@ -86,7 +88,6 @@ class JumpWatch:
                 self._take(state.time, time, step, time - last_time, usual)
             last_time, last_angle = time, angle
         self._reading, self._usual = readings[-1], usual if usual > 1e-4 else 1e-4
-        self._count += len(readings)
         self._lively *= 1 - PERIOD / LIVELY_MEMORY
         if self._sudden and kick / self._sudden > FOLLOWED:
             self._sudden = 0.0
@@ -101,7 +102,7 @@ class JumpWatch:
             self._sudden = 0.0
         if not size > 0:
             return
-        if size > SMALLEST and elapsed > 0 and self._count > 1:
+        if size > SMALLEST and elapsed > 0 and self._count > 2:
             self._judge(now, step, max(elapsed, self._period), usual)
         if size < self.resolution and not self._sudden:
             self.resolution = size
@@ -116,7 +117,8 @@ class JumpWatch:
         side = math.copysign(span / self._period, step)
         momentum = max(0.0, 3 * last * side, 2 * (last + self._before) * side)
         noise = min(max(SMALLEST, 2.5 * self.resolution, NOISE * usual), CERTAIN)
-        hands = max(CALM_HANDS * span * span, min(2 * self._lively, FIERCE_HANDS * span * span))
+        lately = 2 * self._lively if self._lively > LIVELY else 0.0
+        hands = max(CALM_HANDS * span * span, min(lately, FIERCE_HANDS * span * span))
         if size <= momentum + noise + hands:
             if step * last > 0 and not self.largest:
                 self._lively = max(self._lively, min(abs(step - last), 2 * size, 2 * abs(last)))
@@ -152,10 +154,10 @@ class JumpWatch:
         if self._net:
             better = not suspect and abs(residual) < abs(residual - self._net)
             self._proof = self._proof + 1 if better else 0
-            handmade = self.largest < FASTEST_HANDS * self._period
-            waited = time - self.time > (PATIENCE_WITH_HANDS if handmade else PATIENCE)
             # In fierce driving, the residual is too rough to show a step of the usual size.
-            unasked = math.isnan(residual) or self.largest < 6 * self._lively
+            fierce = self._lively > LIVELY and self.largest < 6 * self._lively
+            waited = time - self.time > (FIERCE_PATIENCE if fierce else PATIENCE)
+            unasked = fierce or math.isnan(residual)
             if self._proof >= PROOF or (waited and unasked and not suspect):
                 self._net = 0.0
         if not self._net and time - self.time > SETTLING:
