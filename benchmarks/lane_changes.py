@@ -44,14 +44,14 @@ def path_and_intent(batch: int) -> Callable[[], Callable[[SteeringPrediction], N
     """Detection, path and intent with their learning, predicted `batch` ticks at a time."""
 
     def make() -> Callable[[SteeringPrediction], None]:
-        path_and_intent, ticks, angles = PathAndIntent(None), count(1), np.zeros((batch, len(HORIZONS)))
+        core, ticks, angles = PathAndIntent(None), count(1), np.zeros((batch, len(HORIZONS)))
 
         def call(each: SteeringPrediction) -> None:
-            path_and_intent.observe(each.state, each.road, REFERENCE_CAR, own=True)
+            core.observe(each.state, each.road, REFERENCE_CAR, own=True)
             if (tick := next(ticks)) % batch == 0:
-                path_and_intent.predict(angles, angles, angles)
+                core.predict(angles, angles, angles)
             if tick % BATCH == 0:
-                path_and_intent.learn(each.time)
+                core.learn(each.time)
 
         return call
 
@@ -67,9 +67,11 @@ def main() -> None:
     costs = {
         "aligner": microseconds(lambda: Aligner().add, samples),
         "detector": microseconds(lambda: LaneChangeDetector().update, states),
-        "with path and intent, in a replay, no road": microseconds(path_and_intent(BATCH), roadless),
-        "with path and intent, in a replay": microseconds(path_and_intent(BATCH), made),
-        "with path and intent, live": microseconds(path_and_intent(1), made),
+        "detector, path and intent, replay, no road": microseconds(
+            path_and_intent(BATCH), roadless
+        ),
+        "detector, path and intent, replay": microseconds(path_and_intent(BATCH), made),
+        "detector, path and intent, live": microseconds(path_and_intent(1), made),
     }
     rows: list[list[Cell]] = [[name, c.sum() / len(states), c.max()] for name, c in costs.items()]
     Table(

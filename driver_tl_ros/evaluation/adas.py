@@ -58,7 +58,7 @@ def load(data: list[Path], parameters: Parameters) -> list[AdasCase]:
         if any(path.glob("**/RAW_ACCELEROMETERS.txt")):
             cases += _uah(path, "MOTORWAY")
             cases += _uah(path, "SECONDARY") if any(path.glob("**/*SECONDARY*")) else ()
-        elif any(path.glob("**/expert/scenario_*")):
+        elif r3.find(path):
             cases += _r3(path)
         else:
             bags += bags_in(path)
