@@ -70,7 +70,7 @@ class ColumnReader:
             for stream, time, value in _interleaved(streams, by_row=bool(self._time)):
                 for sample in handlers[stream](value, time):
                     yield time, sample
-        for role in self._columns.keys() & {"steering", "speed", "automation"}:
+        for role in sorted(self._columns.keys() & {"steering", "speed", "automation"}):
             self._table.refuse_large_loss(values_of(self._columns[role][0]))
 
     def _signed(self, name: str, values: Array) -> Array:

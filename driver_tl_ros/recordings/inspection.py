@@ -267,6 +267,7 @@ class Inspection:
             f"in {measure}, steering is {excess:.2g} times what the car's turning implies "
             f"for a ratio of {ratio:g} and a wheelbase of {wheelbase:g} m"
         )
+        cause = mend.reason if math.isnan(excess) else cause
         least, most = SPEED_UNITS_APART
         if self._units.get("speed") is Basis.CONVENTION and least < excess < most:
             raise self._question("speed", f"{cause}, if the speed is in m/s")

@@ -105,18 +105,24 @@ class RowTable(ColumnFile):
         self.refuse_large_loss("rows")
 
     def _count_untimed(self, cells: pd.DataFrame, rows: Count) -> None:
-        """An empty line is no loss, nor is a repeated header, unless it moves the columns."""
-        text = cells.apply(_text)
-        is_name = text.isin([each.name for each in self.columns])
-        misplaced = is_name & text.ne([name.partition("#")[0] for name in text])
-        if (moved := misplaced.any(axis=1) & (is_name.sum(axis=1) > 1)).any():
-            raise UserError(
-                f"{self.path}: {self.row_name} {moved.idxmax()} is a new header with the columns "
-                "in another order; split the file there"
-            )
+        """An empty line is no loss, nor is a repeated header, unless it changes the columns."""
+        for number, *row in cells.apply(_text).drop_duplicates().itertuples():
+            if not _has_number(row) and self._is_other_header(row, list(cells)):
+                raise UserError(
+                    f"{self.path}: {self.row_name} {number} is a new header, with other columns "
+                    "or units; split the file there"
+                )
         lost = cells.index[cells.apply(self._is_filled).any(axis=1)]
         rows.read += len(lost)
         self._drop(rows, lost, "they have no time, or cells are missing or left over")
+
+    def _is_other_header(self, row: list[str], names: list[str]) -> bool:
+        if sum(map(is_unit, set(row) - self._headings - {c.unit for c in self.columns})) > 1:
+            return True
+        own = map(column, _text(pd.Series([re.sub(r"#\d+$", "", name) for name in names])))
+        pairs = [(new, old) for new, old in zip(map(column, row), own, strict=True) if new.stem]
+        known = {new.stem for new, _ in pairs} & {each.stem for each in self.columns}
+        return len(known) > 1 and any((a.stem, a.unit) != (b.stem, b.unit) for a, b in pairs)
 
     def _values(self, cells: pd.Series, count: Count) -> Array:
         values = self._numbers(cells)
@@ -281,21 +287,28 @@ class TextTable(RowTable):
                 f"below, within its first {HEAD_LINES} lines"
             )
         names = rows[above]
-        self._skipped = next(n for n in range(above + 1, len(rows)) if _has_number(rows[n]))
+        first = next(n for n in range(above + 1, len(rows)) if _has_number(rows[n]))
+        # A line of units may hold `1`, or follow a line of channel numbers.
+        near = [n for n in range(above + 1, min(first + 2, len(rows))) if _count_units(rows[n])]
+        near += [above - 1] if above and _count_units(rows[above - 1]) > 1 else []
+        at = max(near, key=lambda n: _count_units(rows[n]), default=None)
+        units = [] if at is None else rows[at]
+        self._skipped = max(first, (at or 0) + 1)
+        self._headings = {cell for row in [units, *rows[above:first]] for cell in row} - {"1"}
         data = [row for row in rows[self._skipped :] if _has_number(row)]
-        if sum(_has_number(row[len(names) :]) for row in data) > len(data) / 2:
+        too_few = sum(_has_number(row[len(names) :]) for row in data)
+        # With spaces between the cells, a name of two words would shift the names after it.
+        too_many = sum(len(row) < len(names) for row in data) if self._separator == " " else 0
+        if max(too_few, too_many) > len(data) / 2:
             raise UserError(
                 f"{self.path}: line {above + 1} names {len(names)} columns, but line "
-                f"{self._skipped + 1} has {len(data[0])} cells; give each column a name"
+                f"{self._skipped + 1} has {len(data[0])} cells; give each column one name"
             )
-        below = rows[above + 1 : self._skipped]
-        self._headings = {cell for row in [names, *below] for cell in row}
-        over = [row for row in rows[:above][-1:] if sum(map(is_unit, row)) > 1]
-        units = max([[], *below, *over], key=lambda row: sum(map(is_unit, row)))
         return list(map(column, names, units + [""] * len(names)))
 
     def _split(self, line: str) -> list[str]:
-        line = line.strip() if self._separator == " " else line
+        if self._separator == " ":  # `speed [km/h]` is one cell
+            line = re.sub(r"(?<=\w) +(?=[\[(]\D)", "", line.strip())
         try:
             cells = next(csv.reader([line], delimiter=self._separator, skipinitialspace=True), [])
         except csv.Error:
@@ -443,6 +456,14 @@ def _count_numbers(cells: Sequence[str]) -> int:
     return sum(bool(_NUMBER.fullmatch(cell.strip())) for cell in cells)
 
 
+def _count_units(cells: Sequence[str]) -> int:
+    """Known or not. A line with a number other than `1` holds none."""
+    if _has_number([cell for cell in cells if cell != "1"]):
+        return 0
+    bare = [cell.strip("[]()") for cell in cells]
+    return sum(is_unit(each) or bool(re.fullmatch(r"%|\w{1,4}/s", each)) for each in bare)
+
+
 def _header_line(rows: list[list[str]]) -> int | None:
     """The line of text that names the most columns of the rows below it, a time among them."""
     widths = Counter(len(row) for row in rows if len(row) > 1 and _has_number(row))
@@ -465,7 +486,7 @@ def _header_line(rows: list[list[str]]) -> int | None:
 
 def _text(cells: pd.Series) -> Any:
     """Without what spreadsheets put round a number."""
-    text = cells.astype(object).fillna("").astype(str).str.normalize("NFKC")
+    text = cells.astype(object).fillna("").map(str).astype(str).str.normalize("NFKC")
     text = text.str.strip(" \t'\"=\u200b").str.replace("\u2212", "-", regex=False)
     return text.str.replace(r"^\(([\d.,]+)\)$|^([\d.,]+)-$", r"-\1\2", regex=True)  # as in accounts
 

@@ -50,6 +50,10 @@ def inspected(path):
         "time_min,steering,speed\n16.675,0.25,10\n16.6766667,-0.5,11.5\n16.6783333,0.75,12\n",
         CLEAN.replace("1000.", "00:16:40:").replace(",0.", "00,0.").replace(",-", "00,-"),
         CLEAN + ",steering,speed\nspeed,fast,\n",
+        CLEAN.replace("\n", ",3\n").replace("speed,3", "speed,gear\ns,rad,m/s,1"),
+        CLEAN.replace("speed\n", "speed\n0,1,2\ns,rad,m/s\n"),
+        CLEAN.replace(",", " ").replace("time steering", "time [s] steering (rad)"),
+        "%" + CLEAN.replace("1000.6", "%time,steering,speed\n1000.6"),
         "t_ms,steering,speed_kmh\n1000500,0.25,36\n1000600,-0.5,41.4\n1000700,0.75,43.2\n",
         "time,steering,speed\n1000500,0.25,10\n1000600,-0.5,11.5\n1000700,0.75,12\n",
         "time,steering,speed\n0:16:40.5,0.25,10\n0:16:40.6,-0.5,11.5\n0:16:40.7,0.75,12\n",
@@ -97,6 +101,10 @@ def test_a_cell_that_is_no_number_is_named_and_an_empty_one_is_no_reading():
         ("a.csv", "time,steering,speed\n638e15,0,9\n638000000001e6,0,9\n", "unknown unit"),
         ("a.csv", CLEAN + "time,speed,steering\n1000.8,12,0.5\n", "line 5 is a new header"),
         ("a.csv", "time,steering,speed\n", "rows of numbers"),
+        ("a.csv", CLEAN + "time,steering [deg],speed\n1000.8,9,12\n", "line 5 is a new header"),
+        ("a.csv", CLEAN + "time,steering,speed\ns,deg,mph\n1000.8,9,12\n", "line 6 is a new"),
+        ("a.csv", CLEAN.replace("speed\n", "speed\n,,ft/s\n"), "set speed.unit"),
+        ("a.csv", CLEAN.replace(",", " ").replace("time", "time of day"), "one name"),
         ("a.parquet", "PAR1 and no more", "Parquet"),
         ("a.mf4", "MDF     4.10", "MDF|asammdf"),
         ("a.blf", "LOGG", "no CAN frames"),
@@ -146,6 +154,13 @@ def test_parquet_and_mdf_give_what_the_csv_gives(table, monkeypatch):
     for path in "drive.parquet", write_channels("drive.mf4", channels):
         for found, expected in zip(read(path), read("drive.csv"), strict=True):
             assert found == pytest.approx(expected, abs=1e-3, rel=0)
+
+
+def test_a_parquet_column_of_bytes_is_refused_by_name(table):
+    pytest.importorskip("pyarrow")
+    table[["time", "steering"]].assign(speed=b"\xff").to_parquet("drive.parquet")
+    with pytest.raises(UserError, match="values of speed are dropped: they are no numbers"):
+        read("drive.parquet")
 
 
 def test_speed_and_yaw_rate_reckon_the_true_path(table):
