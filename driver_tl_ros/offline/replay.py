@@ -58,7 +58,11 @@ def replay(bag: Path, out: Path | None, parameters: Parameters) -> dict[str, Any
         with writing if out else nullcontext() as outputs:
             results = ReplayResults(outputs, parameters)
             steering = SteeringPredictor(parameters, on_event=results.add_event, batched=True)
-            steering.describe_inputs(recording.assignment.names, recording.converter.steering_unit)
+            steering.describe_inputs(
+                recording.assignment.names,
+                recording.converter.steering_unit,
+                recording.converter.speed_unit,
+            )
             traffic = TrafficReplay(parameters, recording)
             extent = _predict(recording, steering, traffic, results)
         unsaved = ""

@@ -24,7 +24,9 @@ def bag_states(
     if "steering" in recording.assignment.left_out:
         raise UserError(f"{recording.path} has no steering: `driver-tl inspect` lists what it has")
     aligner, tally = Aligner(parameters.automation), Tally()
-    check = SignalCheck(parameters, recording.converter.steering_unit)
+    check = SignalCheck(
+        parameters, recording.converter.steering_unit, recording.converter.speed_unit
+    )
     believed = False
     for state in (state for _, each in recording.samples() for state in aligner.add(each)):
         tally.add(verdict := check.update(state))

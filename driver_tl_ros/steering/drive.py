@@ -12,6 +12,7 @@ from driver_tl_ros.learning.workers import InlineWorker
 from driver_tl_ros.parameters.inputs import Inputs
 from driver_tl_ros.road.tracker import RoadTracker
 from driver_tl_ros.samples import Array, LaneChange, State
+from driver_tl_ros.signals.checks.check import SignalCheck
 from driver_tl_ros.steering.features import UNITS
 from driver_tl_ros.steering.horizons import HORIZONS, STEPS
 from driver_tl_ros.steering.lane_changes.detector import LaneChangeDetector
@@ -67,7 +68,9 @@ def observe(
     detector: Callable[[State], LaneChange | None] | None = None,
 ) -> ObservedDrive:
     """`detector` stands in for the lane-change detector, as a data set's own labels can."""
-    observer = DriverObserver(parameters or Inputs(), roads or RoadTracker())
+    # The speed's unit was checked when the states were read.
+    check = SignalCheck(parameters or Inputs(), speed_unit="m/s")
+    observer = DriverObserver(check, roads or RoadTracker())
     built_in = LaneChangeDetector()
     ticks, believed, lane_changes, batches = [], [], [], []
     for state in states:
@@ -79,7 +82,7 @@ def observe(
             change = detector(tick.state) if detector else built_in.update(tick.state, on_road)
             lane_changes += [change] if change else []
         else:
-            suspect, last = observer.check.verdict.suspect_from, len(ticks) - 1
+            suspect, last = check.verdict.suspect_from, len(ticks) - 1
             while last >= 0 and believed[last] and suspect < ticks[last].state.time <= state.time:
                 believed[last], last = False, last - 1
         if batch := observer.batch(change):

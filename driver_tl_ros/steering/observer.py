@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from driver_tl_ros.parameters.inputs import Inputs
 from driver_tl_ros.road.ahead import RoadAhead
 from driver_tl_ros.road.tracker import RoadTracker
 from driver_tl_ros.samples import RATE, Array, LaneChange, State
@@ -79,9 +78,8 @@ class DriverObserver:
     The car and `train-source` share it, so that a source knows the rows that a car will make.
     """
 
-    def __init__(self, inputs: Inputs, roads: RoadTracker) -> None:
-        self.check = SignalCheck(inputs)
-        self.roads = roads
+    def __init__(self, check: SignalCheck, roads: RoadTracker) -> None:
+        self.check, self.roads = check, roads
         self._time = -math.inf
         self._interrupted, self._unreported = False, 0  # ticks since the last batch
         self.restart()

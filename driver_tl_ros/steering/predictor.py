@@ -71,10 +71,11 @@ class SteeringPredictor(OnlinePredictor[SteeringPrediction, SteeringStatus]):
         self._drivers = Drivers(parameters, self._worker, in_car, source)
         self._on_event, self._on_next_angle, self._batched = on_event, on_next_angle, batched
         self.aligner = Aligner(parameters.automation)
-        self._observer = DriverObserver(parameters, roads or open_tracker(parameters.roads, in_car))
+        roads = roads or open_tracker(parameters.roads, in_car)
+        self._observer = DriverObserver(SignalCheck(parameters), roads)
         self.path_and_intent = PathAndIntent(self._drivers.profile, detector)
         self._topics: Mapping[str, str] = {}
-        self._unit = ""
+        self._units = "", "auto"
         self._due: list[Tick] = []  # observed, and not yet predicted
         self._recent: deque[SteeringPrediction] = deque(maxlen=RECENT_TICKS)
         self._withheld_ticks = 0
@@ -87,12 +88,14 @@ class SteeringPredictor(OnlinePredictor[SteeringPrediction, SteeringStatus]):
         """The present driver's."""
         return self._drivers.learner
 
-    def describe_inputs(self, topics: Mapping[str, str], steering_unit: str) -> None:
-        """Each role's topic, and what `steering.unit` came to, so that advice can name them."""
+    def describe_inputs(
+        self, topics: Mapping[str, str], steering_unit: str, speed_unit: str = "auto"
+    ) -> None:
+        """Each role's topic, and the inputs' units, so that advice can name them."""
         self._topics = topics
-        if steering_unit != self._unit:
-            self._observer.check = SignalCheck(self._parameters, steering_unit)
-            self._unit = steering_unit
+        if (steering_unit, speed_unit) != self._units:
+            self._observer.check = SignalCheck(self._parameters, steering_unit, speed_unit)
+            self._units = steering_unit, speed_unit
 
     def update(self, sample: Sample, publish: Publish | None = None) -> list[SteeringPrediction]:
         states = self.aligner.add(sample)
