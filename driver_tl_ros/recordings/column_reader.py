@@ -14,7 +14,7 @@ import numpy as np
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.parameters.inputs import Inputs
 from driver_tl_ros.recordings.columns import Column, ColumnFile, Readings, values_of
-from driver_tl_ros.recordings.series import SAME_HEADING, SAME_SPEED, Track, survey
+from driver_tl_ros.recordings.series import SAME_HEADING, SAME_SPEED, PositionTrack, survey
 from driver_tl_ros.samples import Array, Sample
 from driver_tl_ros.signals.aligner import MAX_STEERING_GAP
 from driver_tl_ros.signals.conversion import Converter
@@ -99,7 +99,7 @@ class ColumnReader:
         if not (values := survey(self._table, names, self.inputs.table)):
             return {}
         speed, first, second, *heading = (self._signed(name, values[name]) for name in names)
-        track = Track(settings.position, first, second)
+        track = PositionTrack(settings.position, first, second)
         # Any unit of speed will do, since the signal check corrects it from the track.
         misfit = track.misfit_in_any_unit(speed * self.inputs.speed.scale)
         if not settings.position_fields and misfit >= SAME_SPEED:

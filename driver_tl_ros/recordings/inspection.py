@@ -20,7 +20,7 @@ from driver_tl_ros.recordings.bags.standard import ROLE_OF
 from driver_tl_ros.recordings.kinds import Log
 from driver_tl_ros.recordings.proposals import propose
 from driver_tl_ros.recordings.reading import Recording
-from driver_tl_ros.recordings.signal_search import QUANTITIES, Basis
+from driver_tl_ros.recordings.signal_search import QUANTITIES, UnitEvidence
 from driver_tl_ros.samples import RATE
 from driver_tl_ros.signals.aligner import Aligner
 from driver_tl_ros.signals.checks.check import SignalCheck
@@ -136,7 +136,7 @@ class Inspection:
         self.reasons: dict[str, str] = {}  # for each setting that was changed
         # How each role's unit is known. A bag's messages only imply theirs, by their types.
         certain = parameters.steering.unit != "auto" and not isinstance(log, Bag)
-        self._units = {"steering": Basis.CERTAIN if certain else Basis.CONVENTION}
+        self._units = {"steering": UnitEvidence.CERTAIN if certain else UnitEvidence.CONVENTION}
 
     def run(self) -> None:
         """Raises UserError where no settings can be found; what was learnt until then stays."""
@@ -152,13 +152,13 @@ class Inspection:
         for values, reason, role, basis in propose(self.log, self.parameters):
             self._set(values, reason)
             self._units[role] = basis
-            if basis is Basis.GUESS:  # a guessed unit is not reported as found
+            if basis is UnitEvidence.GUESS:  # a guessed unit is not reported as found
                 values.pop(f"{role}.unit", None)
             if values:
                 self.notes.append(f"{_in_words(values)}: {reason}")
 
     def _ask_if_guessed(self, role: str) -> None:
-        if self._units.get(role) is Basis.GUESS:
+        if self._units.get(role) is UnitEvidence.GUESS:
             raise self._question(role, f"the unit of its {role} is missing or unknown")
 
     def _question(self, role: str, cause: str) -> UserError:
@@ -269,12 +269,12 @@ class Inspection:
         )
         cause = mend.reason if math.isnan(excess) else cause
         least, most = SPEED_UNITS_APART
-        if self._units.get("speed") is Basis.CONVENTION and least < excess < most:
+        if self._units.get("speed") is UnitEvidence.CONVENTION and least < excess < most:
             raise self._question("speed", f"{cause}, if the speed is in m/s")
         unit, basis = str(remedy.get("steering.unit", "")), self._units["steering"]
-        if basis is Basis.GUESS and unit not in QUANTITIES["steering"]:
+        if basis is UnitEvidence.GUESS and unit not in QUANTITIES["steering"]:
             raise self._question("steering", cause)
-        overruled = basis is Basis.CERTAIN and not unit.endswith(measure)
+        overruled = basis is UnitEvidence.CERTAIN and not unit.endswith(measure)
         if excess < 1 and ratio == Parameters().steering.ratio:
             small = wheelbase < SMALL_WHEELBASE  # and so without a car's understeer
             fitted = round(ratio * (result.evidence.scale if small else excess), 1)
@@ -321,7 +321,7 @@ class Inspection:
             raise UserError(f"{self.log.path}: {'; '.join(tally.notes())}")
         self.notes += [note for note in result.notes if note not in self.notes] + tally.notes()
         if tally.confirmed:
-            self._units["steering"] = Basis.CERTAIN
+            self._units["steering"] = UnitEvidence.CERTAIN
         if not tally.confirmed and not result.turns:
             ask = ". If it is positive to the right, add -p steering.sign:=-1"
             self.notes.append(

@@ -22,8 +22,8 @@ from driver_tl_ros.recordings.series import (
     SAME_HEADING,
     SAME_SPEED,
     TICKS,
+    PositionTrack,
     Series,
-    Track,
     correlation,
     on_grid,
     peak,
@@ -34,8 +34,8 @@ from driver_tl_ros.recordings.signal_search import (
     FASTEST,
     GRIP,
     QUANTITIES,
-    Basis,
     Found,
+    UnitEvidence,
     find_speed,
     find_turning,
     in_si,
@@ -80,13 +80,13 @@ class Proposal(NamedTuple):
     values: dict[str, Any]
     reason: str
     role: str = ""  # of a signal that was found
-    basis: Basis = Basis.CERTAIN  # of that signal's unit
+    basis: UnitEvidence = UnitEvidence.CERTAIN  # of that signal's unit
 
 
 class Position(NamedTuple):
     kind: str  # as `navigation.position`
     fields: list[str]
-    track: Track
+    track: PositionTrack
 
 
 def propose(log: Log, inputs: Inputs) -> Iterable[Proposal]:
@@ -102,13 +102,13 @@ def _signal(role: str, found: Found, inputs: Inputs, where: dict[str, Any]) -> P
     given = getattr(inputs, role).unit != "auto"
     at_tyre = role == "steering" and is_at_tyre(found.series)
     if role == "speed":  # the signal check goes on testing its unit unless a setting states it
-        needed = found.basis is not Basis.CONVENTION or "signals" in where
+        needed = found.basis is not UnitEvidence.CONVENTION or "signals" in where
     else:
         needed = at_tyre or not stated_unit(role, found.series.unit)
     if needed and not given:
         where = where | {"unit": "tyre_" * at_tyre + found.unit}
     values = {f"{role}.{name}": value for name, value in where.items()}
-    return Proposal(values, found.reason, role, Basis.CERTAIN if given else found.basis)
+    return Proposal(values, found.reason, role, UnitEvidence.CERTAIN if given else found.basis)
 
 
 def _given_unit(role: str, inputs: Inputs) -> str:
@@ -130,7 +130,9 @@ def _from_columns(table: ColumnFile, inputs: Inputs) -> Iterator[Proposal]:
         role: [Series((c.name,), _given_unit(role, inputs) or c.unit, values[c.name]) for c in each]
         for role, each in possible.items()
     }
-    positions = [Position(kind, [a, b], Track(kind, values[a], values[b])) for kind, a, b in pairs]
+    positions = [
+        Position(kind, [a, b], PositionTrack(kind, values[a], values[b])) for kind, a, b in pairs
+    ]
     positions = [each for each in positions if np.isfinite(each.track.speed).any()]
     position, speed = _position_and_speed(positions, candidates["speed"])
     speeds = in_si("speed", speed) if speed else np.full(len(values[wanted[0]]), np.nan)
@@ -167,7 +169,7 @@ def _oriented(
             reason = f"without a yaw rate, north may be {north} or -{north}"
             return None, Proposal({setting: [NO_TOPIC]}, reason)
         if correlation(rate.series.values, chosen.track.turn_rate) < SAME_TURNING:
-            mirrored = Track("metres", values[east], -values[north])
+            mirrored = PositionTrack("metres", values[east], -values[north])
             chosen = Position("metres", [east, f"-{north}"], mirrored)
     settings = {setting: chosen.fields, "navigation.position": "metres"}
     return chosen, Proposal(settings, f"{reason}; they are taken as east and north")
@@ -199,18 +201,18 @@ def _with_checked_unit(speed: Found, turning: dict[str, Found]) -> Found:
 
     They do not if they are in degrees without saying so, or if no car could then turn so fast.
     """
-    if speed.basis is Basis.CERTAIN:
+    if speed.basis is UnitEvidence.CERTAIN:
         return speed
     if speed.series.names[0].lower() == "speed":
         bare = [each for each in turning.values() if not each.series.unit]
         if any("deg" in each.unit for each in bare):
-            return speed._replace(basis=Basis.GUESS)
+            return speed._replace(basis=UnitEvidence.GUESS)
         if any(each.series.names[0].lower() == "steering" for each in bare):
-            speed = speed._replace(unit="m/s", basis=Basis.CONVENTION)
+            speed = speed._replace(unit="m/s", basis=UnitEvidence.CONVENTION)
     speeds, rate = in_si("speed", speed), turning.get("yaw_rate")
     sideways = peak(speeds * in_si("yaw_rate", rate)) if rate else 0.0
     too_fast = peak(speeds) > FASTEST or sideways > 1.5 * GRIP
-    return speed._replace(basis=Basis.GUESS) if too_fast else speed
+    return speed._replace(basis=UnitEvidence.GUESS) if too_fast else speed
 
 
 def _position_columns(table: ColumnFile, inputs: Inputs) -> list[tuple[str, str, str]]:
@@ -257,7 +259,7 @@ def _position_and_speed(
     return min(agreeing, key=lambda each: each[0])[1:]
 
 
-def _heading(headings: dict[str, Array], track: Track) -> Proposal:
+def _heading(headings: dict[str, Array], track: PositionTrack) -> Proposal:
     """The column and the unit with which the car points where it goes."""
     fits = {
         (name, unit): fit

@@ -31,7 +31,7 @@ class Series(NamedTuple):
     bus: str = ""
 
 
-class Track:
+class PositionTrack:
     """The motion that two columns of position show. `kind` is as `navigation.position`."""
 
     def __init__(self, kind: str, first: Array, second: Array) -> None:

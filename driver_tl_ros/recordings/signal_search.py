@@ -90,7 +90,7 @@ _AT_TYRE = _pattern(r"t[iy]re|(road|front).?wheel|(?-i:[a-z_ ]F[LR]$)")
 _SI_SPEEDS = ("speed", "vEgo", "linear.x")  # ours, openpilot's and ROS's
 
 
-class Basis(Enum):
+class UnitEvidence(Enum):
     """How a unit is known."""
 
     CERTAIN = auto()  # it is stated, or the data allows no other
@@ -101,7 +101,7 @@ class Basis(Enum):
 class Found(NamedTuple):
     series: Series
     unit: str
-    basis: Basis
+    basis: UnitEvidence
     reason: str
 
 
@@ -148,7 +148,7 @@ def find_speed(candidates: Sequence[Series], track_speed: Array | None) -> Found
             documented,
             2 if by_track else 1 if by_others else 0,
             not _INDIRECT_SPEED.search(_own_name(series.names[0])),
-            found.basis is not Basis.GUESS,
+            found.basis is not UnitEvidence.GUESS,
             _is_named("speed", series),
             0 if documented else levels(series.values),  # of several named `speed`, the first wins
         )
@@ -163,16 +163,16 @@ def _agreeing(series: Series, references: Sequence[Array], what: str) -> Found |
     for unit in [stated] if stated else SPEED:
         speeds = series.values * SPEED[unit][0]
         if any(speed_misfit(speeds, each) < SAME_SPEED for each in references):
-            return Found(series, unit, Basis.CERTAIN, f"it agrees with {what}")
+            return Found(series, unit, UnitEvidence.CERTAIN, f"it agrees with {what}")
     return None
 
 
 def _speed_by_name(series: Series) -> Found:
     if stated := stated_unit("speed", series.unit):
-        return Found(series, stated, Basis.CERTAIN, "by its name")
+        return Found(series, stated, UnitEvidence.CERTAIN, "by its name")
     if _own_name(series.names[0]) in _SI_SPEEDS and peak(series.values) < FASTEST:
-        return Found(series, "m/s", Basis.CONVENTION, "by its name")
-    return Found(series, "km/h", Basis.GUESS, "by its name")
+        return Found(series, "m/s", UnitEvidence.CONVENTION, "by its name")
+    return Found(series, "km/h", UnitEvidence.GUESS, "by its name")
 
 
 def find_turning(
@@ -213,21 +213,26 @@ def _following(angle: Series, gain: Array, turning: Array, rate: Series | None) 
     return fit if min(fit, abs(correlation(implied, turning))) >= BY_UNIT else 0.0
 
 
-def _turning_unit(role: str, series: Series, sideways: Array) -> tuple[str, Basis]:
+def _turning_unit(role: str, series: Series, sideways: Array) -> tuple[str, UnitEvidence]:
     """`sideways` turns the values, if they are in radians, into a lateral acceleration."""
     if stated := stated_unit(role, series.unit):
-        return stated, Basis.CERTAIN
+        return stated, UnitEvidence.CERTAIN
     radians, degrees = QUANTITIES[role]
     if series.unit.isascii() and not _NO_UNIT.fullmatch(series.unit):  # as per cent, or volts
-        return radians, Basis.GUESS
+        return radians, UnitEvidence.GUESS
     documented, lateral = _is_documented(role, series), peak(series.values * sideways)
     largest = LOCK if role == "steering" else SPIN
     grip = RACING_GRIP * (3 if documented and role == "steering" else 1)
     if peak(series.values) > largest or lateral > grip:
-        return degrees, Basis.CONVENTION  # or counts, which the signal check would show
+        return degrees, UnitEvidence.CONVENTION  # or counts, which the signal check would show
     # A simulator's `steer` may as well be a share of full lock.
     angle = 0 < lateral < GRIP and "ang" in _own_name(series.names[0]).lower()
-    return radians, Basis.CONVENTION if documented or angle or role == "yaw_rate" else Basis.GUESS
+    return (
+        radians,
+        UnitEvidence.CONVENTION
+        if documented or angle or role == "yaw_rate"
+        else UnitEvidence.GUESS,
+    )
 
 
 def _best_named(role: str, candidates: Sequence[Series]) -> list[Series]:

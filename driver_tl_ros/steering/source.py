@@ -116,7 +116,8 @@ class SourceModel:
         return Weighting(few, self.drivers, self.fit, target.thinned(TARGET_ROWS), in_use)
 
 
-class Weighting(NamedTuple):
+@dataclass(frozen=True)
+class Weighting:
     """The worker's job: fit the source again, with more weight on rows that resemble the target's.
 
     uLSIF gives the density ratio ω, and source row i weighs 1 - v + v ωᵢ. The target's labels have

@@ -15,7 +15,7 @@ from driver_tl_ros.steering.habits import habits
 START = 1.7e9
 
 
-class PlantedRoad:
+class GivenRoad:
     def __init__(self, road):
         self.update = lambda state, verdict: road(state.time - START)
 
@@ -31,7 +31,7 @@ def labelled(angle, seconds, objects=lambda time: None, road=lambda time: None, 
     def detector(state):
         return change if change and abs(state.time - change.end) < 0.01 else None
 
-    return observe(states, None, PlantedRoad(road), detector).rows()
+    return observe(states, None, GivenRoad(road), detector).rows()
 
 
 @pytest.mark.parametrize("duration", [6.0, 9.0])

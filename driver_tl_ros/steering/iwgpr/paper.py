@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,7 +14,9 @@ from driver_tl_ros.steering.features import ANGLE, COLUMN
 from driver_tl_ros.steering.iwgpr import gp, iwms, ulsif
 from driver_tl_ros.steering.method import Forecast, Method, Refit, RefitSummary
 from driver_tl_ros.steering.rows import MANOEUVRE_ROWS, NO_ROWS, Rows, evenly, folds_of, joined
-from driver_tl_ros.steering.source import SourceModel
+
+if TYPE_CHECKING:
+    from driver_tl_ros.steering.source import SourceModel
 
 _NAMES = (
     "local_x",

@@ -205,7 +205,8 @@ def _numbers(name: str, values: ArrayLike) -> Array:
     if not array.size:
         unit = "feature(s)" if len(array) else "sample(s)"
         raise ValueError(
-            f"{name} is empty: it has 0 {unit} (shape={array.shape}) while a minimum of 1 is required."
+            f"{name} is empty: it has 0 {unit} (shape={array.shape}) "
+            "while a minimum of 1 is required."
         )
     if len(bad := np.argwhere(~(np.abs(np.atleast_1d(array)) < MAX_VALUE))):
         raise ValueError(f"{name} holds NaN, infinity or a vast value, first in row {bad[0, 0]}")
@@ -221,7 +222,8 @@ def _features(name: str, values: ArrayLike, columns: int | None = None) -> Array
         )
     if columns not in (None, array.shape[1]):
         raise ValueError(
-            f"{name} has {array.shape[1]} features, but IWGPR is expecting {columns} features as input"
+            f"{name} has {array.shape[1]} features, "
+            f"but IWGPR is expecting {columns} features as input"
         )
     return array
 
