@@ -115,4 +115,6 @@ def test_a_remembered_road_that_is_left_widens_the_path_and_soon_gives_way(parti
 def test_a_bend_that_is_followed_raises_no_conflict_with_a_car_parked_straight_ahead():
     bend = road(*APPROACH, *PARTINGS["exit"])
     parked = road(*APPROACH, (200, 0)).at("place", 655)
-    assert max(conflict(each, parked) for each in remembering("exit", bend)[290:]) < 0.1
+    for each in remembering("exit", bend)[290:]:
+        on_road = each._replace(path=each.path.branches()[0][1])
+        assert conflict(each, parked) < min(conflict(on_road, parked) + 0.051, 0.2)
