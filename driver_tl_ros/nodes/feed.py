@@ -47,10 +47,11 @@ class Feed:
         on_sample: Callable[[Sample], None],
         joined: bool = True,
         lossless: bool = True,
+        listening: bool = True,
     ) -> None:
         self.assignment = Assignment()
         self.world_frame = "map"
-        self.listening = True  # False ends the subscriptions, at the next search
+        self.listening = listening  # False ends the subscriptions, at the next search
         self.from_car = node.in_car  # and not from a recording
         self.on_message: Callable[[str, Any], None] = self.convert
         self._node, self._roles, self._on_sample, self._joined = node, roles, on_sample, joined

@@ -88,7 +88,9 @@ class OverlayNode(BaseNode):
         self._publisher = self.create_publisher(MarkerArray, topics.MARKERS, 10)
         self._outputs: list[Any] = []
         self.create_subscription(DiagnosticArray, topics.DIAGNOSTICS, self._note, 50, raw=True)
-        self._feed = Feed(self, ("navigation", "objects"), self._add, lossless=False)
+        self._feed = Feed(
+            self, ("navigation", "objects"), self._add, lossless=False, listening=False
+        )
         self.ready()
 
     def housekeeping(self) -> None:
