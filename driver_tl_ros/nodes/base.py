@@ -8,7 +8,7 @@ import threading
 import time
 import uuid
 from argparse import Namespace
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -16,7 +16,6 @@ from builtin_interfaces.msg import Time
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.duration import Duration
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, qos_profile_sensor_data
 from std_msgs.msg import Header
@@ -26,7 +25,7 @@ from driver_tl_ros.adas.messages import Output
 from driver_tl_ros.adas.templates import stamp_fields
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.nodes.freshness import Freshness, uptime
-from driver_tl_ros.nodes.inbox import Inbox, InboxGroup, message_class
+from driver_tl_ros.nodes.inbox import Inbox, message_class
 from driver_tl_ros.parameters import Parameters
 from driver_tl_ros.parameters.loading import from_values, in_our_groups, to_values
 from driver_tl_ros.parameters.schema import walk
@@ -36,6 +35,7 @@ from driver_tl_ros.system import topics
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 HOUSEKEEPING_PERIOD = 0.08  # s between looks at services and at the graph
 HOUSEKEEPING_PATIENCE = 0.25  # s for which they wait for a quiet moment
+SERVING = 0.005  # s after housekeeping in which the executor also waits for requests
 DIAGNOSTICS_PERIOD = 0.5  # s
 LAST_DELIVERY = 3.0  # s
 SAME_AGE = 2.0  # s within which delays could confuse two ages, so that the ids decide
@@ -72,6 +72,8 @@ class BaseNode(Node):
     `choices` holds what has been chosen since the launch, and outlasts a respawn.
     """
 
+    _serving = True
+
     def __init__(self, name: str, options: Namespace, changeable: tuple[str, ...] = ()) -> None:
         super().__init__(
             name, namespace=topics.NAMESPACE, automatically_declare_parameters_from_overrides=True
@@ -102,8 +104,16 @@ class BaseNode(Node):
         return super().create_publisher(msg_type, topics.relative(topic), *more, **options)
 
     def create_subscription(self, msg_type: Any, topic: str, *more: Any, **options: Any) -> Any:
-        options["callback_group"] = InboxGroup()
         return super().create_subscription(msg_type, topics.relative(topic), *more, **options)
+
+    # The executor's turn takes twice as long with these, so it is shown them only now and then.
+    @property
+    def services(self) -> Iterator[Any]:
+        return super().services if self._serving else iter(())
+
+    @property
+    def waitables(self) -> Iterator[Any]:
+        return super().waitables if self._serving else iter(())
 
     def remember(self, **choices: Any) -> None:
         self.choices |= choices
@@ -131,22 +141,20 @@ class BaseNode(Node):
         """Called once, when the node ends."""
 
     def run(self, stop: threading.Event) -> None:
-        services = SingleThreadedExecutor(context=self.context)
-        services.add_node(self)
         duplicates = DuplicateWatch(self)
         kept_at = reported_at = 0.0
         while not stop.is_set():
             self.inbox.deliver(wait=True)
             self.caught_up()
+            self._serving = time.monotonic() - kept_at < SERVING
             due = HOUSEKEEPING_PERIOD if self.quiet else HOUSEKEEPING_PATIENCE
             if time.monotonic() - kept_at > due:
-                services.spin_once(0)
                 self.housekeeping()
                 if time.monotonic() - reported_at > DIAGNOSTICS_PERIOD:
                     reported_at = time.monotonic()
                     duplicates.beat()
                     self._report(self.health())
-                kept_at = time.monotonic()
+                kept_at, self._serving = time.monotonic(), True
         self.inbox.deliver(wait=False)
         self.caught_up()
         if self.options.played:  # a listener may still lack the end of a fast replay

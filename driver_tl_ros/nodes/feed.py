@@ -71,7 +71,7 @@ class Feed:
             (lambda: clock.now().nanoseconds / 1e9) if node.settings.use_sim_time else time.time
         )
         reliable = lossless and node.options.played
-        self._subscriptions = Subscriptions(node, reliable)
+        self._subscriptions = Subscriptions(node, node.inbox, reliable)
         self._transforms = LiveTransforms(node)
         self._logged: set[str] = set()
         if reliable:
@@ -220,7 +220,7 @@ class LiveTransforms(TransformTree):
     def __init__(self, node: BaseNode) -> None:
         super().__init__()
         self.problem = ""  # why TF that is needed cannot be read
-        self._subscriptions = Subscriptions(node, reliable=False)
+        self._subscriptions = Subscriptions(node, node.inbox, reliable=False)
         self._needed: set[str] = set()
         self._open: list[str] = []
 
@@ -258,4 +258,4 @@ def _acknowledge_player(node: BaseNode) -> None:
     def acknowledge(number: Int32) -> None:
         publisher.publish(Header(stamp=Time(sec=number.data), frame_id=node.get_name()))
 
-    node.create_subscription(Int32, topics.SEQUENCE, acknowledge, FLOW_QOS)
+    node.create_subscription(Int32, topics.SEQUENCE, node.inbox.callback(acknowledge), FLOW_QOS)

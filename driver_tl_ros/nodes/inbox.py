@@ -8,8 +8,8 @@ from functools import partial
 from operator import itemgetter
 from typing import Any, NamedTuple
 
-from rclpy.callback_groups import ReentrantCallbackGroup
-from rclpy.impl.implementation_singleton import rclpy_implementation
+from rclpy.clock import Clock, ClockType
+from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.serialization import deserialize_message
@@ -20,58 +20,72 @@ from driver_tl_ros.recordings.bags.decoding import Decoder, decoder
 from driver_tl_ros.recordings.bags.storage import Topic
 from driver_tl_ros.signals.messages import catalog
 
-BURST = 4000  # messages in one topic's queue
-LONGEST_WAIT = 50_000_000  # ns
+BURST = 4000  # messages in one batch, and in one topic's queue
+LONGEST_WAIT = 0.05  # s
+HAS_SEND_TIMES = hasattr(Subscription, "CallbackType")  # from Iron on
+Receive = Callable[[Any], None]
 # rosbags decodes these several times faster than rclpy, and they are the same in every release.
 QUICK = (catalog.JOINT_STATE, catalog.ODOMETRY, catalog.MARKERS, catalog.PATH, *catalog.TF_TYPES)
 
 
-class InboxGroup(ReentrantCallbackGroup):
-    """Keeps an executor off the subscriptions, which the Inbox reads."""
+class _CountingExecutor(SingleThreadedExecutor):
+    """`spin_once` does not say whether it found a callback to run."""
 
-    def can_execute(self, entity: Any) -> Any:
-        return not isinstance(entity, Subscription)
+    callbacks = 0
+
+    def wait_for_ready_callbacks(self, *arguments: Any, **options: Any) -> Any:
+        ready = super().wait_for_ready_callbacks(*arguments, **options)  # raises if there is none
+        self.callbacks += 1
+        return ready
 
 
 class Inbox:
-    """Reads all of a node's subscriptions, by the calls that `rclpy.wait_for_message` makes.
-
-    An executor spends several times as long on each message. It also takes one from each topic in
-    turn, so that in a backlog a slow topic runs ahead of a fast one.
-    """
+    """The executor takes one message from each topic in turn, so in a backlog a slow topic would
+    run ahead of a fast one. Sorting the batch keeps the streams level."""
 
     def __init__(self, node: Node) -> None:
-        self._node = node
-        self._context: Any = node.context.handle
-        self._wait_set: Any = None
-        self._size = 0
+        self._executor = _CountingExecutor(context=node.context)
+        self._executor.add_node(node)
+        # This ends each wait. A timeout would do too, but costs a new timer for every message.
+        node.create_timer(LONGEST_WAIT, lambda: None, clock=Clock(clock_type=ClockType.STEADY_TIME))
+        self._arrived: list[tuple[float, Receive, Any]] = []
+
+    def callback(self, receive: Receive) -> Callable[..., None]:
+        """A subscription's callback that leaves its messages for `deliver` to give to `receive`."""
+        if HAS_SEND_TIMES:
+            return lambda message, info: self._arrived.append(
+                (info["source_timestamp"], receive, message)
+            )
+        return lambda message: self._arrived.append((0.0, receive, message))
 
     def deliver(self, wait: bool) -> None:
-        """Give each message that has arrived to its callback, in the order of sending."""
-        batch = more = self._take(LONGEST_WAIT if wait else 0)
-        while more and 1 < len(batch) < BURST:  # other topics may have filled meanwhile
-            more = self._take(0)
-            batch = batch + more
-        for _, callback, message in sorted(batch, key=itemgetter(0)):
-            callback(message)
+        """Run the node's callbacks, and hand on all that has arrived."""
+        if wait:
+            self._executor.spin_once()
+            if not self._arrived:
+                return
+        empty = 1  # after a round of the topics, the executor returns empty-handed once anyway
+        last = self._executor.callbacks + BURST
+        while empty < 2 and (count := self._executor.callbacks) < last:
+            self._executor.spin_once(0)
+            empty = empty + 1 if self._executor.callbacks == count else 0
+        arrived, self._arrived = self._arrived, []
+        if not HAS_SEND_TIMES:
+            arrived = spread_evenly(arrived)
+        for _, receive, message in sorted(arrived, key=itemgetter(0)):
+            receive(message)
 
-    def _take(self, timeout: int) -> list[tuple[int, Any, Any]]:
-        subscriptions = list(self._node.subscriptions)
-        if len(subscriptions) > self._size:
-            self._size = len(subscriptions)
-            self._wait_set = rclpy_implementation.WaitSet(self._size, 0, 0, 0, 0, 0, self._context)
-        self._wait_set.clear_entities()
-        for each in subscriptions:
-            self._wait_set.add_subscription(each.handle)
-        self._wait_set.wait(timeout)
-        ready, taken = self._wait_set.get_ready_entities("subscription"), []
-        for each in subscriptions:
-            for _ in range(BURST if each.handle.pointer in ready else 0):
-                if not (found := each.handle.take_message(each.msg_type, each.raw)):
-                    break
-                message, info = found
-                taken.append((info["source_timestamp"], each.callback, message))
-        return taken
+
+def spread_evenly(arrived: list[tuple[float, Receive, Any]]) -> list[tuple[float, Receive, Any]]:
+    """With send times from 0 to 1, as if each topic had a steady rate."""
+    by_topic: dict[Receive, list[Any]] = {}
+    for _, receive, message in arrived:
+        by_topic.setdefault(receive, []).append(message)
+    return [
+        (number / len(messages), receive, message)
+        for receive, messages in by_topic.items()
+        for number, message in enumerate(messages, 1)
+    ]
 
 
 class Route(NamedTuple):
@@ -86,8 +100,8 @@ class Route(NamedTuple):
 class Subscriptions:
     """Best effort matches every publisher and can hold up none of the car's own."""
 
-    def __init__(self, node: Node, reliable: bool) -> None:
-        self._node, self._reliable = node, reliable
+    def __init__(self, node: Node, inbox: Inbox, reliable: bool) -> None:
+        self._node, self._inbox, self._reliable = node, inbox, reliable
         self._open: dict[Route, Any] = {}
         self._receivers: Mapping[str, Callable[[bytes], None]] = {}
 
@@ -104,7 +118,7 @@ class Subscriptions:
                 qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
             elif not self._reliable:
                 qos.reliability = ReliabilityPolicy.BEST_EFFORT
-            callback = partial(self._receive, route.topic)
+            callback = self._inbox.callback(partial(self._receive, route.topic))
             self._open[route] = self._node.create_subscription(
                 message_class(route.msgtype, route.topic), route.topic, callback, qos, raw=True
             )

@@ -43,7 +43,9 @@ class FlowControl:
     def __init__(self, player: BaseNode, stop: threading.Event) -> None:
         self._inbox, self._stop = player.inbox, stop
         self._publisher = player.create_publisher(Int32, topics.SEQUENCE, FLOW_QOS)
-        player.create_subscription(Header, topics.ACKNOWLEDGED, self._note, FLOW_QOS)
+        player.create_subscription(
+            Header, topics.ACKNOWLEDGED, self._inbox.callback(self._note), FLOW_QOS
+        )
         self._acknowledged: dict[str, int] = {}  # the last number, by node
         self._number = self._block_bytes = 0
 

@@ -61,7 +61,9 @@ class TrajectoryNode(LearningNode):
         self._autoware = OutputPublishers(self, installed, topics.DEPTH)
         self._monitor = ConflictMonitor(self.settings)
         self._freshness, self._path_freshness = Freshness(), Freshness()
-        self.create_subscription(PointCloud2, topics.PATH_POINTS, self._on_path, self.output_qos)
+        self.create_subscription(
+            PointCloud2, topics.PATH_POINTS, self.inbox.callback(self._on_path), self.output_qos
+        )
         self._recorded = futures_recorder() if options.record else None
         self._feed = Feed(self, ("navigation", "objects", "road"), self._add)
         self.ready()
