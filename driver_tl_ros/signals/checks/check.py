@@ -1,4 +1,9 @@
-"""The one place that decides, at every tick, whether the signals can be believed."""
+"""The one place that decides, at every tick, whether the signals can be believed.
+
+`motion` and `track` test the navigation. If that is sound, `wheel` tests the steering readings by
+themselves, `response` holds each against the car's turning, and `conventions` correlates the two
+over many seconds. A fault of the navigation is named first, since it makes steering look wrong.
+"""
 
 from __future__ import annotations
 
@@ -155,14 +160,13 @@ class SignalCheck:
         jumped = jumps.fault(time, comparison.residual, held or not comparison.calm)
         # Until steering is confirmed, its jumps may be ordinary steps in the wrong unit.
         stuck = bool(frozen) or (held and jumps.largest > (0.0 if confirmed else self._lock / 2))
-        glitch = jumps.time == time and jumps.returned
         # While the heading may be mirrored, steering is the evidence that settles it.
         evident = (comparable and gyro_sound) or (self._track.handedness < 0 and state.speed > 0)
-        conventions.update(state, angle, evident and not (stuck or glitch), comparison.calm >= CALM)
+        conventions.update(state, angle, evident and not stuck, comparison.calm >= CALM)
         if stuck or jumps.returned:
             comparison.doubt = 0.0  # these faults show their own end
         if conventions.fault and comparison.agreed >= RATE:
-            conventions.acquit()
+            conventions.clear_fault()
         contradiction = comparison.contradiction() if comparison.doubt else None
         if stuck or not (contradiction or jumped):
             self._undoubted = time

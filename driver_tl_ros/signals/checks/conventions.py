@@ -47,6 +47,8 @@ class Finding(Enum):
 
 
 class Evidence(NamedTuple):
+    """How the wheel's changes compare with the turning's, over one window."""
+
     correlation: float = 0.0  # the strongest, of either sign, at a lag that a car can have
     rival: float = 0.0  # the strongest of the opposite sign
     prompt: float = 0.0  # with no lag
@@ -114,6 +116,7 @@ def weigh(changes: Array, count: int, gain: float) -> Evidence:
 
 
 def judge(evidence: Evidence) -> Finding | None:
+    """None where the evidence is not clear for any finding."""
     strength, support = abs(evidence.correlation), evidence.support
     if support < 1.2:  # one brief movement of each signal would fit by chance
         return None
@@ -173,7 +176,7 @@ class ConventionWatch:
         """Start the longer windows afresh, since a fault has spoilt them."""
         self._count = -len(self._new)
 
-    def acquit(self) -> None:
+    def clear_fault(self) -> None:
         """Steering fits the car's learnt response again, which shows sooner than a correlation."""
         if self._last_right and self.finding not in (Finding.AGREES, Finding.LATE):
             self._find(Finding.AGREES, self._last_right)
@@ -208,8 +211,6 @@ class ConventionWatch:
     def _judge(self, calm: bool, timed: bool) -> None:
         """A turning from positions is not `timed` well enough to call either signal late."""
         finding = judge(evidence := self._weigh(RECENT))
-        if self._last_right and self.fault and not finding and evidence.prompt > 0.9:
-            finding = Finding.AGREES  # being right again needs less proof than being right at first
         late = finding is Finding.LATE
         suspected, self._suspected_lag = self._suspected_lag, evidence.lag if late else math.inf
         if late and calm and abs(evidence.lag - suspected) > 2:  # it must show twice in a row

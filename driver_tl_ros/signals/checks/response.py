@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from driver_tl_ros.parameters.inputs import Inputs
-from driver_tl_ros.samples import PERIOD, RATE, Array, State
+from driver_tl_ros.samples import RATE, Array, State
 from driver_tl_ros.signals.checks.verdict import Fault
 
 Number = TypeVar("Number", float, Array)
@@ -133,7 +133,7 @@ class Comparison:
         self.implied = self.residual = math.nan  # NaN where the turning says nothing
         self.kick = 0.0  # by which the implied angle left its course at this tick, beyond noise
         self.error = 0.0  # by which the implied angle may wander while the wheel is held
-        self.misfit = 0.0  # over 1 is a contradiction, unless a bank explains it
+        self.misfit = 0.0  # over 1 is a contradiction, unless a banked bend explains it
         self.calm = 0  # ticks since the last that fitted poorly
         self.agreed = 0  # ticks in a row in which steering has fitted a bend
         self.doubt = 0.0  # ticks of agreement that are owed before steering is believed again
@@ -224,8 +224,7 @@ class Comparison:
         tolerance = play + math.hypot(gust, gyro, spread, 3 * self.filter.offset_spread)
         factor = NONLINEARITY + 2 * uncertainty + SLIDE * slide if confirmed else SCALE_RANGE
         low, high = (turn / factor, turn * factor) if turn > 0 else (turn * factor, turn / factor)
-        above, below = least - high, low - most
-        self.misfit = max(above, below) / tolerance
+        self.misfit = max(least - high, low - most) / tolerance
         # A road is steeply banked only into a bend, where gravity then does the tyres' work.
         bank = math.copysign(per_force * min(BANK, 2 * abs(speed * rate)), turn)
         unexplained = max(least - max(high, turn - bank), min(low, turn - bank) - most) / tolerance
@@ -239,21 +238,29 @@ class Comparison:
         )
         strained = self.misfit > 0.5 or (confirmed and abs(residual) > usual)
         self.calm = 0 if strained else self.calm + 1
-        telling = abs(turn) > tolerance / 2 and abs(residual) < 0.4 * abs(turn)
+        self._weigh_doubt(unexplained, turn, tolerance)
+        self._follow_centre(angle, turn, per_force, ticks)
+        noise = math.hypot(gust, gyro, (0.1 + slide) * turn, most - least)
+        self._moment = angle, curvature, speed, noise, abs(rate) > 1.5 * rate_error
+
+    def _weigh_doubt(self, unexplained: float, turn: float, tolerance: float) -> None:
+        """Contradiction adds to the doubt, and agreement pays it off, most of all in a bend."""
+        telling = abs(turn) > tolerance / 2 and abs(self.residual) < 0.4 * abs(turn)
         self.agreed = self.agreed + 1 if telling else 0
         self._run = self._run + 1 if unexplained > 1 else 0
         if self._run >= ONSET:
             self.doubt = min(self.doubt + min(unexplained - 1, 2.0), MAX_DOUBT)
         elif self.doubt and not self._run:
             self.doubt = max(self.doubt - (1.0 if telling else STRAIGHT_WORTH), 0.0)
+
+    def _follow_centre(self, angle: float, turn: float, per_force: float, ticks: int) -> None:
+        """A wheel that is steadily further off centre than a bank explains has lost its zero."""
         if abs(turn) < STRAIGHT:
             self._centre += 0.05 * ticks * (angle - turn - self._centre)
             self._scatter += 0.05 * ticks * (abs(angle - turn - self._centre) - self._scatter)
         self._off_centre = abs(self._centre) > max(MAX_OFFSET, per_force * BANK, 5 * self._scatter)
-        if self._off_centre and abs(offset) == MAX_OFFSET:
+        if self._off_centre and abs(self.filter.response.offset) == MAX_OFFSET:
             self.doubt = max(self.doubt, 1.0)
-        noise = math.hypot(gust, gyro, (0.1 + slide) * turn, most - least)
-        self._moment = angle, curvature, speed, noise, abs(rate) > 1.5 * rate_error
 
     def _slide(self, given: float, asked: float, ticks: int) -> float:
         """From 0 to 1 as the tyres near their limit, by the gyro and by the wheel alike."""

@@ -24,7 +24,6 @@ PROOF = 10  # ticks in a row that fit the car's turning better with the jump tha
 # Seconds after which a wheel that moves on is believed, if there is no turning to ask.
 PATIENCE, FIERCE_PATIENCE = 3.0, 0.8
 MIXED_JUMPS, MIXED_WITHIN = 6, 4.0  # that many to and fro within these seconds are two sources
-MIXED_LONGEST = 10.0  # s that two sources may agree, as on a straight, before they count as one
 MIXED = Fault(
     "steering flips to and fro between two values: a second publisher is on its topic, or two "
     "sources are mixed; give each its own topic"
@@ -71,7 +70,7 @@ class JumpWatch:
         self._proof = 0
         self._flips: deque[float] = deque(maxlen=MIXED_JUMPS)  # times of alternating jumps
         self._rising = False
-        self._mixed_since = self._mixed_until = -math.inf
+        self._mixed_until = -math.inf
 
     def read(self, state: State, kick: float) -> None:
         """Find this tick's jumps. `kick` is the comparison's."""
@@ -137,9 +136,7 @@ class JumpWatch:
             self._flips.append(time)
         self._rising = jump > 0
         if len(self._flips) == MIXED_JUMPS and time - self._flips[0] < MIXED_WITHIN:
-            if time > self._mixed_until:
-                self._mixed_since = time
-            self._mixed_until = time + min(2 + time - self._mixed_since, MIXED_LONGEST)
+            self._mixed_until = time + MIXED_WITHIN
 
     def fault(self, time: float, residual: float, suspect: bool) -> Fault | None:
         """Call it once a tick. `residual` is the comparison's.
