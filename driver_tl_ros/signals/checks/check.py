@@ -81,7 +81,7 @@ class SignalCheck:
         gyro = self._gyro.update(state) if turns else None
         navigation = self._navigation_fault(state, last, turns)
         comparable = turns and not navigation and self._ahead >= 0
-        steering = self._steering_fault(state, comparable, gyro is None)
+        steering = self._steering_fault(state, comparable)
         if navigation:
             self._comparison.doubt = 0.0  # it explains why steering did not fit
         elif gyro:
@@ -144,7 +144,7 @@ class SignalCheck:
         parked = not state.speed and time - track.judged > PARKED
         return speed if parked else track.fault or speed
 
-    def _steering_fault(self, state: State, comparable: bool, gyro_sound: bool) -> Fault | None:
+    def _steering_fault(self, state: State, comparable: bool) -> Fault | None:
         comparison, conventions, jumps = self._comparison, self._conventions, self._jumps
         time, confirmed, lag = state.time, self._confirmed, conventions.lag
         angle = self._delay(state) if state.yaw_rate_delay else state.angle
@@ -161,7 +161,7 @@ class SignalCheck:
         # Until steering is confirmed, its jumps may be ordinary steps in the wrong unit.
         stuck = bool(frozen) or (held and jumps.largest > (0.0 if confirmed else self._lock / 2))
         # While the heading may be mirrored, steering is the evidence that settles it.
-        evident = (comparable and gyro_sound) or (self._track.handedness < 0 and state.speed > 0)
+        evident = comparable or (self._track.handedness < 0 and state.speed > 0)
         conventions.update(state, angle, evident and not stuck, comparison.calm >= CALM)
         if stuck or jumps.returned:
             comparison.doubt = 0.0  # these faults show their own end

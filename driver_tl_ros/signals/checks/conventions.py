@@ -115,16 +115,23 @@ def weigh(changes: Array, count: int, gain: float) -> Evidence:
     )
 
 
+def _is_late(evidence: Evidence) -> bool:
+    # A driver who catches a gust or a slide follows the yaw by up to REACTION, but less exactly.
+    reacting = -REACTION <= evidence.lag < 0
+    if EARLIEST <= evidence.lag <= LATEST or (reacting and evidence.turned > FIERCE):
+        return False
+    least = 0.98 if reacting or evidence.steered > FIERCE else 0.955
+    # In a slalom, a mirrored signal also fits well half a period later.
+    better = 3 * (1 - evidence.best) < 0.995 - abs(evidence.correlation)
+    return evidence.moved and evidence.best > least and better
+
+
 def judge(evidence: Evidence) -> Finding | None:
     """None where the evidence is not clear for any finding."""
     strength, support = abs(evidence.correlation), evidence.support
     if support < 1.2:  # one brief movement of each signal would fit by chance
         return None
-    # A driver who catches a gust or a slide follows the yaw by up to REACTION, but less exactly.
-    reacting = -REACTION <= evidence.lag < 0 and (evidence.best < 0.98 or evidence.turned > FIERCE)
-    # In a slalom, a mirrored signal also fits well half a period later.
-    shifted = evidence.best > 0.95 and 3 * (1 - evidence.best) < 0.995 - strength
-    if shifted and evidence.moved and not (reacting or EARLIEST <= evidence.lag <= LATEST):
+    if _is_late(evidence):
         return Finding.LATE
     if strength < 0.3 and support >= 12 and evidence.turned > FIERCE / 2:
         return Finding.UNRELATED

@@ -26,7 +26,7 @@ TOP_SPEED = 110.0  # m/s
 ROAD_GRIP, ROAD_POWER = 18.0, 250.0
 # In km/h, a bend seems to take 3.6 times the steering. So it does in a lorry, which has less grip.
 LORRY_GRIP = 6.0  # m/s^2
-TOWN_SPEED = 36.0  # as a number of km/h; above it, understeer explains that much steering
+TOWN_SPEED = 30.0  # as a number of km/h; above it, understeer explains that much steering
 CRUISE, MAX_LEAD = 50.0, 150.0  # m/s; m by which a race car gains on that speed along a straight
 UNIT_MEMORY = 120.0  # s
 STANDING = Fault("the speed stays at zero while the car turns: its signal is stuck", "navigation")
