@@ -26,15 +26,15 @@ from driver_tl_ros.steering.rows import SITUATIONS, THINNING, Rows, situations
 from driver_tl_ros.steering.source import BLOCK, SourceModel, residual_sums
 
 # The prior of a correction: it is as sure as this many source rows would make it, and a ridge.
-SOURCE_ROWS, RIDGE = 250.0, 1e-4
-NEAREST_SPREAD = 3.0  # times more variance up to 0.2 s, where the sensor and the hands show most
+SOURCE_ROWS, RIDGE = 170.0, 1e-4
+NEAREST_SPREAD = 5.0  # times more variance up to 0.2 s, where the sensor and the hands show most
 MEMORY = 3000.0  # rows of this drive, over which they fade
 FAMILIAR_ROWS = 100.0  # of a situation, at which a correction counts half there
 
 MIX_MEMORY = 600.0  # rows
 MIX_PRIOR = 20.0  # rows for which the shares below count, at 0.1 s
 # At 0.1 s and 3 s: the share of this drive's correction, and the share that earlier drives take.
-DRIVE_SHARE_NEAR, DRIVE_SHARE_FAR = 0.6, 0.4
+DRIVE_SHARE_NEAR, DRIVE_SHARE_FAR = 0.7, 0.45
 EARLIER_SHARE_NEAR, EARLIER_SHARE_FAR = 0.85, 0.25
 
 LABEL_DELAY = 3  # updates between a row's prediction and its label
@@ -185,5 +185,5 @@ class AdaptiveIWGPR(Method):
             nearest = gp.solve(sums.plus(prior, 1 / NEAREST_SPREAD), 0.0)[0]
             corrections[number] = np.where(TICKS <= 2, nearest, gp.solve(sums.plus(prior), 0.0)[0])
         seen = np.array([self.drive.seen, self.earlier.seen])[:, :, None]
-        mix = Mix(corrections, seen / (seen + FAMILIAR_ROWS), self.mix.shares)
+        mix = Mix(corrections, seen**2 / (seen**2 + FAMILIAR_ROWS**2), self.mix.shares)
         return replace(self, mix=mix, solved_rows=self.drive.rows)

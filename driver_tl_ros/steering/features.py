@@ -313,10 +313,10 @@ class RoadBlock:
     TREND_TIME = 2.0  # s for which the present acceleration is taken to last
 
     # Each pair is for a remembered or mapped road, and for one that a camera sees.
-    FOLLOWED = (0.6, 0.12)  # the share of a change of the road that the wheel is expected to follow
+    FOLLOWED = (0.7, 0.12)  # the share of a change of the road that the wheel is expected to follow
     SLACK = (1.25, 0.2)  # rad by which the wheel may be off what the road asks, plus half of that
     # Of the road's changes, the wheel's distance from it, the wheel's terms, and a camera's extra.
-    CHANGE_SIZE, MISFIT_SIZE, WHEEL_SIZE, SENSED_SIZE = 0.5, 2.0, 0.12, 0.25
+    CHANGE_SIZE, MISFIT_SIZE, WHEEL_SIZE, SENSED_SIZE = 0.5, 2.0, 0.35, 0.25
 
     def __init__(self, first: State) -> None:
         pass
