@@ -8,6 +8,7 @@ from __future__ import annotations
 import heapq
 from collections import deque
 from collections.abc import Hashable, Iterable, Sequence
+from itertools import accumulate, takewhile
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 MOVING = 1.0  # m/s; a slower vehicle's velocity is noise
 WALKING = 0.3  # m/s, likewise for a pedestrian or a cyclist
 NEGLIGIBLE = 0.002  # probability of a mode
-BLOCK = 16  # scenes that are worked on at once, as NumPy's calls cost more than their work
+BLOCK = 16  # scenes that are worked on at once, which spreads NumPy's overhead for each call
 KEPT_PATHS, KEPT_SCENES = 30 * RATE, 10 * RATE  # since in a replay either node may run ahead
 
 # Set on simulated encounters (seed 0), and on R3's scenarios 002, 003, 007 and 009.
@@ -101,11 +102,11 @@ def _block_conflicts(pairs: Sequence[tuple[CarPath, Futures]], vehicle: Vehicle)
     users = _road_users(scenes, vehicle)
     first = _first_contacts(cars, users, vehicle) * users.unavoided
     parts = first, first * TIMES, first * cars.places.real, first * cars.places.imag
-    by_case = np.split(np.column_stack([part.sum(1) for part in parts]), np.cumsum(counts)[:-1])
+    sums = np.array(parts).sum(2).T
 
     totals = [np.zeros((len(futures.ids), 4)) for _, futures in pairs]
-    for (n, chance, _), sums in zip(cases, by_case, strict=True):
-        totals[n] += chance * sums
+    for (n, chance, _), count, end in zip(cases, counts, accumulate(counts), strict=True):
+        totals[n] += chance * sums[end - count : end]
     found = []
     for (_, futures), total in zip(pairs, totals, strict=True):
         means = total[:, 1:] / np.where(total[:, :1] > 0, total[:, :1], np.nan)
@@ -168,7 +169,7 @@ def _road_users(scenes: Sequence[Futures], vehicle: Vehicle) -> _RoadUsers:
         weights=np.concatenate([network, unreacting], 1),
         places=np.concatenate([users.places, places[:, None]], 1),
         variances=np.concatenate([users.variances, variances[:, None]], 1, dtype=np.float32),
-        elongations=np.pad(users.elongations, ((0, 0), (0, 1), (0, 0))),
+        elongations=np.concatenate([users.elongations, 0 * users.elongations[:, :1]], 1),
         sizes=users.sizes + 2 * MARGIN,
         unavoided=1 - AVOIDED * np.maximum(doubt, moving[:, None] * _TIME_TO_REACT),
     )
@@ -193,7 +194,7 @@ def _sideways_doubt(velocities: Array, yaws: Array, errors: Array, ahead: Array)
     It may if the vehicle seems to slide. It also may if it goes the car's way, beside or behind it,
     and this tracker's sideways speeds have often been wrong.
     """
-    sliding = np.nan_to_num(np.abs((velocities * np.exp(-1j * yaws)).imag))
+    sliding = np.fmax(np.abs((velocities * np.exp(-1j * yaws)).imag), 0)  # 0 without a yaw
     sliding /= 1 + np.abs(velocities) / SLIDE_SPEED
     angles = np.fmin(np.abs(np.angle(velocities)), np.abs(np.sin(yaws)))
     parallel = np.interp(angles, PARALLEL, (1, 0)) * (velocities.real > 0) * ~ahead
@@ -212,9 +213,8 @@ def _first_contacts(cars: _Cars, users: _RoadUsers, vehicle: Vehicle) -> Array:
     # Most road users are nowhere near, so only the rest is looked at closely, step by step.
     reach = abs(half_car) + np.hypot(*users.sizes.T)[:, None] / 2 + np.abs(cars.speeds) * PERIOD
     widest = np.sqrt(2 * users.variances + (cars.std**2).sum(2, dtype=np.float32)[:, None])
-    near = (np.abs(apart) - _FAR * widest < reach[:, None]) & (users.weights > NEGLIGIBLE)[
-        ..., None
-    ]
+    likely = users.weights[..., None] > NEGLIGIBLE
+    near = likely & (np.abs(apart) - _FAR * widest < reach[:, None])
     user, mode, step = at = np.nonzero(near)
     if not len(user):
         return np.zeros((count, STEPS))
@@ -307,7 +307,9 @@ class ConflictMonitor:
             later = [each for each in self._waiting if each.time - predicted.time >= _TICK]
             self._waiting = deque(later, maxlen=KEPT_SCENES)
             return [(predicted, each) for each in due]
-        for path in reversed(self._paths):
+        # A scene that is ahead of all the paths, as in the car, needs no search.
+        recent = takewhile(lambda path: predicted.time - path.time < _TICK, reversed(self._paths))
+        for path in recent:
             if _same_tick(path, predicted):
                 return [(path, predicted)]
         self._waiting.append(predicted)

@@ -77,16 +77,14 @@ def in_world(
     def reported(name: str) -> Array:
         return np.concatenate([getattr(each.frame, name)[each.chosen] for each in ticks])
 
-    sizes, yaws, heights = (
-        reported("sizes"),
-        np.angle(reported("reports")[:, 1]),
-        reported("heights"),
-    )
+    sizes, heights = reported("sizes"), reported("heights")
+    yaws = np.angle(reported("reports")[:, 1])
     sizes = np.where((sizes > 0) & (sizes < LONGEST), sizes, TYPICAL_SIZES[view.classes])
     yaws = np.where(np.isnan(yaws) & (view.windows.unmoved == 0), np.angle(view.courses), yaws)
     ages, errors = view.windows.age * PERIOD, np.full(len(sizes), selector.sideways_error)
     velocities = as_pairs(motion.velocity * view.courses)
     accelerations = as_pairs(motion.acceleration[:, -1] * view.courses)
+    present = PresentMotion(velocities, accelerations, motion.noise, ages, errors)
 
     order = np.arange(len(sizes))[:, None], (-mixture.log_weights).argsort(1, "stable")
     mixture, origins = mixture.select(order), as_pairs(view.origins)
@@ -110,13 +108,7 @@ def in_world(
                 spreads[rows],
                 selector.predictor,
                 tick.frame.ego,
-                PresentMotion(
-                    velocities[rows],
-                    accelerations[rows],
-                    motion.noise[rows],
-                    ages[rows],
-                    errors[rows],
-                ),
+                PresentMotion(*(part[rows] for part in present)),
                 yaws[rows],
                 sizes[rows],
                 heights[rows],

@@ -17,12 +17,12 @@ from driver_tl_ros.trajectory.dgsm.memory import is_held_out
 from driver_tl_ros.trajectory.dgsm.model_file import StoredModel, starting_model
 from driver_tl_ros.trajectory.dgsm.update import UpdateJob, UpdateResult
 from driver_tl_ros.trajectory.scenarios.detector import ScenarioDetector
-from driver_tl_ros.trajectory.tracking.observer import Labelled, instructive
+from driver_tl_ros.trajectory.tracking.observer import Labelled, trainable
 from driver_tl_ros.trajectory.tracking.view import View
 from driver_tl_ros.trajectory.tracking.windows import HORIZON, PAST, Windows, is_moving
 
 HISTORY = 500  # events and scores kept
-SWAP = 3.0  # m of jump in a label: the id has moved to another object
+MAX_JUMP = 3.0  # m of jump in a label: the id has moved to another object
 
 # The buffer
 CAPACITY = 6000  # windows
@@ -36,7 +36,7 @@ WAITS = (0, 250, 700, 2000, 6000)  # ticks before each; set on the simulated dem
 DRIFT_SPREAD = 0.058  # of the car's speed, before any parked vehicle has been seen
 DRIFT_FORGETTING = 1e-6  # a window; the latest 2,000 or so count
 PARKED = 1.0  # s without driving
-SLOWEST = 1.2  # m/s; an object that seems faster is really moving
+MAX_APPARENT_SPEED = 1.2  # m/s; an object that seems faster is really moving
 MAX_DRIFT = 0.24  # m/s, so that a parked vehicle's future never leaves it by a metre
 
 
@@ -118,8 +118,8 @@ class TrajectoryLearner(BackgroundLearner[StoredModel, UpdateResult]):
         """Keep labelled windows, less the `drift` that is added to the network's paths."""
         if not self.paused and view.tick > self._paused_until:
             windows = replace(view.windows, future=view.windows.future - drift)
-            swapped = np.abs(np.diff(windows.future, 2)).max(1) > SWAP
-            self._buffer.add(view._replace(windows=windows).select(instructive(view) & ~swapped))
+            swapped = np.abs(np.diff(windows.future, 2)).max(1) > MAX_JUMP
+            self._buffer.add(view._replace(windows=windows).select(trainable(view) & ~swapped))
 
     def next_fit(self) -> UpdateJob | None:
         # While the traffic looks unusual, the latest windows may belong to another scenario.
@@ -201,14 +201,14 @@ class WindowBuffer:
 
 
 class PoseDrift:
-    """An error of the odometry's scale or direction moves all that stands along with the car."""
+    """Learns the odometry's error of scale and direction, which makes parked cars seem to move."""
 
     def __init__(self) -> None:
         self._regression = OnlineRegression([0j], [DRIFT_SPREAD], DRIFT_FORGETTING)
 
     def learn(self, windows: Windows) -> None:
         apparent = (windows.past[:, -1] - windows.past[:, 0]) / ((PAST - 1) * PERIOD)
-        parked = (windows.unmoved > PARKED) & (np.abs(apparent) < SLOWEST)
+        parked = (windows.unmoved > PARKED) & (np.abs(apparent) < MAX_APPARENT_SPEED)
         if parked.any():
             ego = windows.ego[parked, 1:2]
             errors = apparent[parked] - ego @ self._regression.weights

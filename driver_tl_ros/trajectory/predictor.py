@@ -21,7 +21,7 @@ from driver_tl_ros.trajectory.dgsm.update import require_torch
 from driver_tl_ros.trajectory.futures import DueScene, Futures, in_world
 from driver_tl_ros.trajectory.learner import PoseDrift, TrafficEvent, TrajectoryLearner, UpdateScore
 from driver_tl_ros.trajectory.model.calibration import covered
-from driver_tl_ros.trajectory.model.network import Weights, predict, with_rules
+from driver_tl_ros.trajectory.model.network import Weights, predict_with_rules
 from driver_tl_ros.trajectory.scores import (
     Candidates,
     DriveScorer,
@@ -35,15 +35,12 @@ from driver_tl_ros.trajectory.tracking.frames import Frame, FrameBuilder
 from driver_tl_ros.trajectory.tracking.observer import Observer
 from driver_tl_ros.trajectory.tracking.relevance import is_vehicle
 from driver_tl_ros.trajectory.tracking.view import Snapshot, View, build_view, slices
-from driver_tl_ros.trajectory.tracking.windows import (
-    FUTURE,
-    estimate_motion,
-)
+from driver_tl_ros.trajectory.tracking.windows import FUTURE, Windows, estimate_motion
 
 BLOCK = 16  # ticks that are predicted with the same model, and so can be predicted at once
 STRIDE = 4  # ticks between the windows that are scored and learnt; closer ones are near copies
 UPDATE_DELAY = 10.0  # s of data time before new weights take effect, outside the car
-CHECKED = 8  # regions at a scored tick, which cost more than all its other scores
+CHECKED = 8  # objects at a scored tick whose 95 % region is checked, which is the costly score
 STATE_FILE = "trajectory.npz"
 Publish = Callable[[Futures], None]
 
@@ -75,9 +72,14 @@ class _BlockModel(NamedTuple):
     """What had been learnt when the present block of ticks began."""
 
     block: tuple[int, bool]  # its number, and whether the sensor has moved
-    choices: tuple[Weights, Weights]  # the learnt and the starting weights
+    learnt: Weights
+    starting: Weights
     selector: Selector
     drift: PoseDrift
+
+    @property
+    def in_use(self) -> Weights:
+        return self.starting if self.selector.starting else self.learnt
 
 
 class _Tracked(NamedTuple):
@@ -193,8 +195,9 @@ class TrajectoryPredictor(OnlinePredictor[Futures, TrajectoryStatus]):
             raise UserError(problem)
 
     def _block_model(self, block: tuple[int, bool]) -> _BlockModel:
-        choices = self._learner.state.weights, self._learner.start.weights
-        return _BlockModel(block, choices, *copy.deepcopy((self._selector, self._learner.drift)))
+        learner = self._learner
+        selector, drift = copy.deepcopy((self._selector, learner.drift))
+        return _BlockModel(block, learner.state.weights, learner.start.weights, selector, drift)
 
     def _enqueue(self, frame: Frame, publish: Publish | None) -> list[Futures]:
         """Note the observer's latest tick. If it begins a block, the one before is predicted."""
@@ -215,8 +218,7 @@ class TrajectoryPredictor(OnlinePredictor[Futures, TrajectoryStatus]):
         due, self._due, model = self._due, [], self._model
         view = build_view([each.snapshot for each in due])
         windows, groups, motion = view.windows, groups_of(view), estimate_motion(view.windows)
-        weights = model.choices[model.selector.starting]
-        network = with_rules(predict(weights, windows, motion), windows, motion)
+        network = predict_with_rules(model.in_use, windows, motion)
         drift, kinematic = model.drift.paths(windows), kinematic_paths(view, motion, groups)
         mixture = model.selector.published(network, drift, kinematic, groups, view.classes)
         futures = in_world([each.tick for each in due], view, motion, mixture, model.selector)
@@ -226,12 +228,11 @@ class TrajectoryPredictor(OnlinePredictor[Futures, TrajectoryStatus]):
 
         counts = [len(each.tick.chosen) for each in due]
         sampled = np.repeat([each.sampled for each in due], counts)
-        learnt, starting = (
-            network.means[:, 0, 0] + 1j * network.means[:, 0, 1]
-            if each is weights
-            else _main_paths(each, view, sampled)
-            for each in model.choices
-        )
+        learnt = starting = network.paths()[:, 0]
+        if model.learnt is not model.in_use:
+            learnt = _main_paths(model.learnt, windows, sampled)
+        elif model.starting is not model.in_use:
+            starting = _main_paths(model.starting, windows, sampled)
         starting = np.where(is_vehicle(view.classes)[:, None], starting, kinematic)
         paths = learnt, starting, motion.constant_velocity(), kinematic, drift
         candidates = Candidates(groups, mixture, *paths)
@@ -273,11 +274,10 @@ class TrajectoryPredictor(OnlinePredictor[Futures, TrajectoryStatus]):
             self._learner.note("fallback", text.format(name, *self._selector.errors(Group.MOVING)))
 
 
-def _main_paths(weights: Weights, view: View, wanted: Array) -> Array:
+def _main_paths(weights: Weights, windows: Windows, wanted: Array) -> Array:
     """(n, FUTURE): the likeliest path of the rows that are `wanted`, and zero for the others."""
     paths = np.zeros((len(wanted), FUTURE), np.complex64)
     if wanted.any():
-        windows = view.windows[wanted]
-        motion = estimate_motion(windows)
-        paths[wanted] = with_rules(predict(weights, windows, motion), windows, motion).paths()[:, 0]
+        chosen = windows[wanted]
+        paths[wanted] = predict_with_rules(weights, chosen, estimate_motion(chosen)).paths()[:, 0]
     return paths

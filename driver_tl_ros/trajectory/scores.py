@@ -30,18 +30,18 @@ MODEL, CONSTANT_VELOCITY = "d-gsm", "constant-velocity"
 MISS = 2.0  # m from the nearest mode's end, as in the Argoverse benchmark
 
 # The Selector. Set on KITTI's and R3's development drives.
-MEMORY = 50  # scored ticks: about 20 s
+KEPT = 1 - 1 / 50  # of the summed errors at each scored tick, so that about 20 s count
 PRIOR = 30.0  # m of summed ADE by which the kinematic model must lead, besides the margin
 MARGIN = 0.25  # a few vehicles favour either model by this much through luck
 WEIGHTS_PRIOR, WEIGHTS_MARGIN = 5.0, 0.02  # likewise, for the starting weights
 OUTLIER = 10.0  # m of ADE; beyond it lies a swapped track, which says nothing about either
 WIDENING_RATES = 0.2, 0.06  # of the log spread for a tick of misses: at first, and in the end
 SETTLING = 50  # scored ticks in which the rate halves
-FIRST_WIDENING = 0.3  # real drivers surprise more than simulated ones
+FIRST_WIDENING = 0.3  # real drivers are less predictable than simulated ones
 WIDENINGS = -0.8, 2.0
 # Constant velocity's sideways error after 0.5 s: a good tracker's, and the most that counts.
 SIDEWAYS_STEP, GOOD_SIDEWAYS, WORST_SIDEWAYS = 4, 0.1, 0.4  # m
-STROLLING = 0.25  # m/s; a slower pedestrian or cyclist is standing
+MIN_WALKING_SPEED = 0.25  # m/s; a slower pedestrian or cyclist is standing
 
 # The kinematic models' log standard deviations (2, FUTURE), along and across the course.
 _LOG_SCALES = np.log([0.1 + np.array([[0.35], [0.2]]) * HORIZON**2] * len(ObjectClass))
@@ -131,9 +131,8 @@ class DriveScorer:
 
     def scores(self) -> dict[str, GroupScores]:
         """By the group's name in lower case, and for `all`. A group not yet seen is left out."""
-        parts = {group.name.lower(): [group.value] for group in Group} | {
-            "all": list(range(len(Group)))
-        }
+        parts = {group.name.lower(): [group.value] for group in Group}
+        parts["all"] = [group.value for group in Group]
         return {name: self._of(rows) for name, rows in parts.items() if self._checked[rows].any()}
 
     def _of(self, rows: list[int]) -> GroupScores:
@@ -149,14 +148,17 @@ def kinematic_paths(view: View, motion: Kinematics, groups: Array) -> Array:
     pace = (motion.path[:, -1] - motion.path[:, -11]) / (10 * PERIOD)
     velocity = np.where(
         groups == Group.VULNERABLE.value,
-        pace * (np.abs(pace) > STROLLING),
+        pace * (np.abs(pace) > MIN_WALKING_SPEED),
         motion.velocity * is_moving(view.windows.past),
     )
     return motion.path[:, -1:] + velocity[:, None] * HORIZON
 
 
 class Selector:
-    """Decides for each Group. Pedestrians and cyclists always get their kinematic model."""
+    """Chooses what to publish for each Group, and how wide its regions are, by recent errors.
+
+    Pedestrians and cyclists always get their kinematic model.
+    """
 
     def __init__(self) -> None:
         self.kinematic = np.array([group is Group.VULNERABLE for group in Group])
@@ -202,38 +204,40 @@ class Selector:
 
     def score(self, candidates: Candidates, future: Array, checked: Array, inside: Array) -> None:
         """`future` (n, FUTURE) is the truth. Of the rows `checked`, some ended `inside`."""
-        learnt, starting = (
-            candidates.learnt + candidates.drift,
-            candidates.starting + candidates.drift,
-        )
-        paths = np.stack([learnt, starting, candidates.kinematic], 1)
+        networks = [each + candidates.drift for each in (candidates.learnt, candidates.starting)]
+        paths = np.stack([*networks, candidates.kinematic], 1)
         errors = np.abs(paths - future[:, None]).mean(2).clip(max=OUTLIER)
         self._choose_weights(errors[candidates.groups != Group.VULNERABLE.value, :2].sum(0))
         errors = errors[:, [int(self.starting), 2]]
+        self._measure_sideways(candidates, future)
+        one_mode = np.isinf(candidates.published.log_weights[:, -1])
+        for group in set(candidates.groups.tolist()):
+            rows = candidates.groups == group
+            self._choose_model(group, errors[rows])
+            if rows[checked].any():
+                self._adjust_widening(group, one_mode[rows][0], inside[rows[checked]].mean())
+
+    def _measure_sideways(self, candidates: Candidates, future: Array) -> None:
         moving = candidates.groups == Group.MOVING.value
         if moving.any():
             missed = np.abs((candidates.smoothed - future)[moving, SIDEWAYS_STEP].imag)
-            self._sideways *= 1 - 1 / MEMORY
+            self._sideways *= KEPT
             self._sideways += missed.clip(max=WORST_SIDEWAYS).sum(), len(missed)
-        one_mode = np.isinf(candidates.published.log_weights[:, -1])
-        for group in set(candidates.groups.tolist()):
-            rows, keep = candidates.groups == group, 1 - 1 / MEMORY
-            self._sums[group] = keep * self._sums[group] + errors[rows].sum(0)
-            self._windows[group] = keep * self._windows[group] + rows.sum()
-            self._ticks[group] += 1
-            if rows[checked].any():
-                rate = max(
-                    WIDENING_RATES[0] / (1 + self._ticks[group] / SETTLING), WIDENING_RATES[1]
-                )
-                slot = group, int(one_mode[rows][0])
-                change = rate * (LEVEL - inside[rows[checked]].mean())
-                self._widening[slot] = np.clip(self._widening[slot] + change, *WIDENINGS)
-            network, kinematic = self._sums[group]
-            if group != Group.VULNERABLE:
-                lead = 0 if self.kinematic[group] else MARGIN * kinematic + PRIOR
-                self.kinematic[group] = network > kinematic + lead
+
+    def _choose_model(self, group: int, errors: Array) -> None:
+        network, kinematic = self._sums[group] = KEPT * self._sums[group] + errors.sum(0)
+        self._windows[group] = KEPT * self._windows[group] + len(errors)
+        self._ticks[group] += 1
+        if group != Group.VULNERABLE:
+            lead = 0 if self.kinematic[group] else MARGIN * kinematic + PRIOR
+            self.kinematic[group] = network > kinematic + lead
+
+    def _adjust_widening(self, group: int, kinematic: bool, coverage: float) -> None:
+        rate = max(WIDENING_RATES[0] / (1 + self._ticks[group] / SETTLING), WIDENING_RATES[1])
+        slot = group, int(kinematic)
+        self._widening[slot] = np.clip(self._widening[slot] + rate * (LEVEL - coverage), *WIDENINGS)
 
     def _choose_weights(self, errors: Array) -> None:
-        learnt, starting = self._by_weights = (1 - 1 / MEMORY) * self._by_weights + errors
+        learnt, starting = self._by_weights = KEPT * self._by_weights + errors
         lead = 0 if self.starting else WEIGHTS_MARGIN * starting + WEIGHTS_PRIOR
         self.starting = bool(learnt > starting + lead)

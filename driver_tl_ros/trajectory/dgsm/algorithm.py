@@ -78,11 +78,8 @@ def learn_scenario(
         memories.append((background, BACKGROUND_ALLOCATION))
     train(model, current.memory, memories, method, schedule, rng)
     stored = store(scenarios, current, parameters.memory, parameters.max_scenarios)
-    return Learnt(
-        stored,
-        divergences,
-        {each.number: count for each, count in zip(past, allocation, strict=True)},
-    )
+    numbers = [each.number for each in past]
+    return Learnt(stored, divergences, dict(zip(numbers, allocation, strict=True)))
 
 
 def learn_site(

@@ -22,13 +22,7 @@ Batch = Sequence[torch.Tensor]
 CHUNK = 2048  # windows prepared at once, which spreads NumPy's overhead and still fits the cache
 WARM_UP = 0.05
 MAX_NORM = 2.0
-ADAM: dict[str, Any] = {
-    "beta1": 0.9,
-    "beta2": 0.99,
-    "eps": 1e-8,
-    "amsgrad": False,
-    "maximize": False,
-}
+ADAM: dict[str, Any] = {"beta1": 0.9, "beta2": 0.99, "eps": 1e-8}
 
 RANK_TOLERANCE = 1e-10  # of the largest eigenvalue of the unit gradients' Gram matrix
 
@@ -48,9 +42,7 @@ def train(
     past = [(memory, allocation) for memory, allocation in past if len(memory) and allocation]
 
     def gradient(batch: Batch) -> torch.Tensor:
-        return torch.cat(
-            [part.ravel() for part in torch.autograd.grad(model.loss(*batch), parameters)]
-        )
+        return flat_gradient(model.loss(*batch), parameters)
 
     def shares(fraction: float) -> list[Source]:
         return [(memory, math.ceil(fraction * allocation)) for memory, allocation in past]
@@ -77,11 +69,15 @@ def train(
         progress = (step + 0.5) / schedule.steps
         rate = schedule.rate * min(progress / WARM_UP, (1 - progress) / (1 - WARM_UP))
         proposed.mul_((MAX_NORM / proposed.norm()).clamp(max=1))
-        adamw([weights], [proposed], [mean], [square], [], [count], lr=rate,
-              weight_decay=schedule.decay, **ADAM)  # fmt: skip
+        adamw([weights], [proposed], [mean], [square], [], [count], lr=rate, amsgrad=False,
+              maximize=False, weight_decay=schedule.decay, **ADAM)  # fmt: skip
     model.eval()
     if not weights.isfinite().all():
         raise FloatingPointError("training diverged")
+
+
+def flat_gradient(loss: torch.Tensor, parameters: Sequence[torch.Tensor]) -> torch.Tensor:
+    return torch.cat([part.ravel() for part in torch.autograd.grad(loss, parameters)])
 
 
 def _batches(

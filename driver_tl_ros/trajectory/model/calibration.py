@@ -21,13 +21,13 @@ from driver_tl_ros.trajectory.model.network import (
 from driver_tl_ros.trajectory.tracking.windows import Windows, coordinates, estimate_motion
 
 LEVEL = 0.95
-# Held-out vehicles share their recordings with the training ones, and so flatter the regions. Set
-# after INTERACTION's and US101's test recordings were covered 1-5 points too rarely at LEVEL.
+# Held-out vehicles come from the training recordings, so they are easier than new ones. Set after
+# INTERACTION's and US101's test recordings were covered 1-5 points too rarely at LEVEL.
 HELD_OUT_LEVEL = 0.97
 MAX_WIDENING = 1.0  # in log scale
 BISECTIONS = 6
 RIDGE = 0.05  # of the hidden state's mean variance
-# Training windows flatter the far future most; the next tick is as certain on unseen ones.
+# The share of the widening at each knot. Only the far future is less certain on unseen windows.
 BY_KNOT = np.array([0.0, 0.7, 1.0], np.float32)
 
 # Points of equal probability under the unit Gaussian, on a sunflower spiral.
@@ -95,12 +95,11 @@ def calibrated(weights: Weights, unseen: Sequence[Windows]) -> dict[str, Array]:
     offset = needed.mean() - state.mean(0) @ slope
     outputs = np.zeros((MODES, 3, SPREAD_KNOTS))
     outputs[:, :2] = BY_KNOT
+    bias = weights["spread_out_bias"] + outputs.ravel() * offset
     return {
         **weights,
         "spread_out": (weights["spread_out"] + np.outer(outputs, slope)).astype(np.float32),
-        "spread_out_bias": (weights["spread_out_bias"] + outputs.ravel() * offset).astype(
-            np.float32
-        ),
+        "spread_out_bias": bias.astype(np.float32),
     }
 
 

@@ -37,6 +37,7 @@ TORCH = network.Backend(
     lambda x: x.log_softmax(1),
     _CURVES,
 )
+_BATCHED = network.NUMPY._replace(linear=lambda x, w, b: x @ w.T + b, curves=_CURVES)
 
 # Augmentation, tuned likewise.
 NOISY = 0.4  # the share of windows that get a live tracker's noise
@@ -48,7 +49,7 @@ LOST = 0.1  # of the trails and the reports and, half as often, of the neighbour
 
 # A tracker's filter leaves errors that last for some ticks.
 _LAGS = np.abs(np.arange(PAST) - np.arange(PAST)[:, None])
-_COLOUR = np.linalg.cholesky(0.8**_LAGS).T.astype(np.float32)
+_CORRELATE = np.linalg.cholesky(0.8**_LAGS).T.astype(np.float32)
 
 
 class TrainableModule(torch.nn.Module):
@@ -76,7 +77,7 @@ class TrainableModule(torch.nn.Module):
 
 
 class TrajectoryModel(TrainableModule):
-    """One that predicts futures."""
+    """A module that predicts futures."""
 
     def predict(self, windows: Windows) -> Mixture:
         raise NotImplementedError
@@ -112,11 +113,7 @@ class DefaultModel(TrajectoryModel):
         windows = augment(windows, rng)
         inputs = features(windows, estimate_motion(windows))
         inputs = inputs._replace(coasting=inputs.coasting[..., SCORED])
-        answers = network.forward(
-            self._former,
-            Features(*(part[rehearsed] for part in inputs)),
-            network.NUMPY._replace(curves=_CURVES),
-        )
+        answers = network.forward(self._former, Features(*(p[rehearsed] for p in inputs)), _BATCHED)
         former = [np.zeros((len(windows), *part.shape[1:]), np.float32) for part in answers]
         for whole, part in zip(former, answers, strict=True):
             whole[rehearsed] = part
@@ -128,9 +125,9 @@ class DefaultModel(TrajectoryModel):
     def loss(self, *batch: torch.Tensor) -> torch.Tensor:
         inputs, former, (future, rehearsed) = Features(*batch[:5]), Mixture(*batch[5:9]), batch[9:]
         mixture = self.forward(inputs, TORCH._replace(curves=self._curves))
-        losses = _error(mixture, future)
+        losses = _label_loss(mixture, future)
         if rehearsed.any():
-            losses = torch.where(rehearsed, _drift(mixture, former), losses)
+            losses = torch.where(rehearsed, _rehearsal_loss(mixture, former), losses)
         return losses.mean()
 
     def predict(self, windows: Windows) -> Mixture:
@@ -143,17 +140,18 @@ class DefaultModel(TrajectoryModel):
             self.tensors[name].copy_(torch.as_tensor(array))
 
 
-def _error(mixture: Mixture, future: torch.Tensor) -> torch.Tensor:
+def _label_loss(mixture: Mixture, future: torch.Tensor) -> torch.Tensor:
     """The main path's error, the best mode's error, and the likelihood of the spread."""
     errors = _distance(mixture.means, future[:, None], 0.01)
     # Likelihood would pull the paths towards the easy windows, so it only shapes the spread.
     surprise = negative_log_likelihood(mixture._replace(means=mixture.means.detach()), future)
-    # A tracker's glitch is thousands of deviations off, and must not drown the whole batch.
+    # A tracker's glitch is thousands of deviations off, and must not dominate the batch.
     surprise = 20 * torch.asinh(surprise / 20)
     return errors[:, 0] + errors.amin(1) + LIKELIHOOD * surprise.mean(1)
 
 
-def _drift(mixture: Mixture, former: Mixture) -> torch.Tensor:
+def _rehearsal_loss(mixture: Mixture, former: Mixture) -> torch.Tensor:
+    """How far the paths and their spread have moved from the former model's."""
     moved = _distance(mixture.means, former.means, 0.1)
     changes = (
         mixture.log_weights - former.log_weights,
@@ -185,7 +183,7 @@ def augment(windows: Windows, rng: np.random.Generator) -> Windows:
         return white[..., 0] * sigma.reshape(-1, *[1] * len(shape))
 
     error = noise(PAST)
-    error[::4] = error[::4] @ _COLOUR
+    error[::4] = error[::4] @ _CORRELATE
     factor = np.exp(STRETCH * rng.uniform(-1, 1, count) + 0.01j * rng.standard_normal(count))
     factor[noisy] *= np.exp(0.5j * noise().real)  # the course is measured over a 2 m chord
     factor = factor.astype(np.complex64)

@@ -29,11 +29,11 @@ PATH_KNOTS = 6
 SPREAD_KNOTS = 3
 
 # The rules. Set on KITTI's development sequences.
-SEEN = 0.45  # s without driving
-CREEP = 0.9  # m/s, which noise and the drift of the car's pose stay below
+PARKED_AFTER = 0.45  # s without driving
+PARKED_SPEED = 0.9  # m/s, which noise and the drift of the car's pose stay below
 LANE = 1.6  # m to each side
 QUEUE = 20.0  # m ahead or behind, within which a vehicle that drives may set it going
-ANYWHERE = np.log(0.3 + 6 * HORIZON)  # m, the spread of an object of which only the place is known
+UNKNOWN_LOG_SPREAD = np.log(0.3 + 6 * HORIZON)  # of an object with only one position
 
 
 class Mixture(NamedTuple):
@@ -75,9 +75,8 @@ def covariances(first: Array, second: Array) -> Array:
     """L Lᵀ (..., 2, 2), from the columns of L as points."""
     result = np.empty((*first.shape, 2, 2), first.real.dtype)
     xx, yy = first.real**2 + second.real**2, first.imag**2 + second.imag**2
-    floor = (
-        8 * np.finfo(xx.dtype).eps * (xx + yy)
-    )  # rounding would leave a very thin ellipse indefinite
+    # Rounding would leave a very thin ellipse indefinite.
+    floor = 8 * np.finfo(xx.dtype).eps * (xx + yy)
     result[..., 0, 0], result[..., 1, 1] = xx + floor, yy + floor
     result[..., 0, 1] = result[..., 1, 0] = first.real * first.imag + second.real * second.imag
     return result
@@ -116,7 +115,7 @@ class Backend(NamedTuple):
 
 
 def _linear(x: Array, weight: Array, bias: Array) -> Array:
-    """One product a window, since BLAS would round each differently in batches of other sizes."""
+    """One product for each window, so that its rounding does not depend on the batch's size."""
     if x.ndim == 2:
         return (x[:, None] @ weight.T)[:, 0] + bias
     return x @ weight.T + bias
@@ -124,7 +123,10 @@ def _linear(x: Array, weight: Array, bias: Array) -> Array:
 
 def _silu(x: Array) -> Array:
     half = x / 2
-    return half + half * np.tanh(half)
+    result = np.tanh(half)
+    result *= half  # in place, since these arrays are the largest
+    result += half
+    return result
 
 
 NUMPY = Backend(
@@ -222,24 +224,25 @@ def predict(weights: Weights, windows: Windows, motion: Kinematics | None = None
     return forward(weights, features(windows, motion or estimate_motion(windows)))
 
 
-def with_rules(mixture: Mixture, windows: Windows, motion: Kinematics) -> Mixture:
-    """Two cases in which a rule is better than the network. Changes `mixture`, and returns it."""
+def predict_with_rules(weights: Weights, windows: Windows, motion: Kinematics) -> Mixture:
+    """The network's prediction, but for two cases in which a rule is better."""
+    mixture = predict(weights, windows, motion)
     _keep_parked(mixture, windows, motion)
     # With one position, no velocity and no car to go by, the network's axes are arbitrary.
     blind = (windows.age == 1) & (windows.trust[:, 0] == 0) & (windows.ego[:, 0] == 0)
-    if blind.any():
-        mixture.means[blind], mixture.shears[blind], mixture.log_scales[blind] = 0, 0, ANYWHERE
+    mixture.means[blind] = mixture.shears[blind] = 0
+    mixture.log_scales[blind] = UNKNOWN_LOG_SPREAD
     return mixture
 
 
 def _keep_parked(mixture: Mixture, windows: Windows, motion: Kinematics) -> None:
-    """The network would take a row of cars beside the own car's line for a queue about to go."""
-    parked = (windows.unmoved > SEEN) & (np.abs(windows.road[:, 0]) > LANE)
+    """Parked cars stay put. The network would take a row of them for a queue about to move."""
+    parked = (windows.unmoved > PARKED_AFTER) & (np.abs(windows.road[:, 0]) > LANE)
     if not parked.any():
         return
     places = windows.neighbours[..., -1]
     driving = np.abs(places - windows.neighbours[..., 0]) > MOVING
     in_lane = (np.abs(places.imag) < LANE) & (np.abs(places.real) < QUEUE)
     speed = np.abs(motion.path[:, -1] - motion.path[:, -11]) / (10 * PERIOD)
-    parked &= (speed < CREEP) & ~(driving & in_lane).any(1)
+    parked &= (speed < PARKED_SPEED) & ~(driving & in_lane).any(1)
     mixture.means[parked, 0] = coordinates(motion.path[parked, -1:])

@@ -32,14 +32,15 @@ ONCOMING = np.array([0.0, 0.0, 0.0, -1.5])  # in the next lane
 ABREAST = np.array([0.0, -0.3, -0.5, 0.0])  # traffic in the next lane goes the same way
 FAST_BEND = np.array([-0.3, -0.3, 0.0, -0.3])  # tighter than a motorway's, and taken at speed
 REVERSAL = np.array([0.0, 7.0, 0.0, 0.0])  # nats for one tight turn straight after its opposite
-# Where nothing else tells types apart, lean to the one on which the speed is usual.
-USUAL_SPEEDS, LEANING = np.array([10.0, 10.0, 19.0, 28.0]), 0.005  # m/s; nats a second for 1 m/s
+# Where nothing else tells types apart, prefer the one on which the speed is usual.
+USUAL_SPEEDS = np.array([10.0, 10.0, 19.0, 28.0])  # m/s
+SPEED_PENALTY = 0.005  # nats a second for each m/s off those
 
 CHANGED = 16.0  # nats by which another type must have led
 RECENT = 6.0  # s over which the evidence for naming a type is averaged
-FIRST = 8.0  # s of driving before the first type is named
-GUESS = 120.0  # s of driving for which a first type that has never led is only a guess
-GATHERING = 2.0  # m/s above the recent speed: the car is still on its way to a faster road
+FIRST_NAMING = 8.0  # s of driving before the first type is named
+TENTATIVE = 120.0  # s of driving for which a first type that has never led is only a guess
+ACCELERATING = 2.0  # m/s above the recent speed: the car is still on its way to a faster road
 CRAWLING = 2.5  # m/s; a queue looks the same on every road
 TIGHT, BEND = 1 / 30, 1 / 300  # 1/m
 BETWEEN_TURNS = 3.0  # s
@@ -68,12 +69,12 @@ class RoadTypeDetector:
         self._seconds += seconds
         evidence = self._evidence(seconds, ego, vehicles)
         gain = seconds / min(self._seconds, RECENT)
-        leaning = LEANING * np.abs(ego.speed - USUAL_SPEEDS)
-        self._recent += gain * (evidence / seconds - leaning - self._recent)
+        penalty = SPEED_PENALTY * np.abs(ego.speed - USUAL_SPEEDS)
+        self._recent += gain * (evidence / seconds - penalty - self._recent)
         self._speed += gain * (ego.speed - self._speed)
-        steady = ego.speed < self._speed + GATHERING
+        steady = ego.speed < self._speed + ACCELERATING
         if self.road_type is None:
-            if self._seconds > FIRST * (1 if steady else 3):
+            if self._seconds > FIRST_NAMING * (1 if steady else 3):
                 # One S-bend does not make a district of roundabouts.
                 self.road_type = TYPES[np.where(REVERSAL, -np.inf, self._recent).argmax()]
             return
@@ -83,7 +84,7 @@ class RoadTypeDetector:
         self._best = np.maximum(self._best, -self._total)
         likeliest = int(self._recent.argmax())
         if self._leads[likeliest] > CHANGED * (1 if steady else 2):
-            self.guessed &= bool(self._seconds < GUESS and self._best[likeliest] < CHANGED / 4)
+            self.guessed &= bool(self._seconds < TENTATIVE and self._best[likeliest] < CHANGED / 4)
             self.road_type, self._leads = TYPES[likeliest], np.zeros(len(RoadType))
             self._best += np.inf
 
@@ -91,9 +92,8 @@ class RoadTypeDetector:
         rates = np.array([np.interp(ego.speed, SPEEDS, row) for row in BY_SPEED])
         aside = np.abs(vehicles.road[:, 0])
         speeds = np.abs(vehicles.past[:, 0]) / ((PAST - 1) * PERIOD)
-        beside = (
-            (aside > NEXT_LANE[0]) & (aside < NEXT_LANE[1]) & (np.abs(vehicles.road[:, 1]) > 0.2)
-        )
+        on_known_road = np.abs(vehicles.road[:, 1]) > 0.2
+        beside = (aside > NEXT_LANE[0]) & (aside < NEXT_LANE[1]) & on_known_road
         along = vehicles.ego[beside & (speeds > 6) & (vehicles.age > 4), 1].real
         rates += ONCOMING * (along < 0).any() + ABREAST * (along > 0).any()
         curvature = ego.yaw_rate / ego.speed

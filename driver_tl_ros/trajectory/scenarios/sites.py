@@ -19,8 +19,8 @@ DOUBTFUL = 0.5  # nats of contrast
 CHANGED = 0.7
 SAME = 0.4
 TRIAL = 16.0  # s of fresh traffic that settle a doubt
-ENOUGH = 8.0  # units of evidence, likewise
-PATIENCE = 30.0  # s after which an unclear case is settled anyway
+TRIAL_EVIDENCE = 8.0  # units of evidence, likewise
+MAX_TRIAL = 30.0  # s after which an unclear case is settled anyway
 MAX_MASS = 400.0  # beyond this a signature forgets, and so follows the traffic through the day
 
 Finding = Literal["doubt", "change", "new", "known"]
@@ -37,7 +37,7 @@ RANGE = 40.0  # m
 HALF = 9  # ticks in each of the two chords that give speed, acceleration and curvature
 MIN_CHORD = 1.2  # m; a queue looks the same everywhere
 PASSAGE = 40.0  # m that a vehicle drives to give one unit of evidence
-BRISK = 8.0  # m/s; driving faster gives no more evidence a second
+FULL_SPEED = 8.0  # m/s; driving faster gives no more evidence a second
 
 # Four histograms side by side: curvature with acceleration, curvature with speed, the neighbours'
 # offsets with their courses, and curvature with compass course.
@@ -117,13 +117,13 @@ class SiteDetector:
     def _decide(self) -> Finding | None:
         vehicles, _ = self._split(np.inf)
         elapsed = self._clock - self._doubted_at
-        if elapsed < TRIAL or (mass(vehicles) < ENOUGH and elapsed < PATIENCE):
+        if elapsed < TRIAL or (mass(vehicles) < TRIAL_EVIDENCE and elapsed < MAX_TRIAL):
             return None
         if self.scenario:
             return self._confirm_change(vehicles, elapsed)
         contrasts = {number: contrast(vehicles, each) for number, each in self.signatures.items()}
         # A difference shows quickly; only longer watching shows that there is none.
-        if min(contrasts.values(), default=np.inf) < CHANGED and elapsed < PATIENCE:
+        if min(contrasts.values(), default=np.inf) < CHANGED and elapsed < MAX_TRIAL:
             return None
         known = [number for number, value in contrasts.items() if value < SAME]
         self.scenario = min(known, key=contrasts.__getitem__, default=self.last_number + 1)
@@ -139,7 +139,7 @@ class SiteDetector:
         if difference >= CHANGED:
             self.scenario = 0
             return "change"
-        if difference < SAME or elapsed >= PATIENCE:
+        if difference < SAME or elapsed >= MAX_TRIAL:
             self.signatures[self.scenario] = self.signatures[self.scenario] + self._doubted
             self.in_doubt = False
         return None
@@ -171,7 +171,7 @@ def evidence(windows: Windows, seconds: float, courses: Array | None = None) -> 
     half = HALF * PERIOD
     speed = (np.abs(late) + np.abs(early)) / (2 * half)
     moving = (windows.age == PAST) & (np.minimum(np.abs(late), np.abs(early)) > MIN_CHORD)
-    weight = moving * np.minimum(speed, BRISK) * seconds / PASSAGE
+    weight = moving * np.minimum(speed, FULL_SPEED) * seconds / PASSAGE
     curvature = np.angle(late * early.conj()) / np.maximum(speed * half, 0.1)
     bend = np.digitize(curvature, CURVATURES)
     push = np.digitize((np.abs(late) - np.abs(early)) / half**2, ACCELERATIONS)
@@ -212,9 +212,8 @@ def contrast(vehicles: Array, signature: Array) -> float:
     others = np.maximum(vehicles.sum(0) - vehicles, 0)
     pooled = _normalised(others + signature + np.repeat(1 / _SIZES, _SIZES))
     apart = _normalised(others + SHRINKAGE * pooled)
-    return float((vehicles * np.log(apart / pooled)).sum(0) @ WEIGHTS) / (
-        mass(vehicles) + SHRINKAGE
-    )
+    log_ratio = float((vehicles * np.log(apart / pooled)).sum(0) @ WEIGHTS)
+    return log_ratio / (mass(vehicles) + SHRINKAGE)
 
 
 def _normalised(counts: Array) -> Array:

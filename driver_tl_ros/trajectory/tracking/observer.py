@@ -21,7 +21,7 @@ EGO = object()  # the car's own id among the objects
 UNLIMITED = 10**6
 WALKING = 0.4  # m in 0.5 s; anything slower is waiting
 TRAIL_SPACING = 1.0  # m
-UPKEEP = 2  # ticks between updates of the courses and trails
+TRAIL_STRIDE = 2  # ticks between updates of the courses and trails
 PARKED = 90.0  # s of standing, longer than a red light; parked cars would fill the memory
 
 
@@ -35,7 +35,7 @@ class Observer:
         self._reports = ReportChecker()
         self._rows = self._classes = self.chosen  # of those, and then of the car itself
         self._waiting: deque[View] = deque()
-        self._kept_up = 0
+        self._trails_left = 0
         self._restart()
 
     def follow(self, frame: Frame) -> bool:
@@ -47,8 +47,8 @@ class Observer:
             return False
         before = self.tracks.tick
         self._track(frame)
-        if self.tracks.tick - self._kept_up >= UPKEEP:
-            self._kept_up = self.tracks.tick
+        if self.tracks.tick - self._trails_left >= TRAIL_STRIDE:
+            self._trails_left = self.tracks.tick
             self._follow_courses()
             self._leave_trails()
         return self.tracks.tick > before
@@ -147,7 +147,7 @@ class Labelled(NamedTuple):
         )
 
 
-def instructive(view: View) -> Array:
+def trainable(view: View) -> Array:
     """Which of its windows (n,) the network should learn from."""
     return is_vehicle(view.classes) & (view.windows.waited < PARKED)
 
@@ -168,4 +168,4 @@ def labelled_views(frames: Iterable[Frame], stride: int, limit: int = UNLIMITED)
         if observer.tracks.tick - awaited >= stride and len(observer.chosen):
             awaited = observer.tracks.tick
             view = observer.view()
-            observer.await_labels(view.select(instructive(view)))
+            observer.await_labels(view.select(trainable(view)))

@@ -16,11 +16,11 @@ CYCLE = 2.3, 0.95  # m, the greatest length and width
 VEHICLE = 2.5, 1.2, 3.2  # m, the least length, and the least and greatest width
 WALKED, DRIVEN = (1.2, 0.8), (2.0, 2.5)  # m from the first detection, at this many m/s
 RUNNING, CYCLING = 3.5, 11.0  # m/s, the fastest
-BODY = 2.2, 1.0  # m ahead of the car's own point, and beside or behind it, that are always inside
+BODY = 2.2, 1.0  # m ahead of the car's origin, and beside or behind it: inside the car itself
 CLOSE = 4.0, 5.0  # no other vehicle is within this many m ahead or behind at this many m/s
 CORRIDOR = 1.6  # m to each side of the car's path
 REVERSING = 0.1  # m/s
-STANDING_ASIDE = 100.0  # m of distance that it counts for to stand outside that corridor
+STANDING_ASIDE = 100.0  # m added to the distance of a standing object outside that corridor
 
 _VOTES = np.eye(len(ObjectClass), dtype=np.float32)
 _VOTES[ObjectClass.UNSTATED] = 0
@@ -81,7 +81,7 @@ def classify(table: Array, rows: Array, frame: Frame, curvature: float) -> Array
 def relevant(
     table: Array, rows: Array, frame: Frame, classes: Array, limit: int, curvature: float
 ) -> Array:
-    """The detections to predict, in their order: at most `limit`, and no clutter or echo."""
+    """At most `limit` detections to predict, in order. Clutter and the car itself are not."""
     wanted, ego = classes != ObjectClass.CLUTTER.value, frame.ego
     if ego is None:
         return np.flatnonzero(wanted)

@@ -47,16 +47,16 @@ _TRACK = np.dtype(
 
 # Association
 NEW = -1
-TRUST = 2.0  # an id is believed this much further than mere nearness is
+ID_REACH = 2.0  # times the reach, for a detection that has the id of the track
 
 # The check of reported velocities and headings
 BIAS_LAG = 1.5  # s, long enough for position noise to average out
 # The disagreement in m/s at which trust is halved, for velocity and for heading: a constant, a
 # share of the speed, and metres of position noise over the track's age. Set on simulated sensors.
 TOLERANCE = np.array([1.5, 0.7]), np.array([0.1, 0.2]), 0.5
-TELLING = 3.0  # m/s; a slower object agrees with anything
+MIN_CHECKED_SPEED = 3.0  # m/s; a slower object agrees with anything
 SENSOR_MEMORY = 20  # messages
-WORTHLESS, SOUND = 0.45, 0.8  # mean agreement of a sensor
+NO_TRUST, FULL_TRUST = 0.45, 0.8  # mean agreement of a sensor
 
 
 class Tracks:
@@ -88,7 +88,7 @@ class Tracks:
         unseen = time - table["time"]
         seen_once = table["span"] == 0
         reach = REACH + unseen * np.where(seen_once, TOP_SPEED, REACH_GROWTH)
-        # Over a gap, only an id can vouch for so wide a reach: a row of parked cars would drive.
+        # After a gap the wide reach needs an id, or a track would hop along a row of parked cars.
         takeover = np.where(unseen > 1.5 * interval, reach.clip(max=MAX_TAKEOVER), reach)
         expected = table["point"] + unseen * table["velocity"]
         rows = associate(ids, points, self._ids, expected, reach, takeover)
@@ -152,9 +152,13 @@ class Tracks:
         born["age"] = abs(time - self.tick_time) < 1e-3  # between ticks, it marks neither
         self._count += len(points)
         self._ids += [None] * len(points)
-        # As bytes, because NumPy is slow to match the fields of two structured arrays.
-        self.table = np.concatenate([self.table.view(np.uint8), born.view(np.uint8)]).view(_TRACK)
+        self.table = join_tracks([self.table, born])
         return np.arange(len(self.table) - len(points), len(self.table))
+
+
+def join_tracks(tables: Sequence[Array]) -> Array:
+    """Joined as bytes, because NumPy is slow to match the fields of structured arrays."""
+    return np.concatenate([each.view(np.uint8) for each in tables]).view(_TRACK)
 
 
 def associate(
@@ -181,7 +185,7 @@ def associate(
     rows = np.array([row_of.get(key, NEW) for key in ids], dtype=np.intp)
     if not len(expected):
         return rows
-    rows[np.abs(points - expected[rows]) > TRUST * reach[rows]] = NEW
+    rows[np.abs(points - expected[rows]) > ID_REACH * reach[rows]] = NEW
 
     loose = np.flatnonzero(rows == NEW)
     if len(loose):
@@ -197,18 +201,22 @@ def associate(
 
 
 class ReportChecker:
-    """Checks each track, and the sensor as a whole, which is all there is for a new object."""
+    """How far reported velocities and headings agree with the positions.
+
+    This is kept for each track, and for the sensor as a whole, which also serves new tracks.
+    """
 
     def __init__(self) -> None:
-        self._agreement = np.full(2, SOUND)
+        self._agreement = np.full(2, FULL_TRUST)
 
     def update(self, table: Array, rows: Array, reports: Array) -> None:
         """Take `reports` (n, 2), velocity and heading, of the tracks that were just extended."""
         span, interval = table["span"][rows], table["interval"][rows]
         velocity, step = table["velocity"][rows], table["step"][rows]
-        known, old = np.isfinite(reports), span > 0
-        quick = np.where(old, interval / span.clip(1e-3, VELOCITY_LAG), 1).clip(max=1)
-        slow = (interval / span.clip(1e-3, BIAS_LAG)).clip(max=1)
+        known, old, seconds = np.isfinite(reports), span > 0, np.maximum(span, 1e-3)
+        # The gains of the two low-pass filters.
+        quick = np.where(old, interval / np.minimum(seconds, VELOCITY_LAG), 1).clip(max=1)
+        slow = np.minimum(interval / np.minimum(seconds, BIAS_LAG), 1)
         reported = np.where(known[:, 0], reports[:, 0], step)
         heading = np.where(known[:, 1], reports[:, 1], 0)
 
@@ -230,9 +238,10 @@ class ReportChecker:
         base, share, noise = TOLERANCE
         tolerance = base + share * speed[:, None] + (noise / span.clip(1e-6))[:, None]
         agreement = known / (1 + (miss / tolerance) ** 4)
-        telling = known & ((span > 0.15) & (np.maximum(speed, np.abs(lagged)) > TELLING))[:, None]
-        count = telling.sum(0)
-        change = (agreement * telling).sum(0) - count * self._agreement
+        fast = np.maximum(speed, np.abs(lagged)) > MIN_CHECKED_SPEED
+        checked = known & (fast & (span > 0.15))[:, None]
+        count = checked.sum(0)
+        change = (agreement * checked).sum(0) - count * self._agreement
         self._agreement += change / (count + SENSOR_MEMORY)
-        sensor = ((self._agreement - WORTHLESS) / (SOUND - WORTHLESS)).clip(0, 1)
+        sensor = ((self._agreement - NO_TRUST) / (FULL_TRUST - NO_TRUST)).clip(0, 1)
         table["trust"][rows] = np.where(agreement * sensor > 0.2, agreement * sensor, 0)

@@ -14,7 +14,7 @@ from driver_tl_ros.samples import PERIOD, Array, Navigation
 from driver_tl_ros.trajectory.tracking.windows import TRAIL_NOW, TRAIL_TICKS, TRAILS, as_pairs
 
 # The trails. Tuned on INTERACTION's training recordings.
-SHELF = 1024  # trails kept on each shelf: some minutes of a busy junction
+CAPACITY = 1024  # trails kept in each buffer: some minutes of a busy junction
 RADIUS = 8.0  # m, in the space of `_state`; anything further off says nothing about this vehicle
 COURSE_WEIGHT = 6.0  # m per radian
 VELOCITY_WEIGHT = 1.0  # m per m/s
@@ -35,20 +35,21 @@ _CONFIDENCE = 0.4 * np.exp(-AHEAD / 40)
 
 
 class Trails:
-    """Each vehicle's trails go on one of TRAILS shelves, and a search takes the best of each.
+    """Stretches of earlier vehicles' paths, searched for those that began as a track does now.
 
-    That yields different vehicles, not one vehicle at neighbouring moments, and needs no sorting.
+    Vehicles are spread over TRAILS ring buffers, and a search takes the best match from each. That
+    yields different vehicles, not one vehicle at neighbouring moments, and needs no sorting.
     """
 
     def __init__(self) -> None:
-        self._paths = np.zeros((TRAILS, SHELF, len(TRAIL_TICKS)), complex)
+        self._paths = np.zeros((TRAILS, CAPACITY, len(TRAIL_TICKS)), complex)
         # (-2 s, |s|²) of each state s, so that one product gives all squared distances.
-        self._index = np.zeros((TRAILS, 9, SHELF))
+        self._index = np.zeros((TRAILS, 9, CAPACITY))
         self._index[:, -1] = EMPTY
         self._written = [0] * TRAILS
         self._origin: complex | None = None  # squares of map coordinates would lose the metres
         # Ticks are searched in blocks, and a trail must stay hidden from those before its own.
-        self._waiting: deque[tuple[int, Array, Array]] = deque(maxlen=SHELF)
+        self._waiting: deque[tuple[int, Array, Array]] = deque(maxlen=CAPACITY)
 
     def add(self, tick: int, numbers: Array, paths: Array) -> None:
         """Remember `paths` (n, TRAIL_TICKS) of the tracks `numbers` (n,), from `tick` on."""
@@ -64,30 +65,30 @@ class Trails:
         states = self._state(past[:, TRAIL_TICKS[: TRAIL_NOW + 1] - 1], courses)
         query = np.concatenate([states, np.ones((len(states), 1))], 1)
         paths = np.empty((len(past), TRAILS, len(TRAIL_TICKS)), complex)
-        scores, shelves = np.empty((len(past), TRAILS)), np.arange(TRAILS)
+        scores, buffers = np.empty((len(past), TRAILS)), np.arange(TRAILS)
         for tick, rows in ticks:
             while self._waiting and self._waiting[0][0] <= tick:
-                self._shelve(*self._waiting.popleft()[1:])
+                self._store(*self._waiting.popleft()[1:])
             index = self._index[..., : max(1, *self._written)]
             best = (query[rows] @ index).argmin(2).T
-            paths[rows] = self._paths[shelves, best]
-            scores[rows] = (index[shelves, :, best] * query[rows, None]).sum(2)
+            paths[rows] = self._paths[buffers, best]
+            scores[rows] = (index[buffers, :, best] * query[rows, None]).sum(2)
         squares = scores + (states**2).sum(1, keepdims=True)
         return paths, 1 - np.sqrt(squares.clip(0, RADIUS**2)) / RADIUS
 
-    def _shelve(self, numbers: Array, paths: Array) -> None:
+    def _store(self, numbers: Array, paths: Array) -> None:
         # The course is unknown for a vehicle that stood throughout, and then counts for nothing.
         chord = paths[:, TRAIL_NOW] - paths[:, 0]
         chord = np.where(np.abs(chord) > 1, chord, paths[:, -1] - paths[:, 0])
         states = self._state(paths[:, : TRAIL_NOW + 1], chord / np.maximum(np.abs(chord), 1))
-        shelves = numbers % TRAILS
+        buffers = numbers % TRAILS
         places = []
-        for shelf in shelves.tolist():
-            places.append(self._written[shelf] % SHELF)
-            self._written[shelf] += 1
-        self._paths[shelves, places] = paths
-        self._index[shelves, :-1, places] = -2 * states
-        self._index[shelves, -1, places] = (states**2).sum(1)
+        for buffer in buffers.tolist():
+            places.append(self._written[buffer] % CAPACITY)
+            self._written[buffer] += 1
+        self._paths[buffers, places] = paths
+        self._index[buffers, :-1, places] = -2 * states
+        self._index[buffers, -1, places] = (states**2).sum(1)
 
     def _state(self, recent: Array, courses: Array) -> Array:
         if self._origin is None and len(recent):
@@ -124,9 +125,8 @@ class OwnLine(NamedTuple):
         last = self.points.shape[1] - 1
         index = along.clip(0, last - 1).astype(int)
         before, after = (self.directions[rows[:, None], index + step] for step in (0, 1))
-        directions = (before + (along - index) * (after - before)) * (
-            (along >= 0) & (along <= last)
-        )
+        on_line = (along >= 0) & (along <= last)
+        directions = (before + (along - index) * (after - before)) * on_line
         sideways = 1j * tangent * offset.imag.clip(-WIDTH, WIDTH)
         return np.concatenate([sideways[:, None], directions * sign[:, None]], 1)
 

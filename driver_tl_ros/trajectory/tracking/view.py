@@ -10,6 +10,7 @@ import numpy as np
 
 from driver_tl_ros.samples import Array
 from driver_tl_ros.trajectory.tracking.relevance import is_vehicle
+from driver_tl_ros.trajectory.tracking.tracks import join_tracks
 from driver_tl_ros.trajectory.tracking.trails import OwnLine, Trails
 from driver_tl_ros.trajectory.tracking.windows import (
     FUTURE,
@@ -68,14 +69,12 @@ def slices(counts: Sequence[int]) -> list[slice]:
 
 
 def build_view(snapshots: Sequence[Snapshot]) -> View:
-    """The road users of several ticks as one View, since NumPy's calls cost more than its work.
+    """The road users of several ticks as one View, which spreads NumPy's overhead for each call.
 
     The ticks share their trails, and all or none of them have an `own_line`.
     """
     latest, counts = snapshots[-1], [len(each.tracks) for each in snapshots]
-    table = np.concatenate([each.tracks.view(np.uint8) for each in snapshots]).view(
-        latest.tracks.dtype
-    )
+    table = join_tracks([each.tracks for each in snapshots])
     classes = np.concatenate([each.classes for each in snapshots])
     # Each row's peers are the rows of its own tick, padded with itself.
     rows, spans = np.arange(len(table))[:, None], slices(counts)
@@ -99,20 +98,16 @@ def build_view(snapshots: Sequence[Snapshot]) -> View:
         return (vectors * turn).astype(np.complex64)
 
     def local(points: Array, present: Array) -> Array:
-        return ((points - origins[:, None, None]) * (turn * present)[..., None]).astype(
-            np.complex64
-        )
+        relative = points - origins[:, None, None]
+        return (relative * (turn * present)[..., None]).astype(np.complex64)
 
     ego, road = np.zeros((len(rows), 3), complex), np.zeros((len(rows), ROAD_POINTS), complex)
     if lines := [each.own_line for each in snapshots if each.own_line]:
         line = OwnLine(*(np.repeat(part, counts, 0) for part in zip(*lines, strict=True)))
-        ego, road = (
-            line.motion - origins[:, None] * (1, 0, 0),
-            line.seen_from(origins, courses, speeds),
-        )
-    nearest, present = _nearest(
-        offsets * turn, speeds, is_vehicle(classes)[peers] & (peers != rows)
-    )
+        ego = line.motion - origins[:, None] * (1, 0, 0)
+        road = line.seen_from(origins, courses, speeds)
+    other_vehicles = is_vehicle(classes)[peers] & (peers != rows)
+    nearest, present = _nearest(offsets * turn, speeds, other_vehicles)
     others = peers[rows, nearest]
     ticks = [(each.tick, span) for each, span in zip(snapshots, spans, strict=True)]
     paths, likeness = latest.trails.find(ticks, past, known)
