@@ -11,7 +11,7 @@ from driver_tl_ros.errors import MissingPackageError, UserError
 
 
 class Experiment(NamedTuple):
-    function: str  # MODULE:NAME, below the package
+    function: str  # MODULE:NAME, below driver_tl_ros.evaluation
     seeds: int
     text: str
     outputs: tuple[str, ...]  # the names of its files, as shell patterns with no suffix
@@ -19,66 +19,46 @@ class Experiment(NamedTuple):
 
 TRANSFER = ("one_source_driver", "all_other_drivers", "ablation", "summary", "left_out", "cases")
 EXPERIMENTS = {
-    "toy": Experiment(
-        "evaluation.papers.toy:run", 2, "IWGPR's toy problem, with the density ratio", ("toy",)
-    ),
+    "toy": Experiment("papers.toy:run", 2, "IWGPR's toy problem, with the density ratio", ("toy",)),
     "simulated": Experiment(
-        "evaluation.papers.transfer:run_simulated",
-        2,
-        "built-in simulated drivers",
-        TRANSFER,
+        "papers.transfer:run_simulated", 2, "built-in simulated drivers", TRANSFER
     ),
-    "uah": Experiment("evaluation.papers.transfer:run_uah", 2, "DATA is UAH-DriveSet", TRANSFER),
+    "uah": Experiment("papers.transfer:run_uah", 2, "DATA is UAH-DriveSet", TRANSFER),
     "delft": Experiment(
-        "evaluation.papers.transfer:run_delft",
-        2,
-        "DATA is the Delft obstacle study",
-        TRANSFER,
+        "papers.transfer:run_delft", 2, "DATA is the Delft obstacle study", TRANSFER
     ),
     "urban": Experiment(
-        "evaluation.papers.transfer:run_urban",
-        2,
-        "each DATA is one driver's recordings",
-        TRANSFER,
+        "papers.transfer:run_urban", 2, "each DATA is one driver's recordings", TRANSFER
     ),
     "lane-changes": Experiment(
-        "evaluation.lane_changes:run",
-        1,
-        "the detector; DATA is UAH-DriveSet",
-        ("lane_changes_*",),
+        "lane_changes:run", 1, "the detector; DATA is UAH-DriveSet", ("lane_changes_*",)
     ),
     "adas": Experiment(
-        "evaluation.adas:run",
-        1,
-        "path and intent; DATA is UAH-DriveSet, R3 or bags",
-        ("adas_*",),
+        "adas:run", 1, "path and intent; DATA is UAH-DriveSet, R3 or bags", ("adas_*",)
     ),
     "dgsm": Experiment(
-        "evaluation.papers.trajectory_tables:table2",
-        1,
-        "D-GSM's Table 2; DATA is INTERACTION",
-        ("table2_*",),
+        "papers.trajectory_tables:table2", 1, "D-GSM's Table 2; DATA is INTERACTION", ("table2_*",)
     ),
     "trajectories": Experiment(
-        "evaluation.papers.trajectory_tables:default_model",
+        "papers.trajectory_tables:default_model",
         1,
         "the default model on INTERACTION and NGSIM",
         ("trajectories", "trajectories_*"),
     ),
     "trajectory-methods": Experiment(
-        "evaluation.papers.trajectory_tables:methods",
+        "papers.trajectory_tables:methods",
         1,
         "forgetting, order, time and memory",
         ("trajectory_*",),
     ),
     "moving-car": Experiment(
-        "evaluation.papers.trajectory_drives:moving_car",
+        "papers.trajectory_drives:moving_car",
         1,
         "real trackers; DATA is KITTI tracking or R3",
         ("moving_car*",),
     ),
     "scenario-changes": Experiment(
-        "evaluation.papers.trajectory_drives:scenario_changes",
+        "papers.trajectory_drives:scenario_changes",
         1,
         "the sites as one unlabelled stream",
         ("scenario_changes", "learning_in_the_car"),
@@ -107,23 +87,20 @@ def experiment(
     cluster: Cluster = "",
 ) -> None:
     """Run one of the papers' experiments, and write its tables and figures."""
-    from driver_tl_ros.evaluation.outputs import experiment_files
+    from driver_tl_ros.evaluation.report import experiment_files
     from driver_tl_ros.offline.destinations import filling_folder
     from driver_tl_ros.offline.fleet import Fleet
     from driver_tl_ros.parameters.loading import load
 
     if name not in EXPERIMENTS:
         raise UserError(f"there is no experiment {name!r}; choose from {', '.join(EXPERIMENTS)}")
-    chosen, parameters, fleet = (
-        EXPERIMENTS[name],
-        load(params_file, overrides),
-        Fleet(jobs, cluster),
-    )
+    chosen, parameters = EXPERIMENTS[name], load(params_file, overrides)
+    fleet = Fleet(jobs, cluster)
     for folder in data or ():
         if not folder.exists() and str(folder) != "demo":
             raise UserError(f"{folder} does not exist")
     try:
-        run = resolve_name(f"driver_tl_ros.{chosen.function}")
+        run = resolve_name(f"driver_tl_ros.evaluation.{chosen.function}")
     except ModuleNotFoundError as error:
         extras = "driver_tl_ros[experiments,trajectory]"
         raise MissingPackageError(

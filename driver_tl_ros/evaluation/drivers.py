@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from driver_tl_ros.errors import UserError
-from driver_tl_ros.evaluation.datasets import catalog
-from driver_tl_ros.evaluation.datasets.drives import Drive
+from driver_tl_ros.evaluation.datasets import delft, gr_cup, opends, r3, uah
+from driver_tl_ros.evaluation.datasets.drives import Drive, Entry
 from driver_tl_ros.offline.fleet import Fleet, split
 from driver_tl_ros.offline.states import bag_states
 from driver_tl_ros.parameters import Parameters
@@ -23,12 +23,26 @@ from driver_tl_ros.road.tracker import RoadTracker, learn
 from driver_tl_ros.samples import RATE, LaneChange, State
 from driver_tl_ros.steering.drive import ObservedDrive, observe
 
+READERS = {"UAH": uah, "Delft": delft, "R3": r3, "GR Cup": gr_cup, "OpenDS": opends}
+CAVEATS = {
+    "UAH": "UAH's steering is derived from a phone's smoothed yaw rate, which flatters 0.1 s.",
+    "Delft": "Delft is a driving simulator, and its pose is integrated from the steering.",
+    "R3": "R3's steering is derived from the yaw rate, and each scenario stands for a driver.",
+    "GR Cup": "In GR Cup a car stands for its driver, and the yaw rate is from an accelerometer.",
+    "OpenDS": "OpenDS is a driving simulator.",
+}
 ROADS = ("default", "none", "others")
 RECORDINGS = "recordings"  # the group of the drivers who are in no public data set
 EPOCH = 1e9  # s; a stamp beyond it is a date, and not the time since a logger started
 
 
-class Listed(NamedTuple):
+class DataSet(NamedTuple):
+    name: str
+    entries: list[Entry]  # by driver, and then in the order driven
+    development: tuple[str, ...]  # the drivers on whom the built-in constants were tuned
+
+
+class UnreadDrive(NamedTuple):
     """A drive that is still to be read."""
 
     driver: str
@@ -40,7 +54,7 @@ class Listed(NamedTuple):
         return f"{self.driver}, {self.name}"
 
 
-class Driven(NamedTuple):
+class DriveStates(NamedTuple):
     states: list[State]
     labelled: list[LaneChange]  # by the data set, if it has labels
     simulated: bool
@@ -64,21 +78,28 @@ class StudiedDrive(NamedTuple):
         return np.rint(1e4 * self.observed.angle).astype(int).tobytes()
 
 
-def find(paths: Sequence[Path], fleet: Fleet) -> list[Listed]:
+def find_data_sets(folder: Path) -> list[DataSet]:
+    """Every public data set under `folder`."""
+    found = [DataSet(name, each.find(folder), each.DEVELOPMENT) for name, each in READERS.items()]
+    return [each for each in found if each.entries]
+
+
+def find(paths: Sequence[Path], fleet: Fleet) -> list[UnreadDrive]:
     """Each path is one driver's recordings, or holds public data sets."""
     if not paths:
         raise UserError("name each driver's recordings, or the folder of a public data set")
-    listed: list[Listed] = []
+    listed: list[UnreadDrive] = []
     for driver, path in zip(distinct_names(paths), map(fleet.locate, paths), strict=True):
-        data_sets = catalog.find(path)
+        data_sets = find_data_sets(path)
         for data in data_sets:
             for entry in data.entries:
                 half = "development" if entry.driver in data.development else "held out"
-                listed.append(Listed(entry.driver, entry.name, f"{data.name}, {half}", entry.read))
+                group = f"{data.name}, {half}"
+                listed.append(UnreadDrive(entry.driver, entry.name, group, entry.read))
         if not data_sets:
             files = recordings_in(path)
             names = distinct_names(files)
-            listed += [Listed(driver, *each) for each in zip(names, repeat(RECORDINGS), files)]
+            listed += [UnreadDrive(driver, *each) for each in zip(names, repeat(RECORDINGS), files)]
     # A folder of recordings may have the name of a driver in a data set.
     public = {each.driver for each in listed if each.group != RECORDINGS}
     return [
@@ -89,19 +110,19 @@ def find(paths: Sequence[Path], fleet: Fleet) -> list[Listed]:
     ]
 
 
-def read(listed: Listed, parameters: Parameters) -> Driven:
+def read(listed: UnreadDrive, parameters: Parameters) -> DriveStates:
     if isinstance(listed.origin, Path):
         recording = Recording(listed.origin, parameters)
-        return Driven(list(bag_states(recording, parameters)), [], recording.simulated)
+        return DriveStates(list(bag_states(recording, parameters)), [], recording.simulated)
     try:
         drive = listed.origin()
     except (OSError, ValueError, LookupError) as error:
         raise UserError(f"{listed} is not in its data set's layout: {error}") from error
-    return Driven(drive.states(), drive.manoeuvres, False)
+    return DriveStates(drive.states(), drive.manoeuvres, False)
 
 
 def observe_all(
-    listed: Sequence[Listed], parameters: Parameters, fleet: Fleet, roads: str = "default"
+    listed: Sequence[UnreadDrive], parameters: Parameters, fleet: Fleet, roads: str = "default"
 ) -> tuple[dict[str, list[StudiedDrive]], list[str]]:
     """Each driver's drives in the order driven, and why any others are left out.
 
@@ -132,12 +153,12 @@ def observe_all(
     return drivers, problems
 
 
-def _passes(listed: Listed, parameters: Parameters) -> tuple[str, Roads]:
+def _passes(listed: UnreadDrive, parameters: Parameters) -> tuple[str, Roads]:
     return listed.driver, learn(read(listed, parameters).states)
 
 
 def _observe(
-    listed: Listed, parameters: Parameters, passes: list[tuple[str, Roads]] | None
+    listed: UnreadDrive, parameters: Parameters, passes: list[tuple[str, Roads]] | None
 ) -> StudiedDrive:
     states, labelled, simulated = read(listed, parameters)
     if passes is None:

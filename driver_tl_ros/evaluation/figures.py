@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import cycle
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import matplotlib as mpl
 import numpy as np
@@ -15,7 +16,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator
 
 from driver_tl_ros.evaluation import findings
-from driver_tl_ros.evaluation.findings import ALL, BINS, LANE_CHANGES, MINUTES, SEEN, SHOWN, over
+from driver_tl_ros.evaluation.findings import ALL, BINS, LANE_CHANGES, MINUTES, SEEN, ratios_to
 
 CREATOR = "driver-tl evaluate"  # in each file's metadata
 SIZE = (7.2, 3.0)  # inches: two columns of a paper
@@ -26,6 +27,9 @@ STYLE: Any = {
     "font.size": 8,
     "axes.spines.top": False,
     "axes.spines.right": False,
+    "lines.markersize": 3.5,
+    "lines.linewidth": 1,
+    "errorbar.capsize": 1.5,
     "pdf.fonttype": 42,  # publishers refuse type 3 fonts
     "svg.hashsalt": "",  # the same bytes each time
 }
@@ -38,59 +42,65 @@ CAPTIONS = {
 Panels = dict[str, pd.DataFrame]  # by title; each has `ratio`, and `bin` for the x axis
 
 
+class _Plot(NamedTuple):
+    panels: Panels
+    tick: Callable[[int], str]  # the label of a bin
+    x_label: str
+    y_label: str
+
+
 def draw(scores: pd.DataFrame, out: Path) -> list[str]:
     """Writes NAME.svg and NAME.pdf for each figure that has data, and returns the names."""
-    scores = scores[scores["horizon"].isin(SHOWN)]
+    scores = scores[scores["horizon"].isin(findings.SHOWN)]
     names = list(dict.fromkeys([*findings.PREDICTORS, *scores["predictor"]]))
-    every = findings.on_every_drive(scores)
+    drawn = []
+    with mpl.rc_context(STYLE):
+        for name, plot in _plots(scores).items():
+            if panels := {title: each for title, each in plot.panels.items() if len(each)}:
+                figure = _figure(plot._replace(panels=panels), names)
+                for suffix, date in ("svg", "Date"), ("pdf", "CreationDate"):
+                    metadata = {"Creator": CREATOR, date: None}
+                    figure.savefig(out / f"{name}.{suffix}", metadata=metadata)
+                drawn.append(name)
+    return drawn
+
+
+def _plots(scores: pd.DataFrame) -> dict[str, _Plot]:
+    every = findings.on_every_drive(scores).assign(bin=lambda table: table["horizon"])
     accuracy = {
-        scope.capitalize(): over(every, "hold", scope=scope).assign(bin=lambda x: x["horizon"])
-        for scope in (ALL, LANE_CHANGES)
+        scope.capitalize(): ratios_to(every, "hold", scope=scope) for scope in (ALL, LANE_CHANGES)
     }
     frozen = "MSE / frozen source's"
-    plots: dict[str, tuple[Panels, Callable[[int], str], str, str]] = {
-        "accuracy": (accuracy, "{:g}".format, "Horizon, s", "MSE / holding the wheel"),
-        "gain_by_minutes": (
-            _by_horizon(findings.learners(over(scores, "frozen", MINUTES))),
-            lambda lower: findings.bin_name(lower, BINS[MINUTES]),
+    with_earlier = scores[scores["earlier_minutes"] > 0]
+    return {
+        "accuracy": _Plot(accuracy, "{:g}".format, "Horizon, s", "MSE / holding the wheel"),
+        "gain_by_minutes": _Plot(
+            _by_horizon(findings.learners(ratios_to(scores, "frozen", MINUTES))),
+            partial(findings.bin_name, bins=BINS[MINUTES]),
             "Minutes driven",
             frozen,
         ),
-        "gain_by_lane_changes": (
-            _by_horizon(findings.learners(over(scores, "frozen", SEEN, LANE_CHANGES))),
-            lambda lower: findings.bin_name(lower, BINS[SEEN], whole_numbers=True),
+        "gain_by_lane_changes": _Plot(
+            _by_horizon(findings.learners(ratios_to(scores, "frozen", SEEN, LANE_CHANGES))),
+            partial(findings.bin_name, bins=BINS[SEEN], whole_numbers=True),
             "Lane changes seen",
             frozen,
         ),
-        "gain_by_profile": (
-            _by_horizon(
-                findings.profile_ratios(scores[scores["earlier_minutes"] > 0], findings.START)
-            ),
-            lambda lower: findings.bin_name(lower, findings.EARLIER_BINS),
+        "gain_by_profile": _Plot(
+            _by_horizon(findings.profile_ratios(with_earlier, findings.START)),
+            partial(findings.bin_name, bins=findings.EARLIER_BINS),
             "Minutes of earlier drives",
             "MSE / no profile's",
         ),
     }
-    drawn = []
-    with mpl.rc_context(STYLE):
-        for name, (panels, tick, x_label, y_label) in plots.items():
-            if panels := {title: each for title, each in panels.items() if len(each)}:
-                figure = _figure(panels, names, tick, x_label, y_label)
-                figure.savefig(out / f"{name}.svg", metadata={"Creator": CREATOR, "Date": None})
-                figure.savefig(
-                    out / f"{name}.pdf", metadata={"Creator": CREATOR, "CreationDate": None}
-                )
-                drawn.append(name)
-    return drawn
 
 
 def _by_horizon(ratios: pd.DataFrame) -> Panels:
     return {f"{each:g} s ahead": ratios[ratios["horizon"] == each] for each in (0.1, 1.0, 3.0)}
 
 
-def _figure(
-    panels: Panels, names: Sequence[str], tick: Callable[[int], str], x_label: str, y_label: str
-) -> Figure:
+def _figure(plot: _Plot, names: Sequence[str]) -> Figure:
+    panels, tick, x_label, y_label = plot
     figure = Figure(figsize=SIZE, constrained_layout=True)
     (row,) = figure.subplots(1, len(panels), squeeze=False)
     lines: dict[str, Any] = {}
@@ -113,16 +123,8 @@ def _panel(
         own = findings.only(ratios, name)
         mean, low, high = np.transpose([findings.pooled(own[own["bin"] == each]) for each in bins])
         x = np.arange(len(bins)) + 0.4 * ((index + 0.5) / len(styles) - 0.5)  # so bars stand apart
-        lines[name] = axes.errorbar(
-            x,
-            mean,
-            (mean - low, high - mean),
-            color=colour,
-            marker=marker,
-            ms=3.5,
-            lw=1,
-            capsize=1.5,
-        )
+        bars = mean - low, high - mean
+        lines[name] = axes.errorbar(x, mean, bars, color=colour, marker=marker)
     axes.axhline(1, color="#bbbbbb", lw=0.6, zorder=0)
     axes.set_yscale("log")
     bottom, top = axes.get_ylim()

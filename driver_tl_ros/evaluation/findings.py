@@ -60,7 +60,9 @@ def pooled(scores: pd.DataFrame) -> Pooled:
     return Pooled(*np.exp(logs.mean() + np.array([0, -half, half])).tolist())
 
 
-def over(scores: pd.DataFrame, rival: str, part: str = WHOLE, scope: str = ALL) -> pd.DataFrame:
+def ratios_to(
+    scores: pd.DataFrame, rival: str, part: str = WHOLE, scope: str = ALL
+) -> pd.DataFrame:
     """The scores of one part and scope, with their `ratio` to the rival's on the same ticks.
 
     The rival is a predictor, `hold`, or `frozen`: the source from which learning started.
@@ -97,7 +99,7 @@ def in_order(scores: pd.DataFrame) -> list[str]:
 
 def profile_ratios(scores: pd.DataFrame, part: str) -> pd.DataFrame:
     """Both profiles over no profile, on the drives that have earlier ones, if any has."""
-    ratios = only(over(scores, ADAPTED, part), OWN, STRANGER)
+    ratios = only(ratios_to(scores, ADAPTED, part), OWN, STRANGER)
     later = ratios[ratios["earlier_minutes"] > 0]
     chosen = later if len(later) else ratios
     return chosen.assign(bin=lower_ends(chosen["earlier_minutes"], EARLIER_BINS))
@@ -118,15 +120,15 @@ def headlines(scores: pd.DataFrame) -> list[str]:
     """Whether learning helps, by how much, and from when."""
     scores = scores[scores["horizon"] == HEADLINE]
     profiles = profile_ratios(scores, START)
-    adapting = only(over(scores, "frozen"), ADAPTED)
+    adapting = only(ratios_to(scores, "frozen"), ADAPTED)
     comparisons = {
         "Adapting, against the frozen source": adapting,
-        "Adapting, against ridge regression": only(over(scores, RIDGE), ADAPTED),
+        "Adapting, against ridge regression": only(ratios_to(scores, RIDGE), ADAPTED),
         "The driver's own profile, against none, in a drive's first 2 min": only(profiles, OWN),
         "A stranger's profile, against none, in a drive's first 2 min": only(profiles, STRANGER),
     }
     lines = [f"{name}: {_change(each)}." for name, each in comparisons.items() if len(each)]
-    curve = only(over(scores, "frozen", MINUTES), ADAPTED)
+    curve = only(ratios_to(scores, "frozen", MINUTES), ADAPTED)
     gains = {lower: pooled(each) for lower, each in curve.groupby("bin")}
     # One of many bins may seem to gain by chance, so the whole and every later bin must gain too.
     lost = max((lower for lower, each in gains.items() if each.ratio >= 1), default=-1)
@@ -157,18 +159,18 @@ def tables(scores: pd.DataFrame) -> list[Table]:
         _pooled_table(
             "whole_drives",
             "Whole drives: MSE over that of holding the wheel",
-            over(every, "hold"),
+            ratios_to(every, "hold"),
             note=f"Mean squared error (MSE): lower is better, and 1 is no gain. {_INTERVALS}",
         ),
         _pooled_table(
             "lane_changes",
             "Within lane changes: MSE over that of holding the wheel",
-            over(every, "hold", scope=LANE_CHANGES),
+            ratios_to(every, "hold", scope=LANE_CHANGES),
         ),
         _pooled_table(
             "learning",
             "What learning gains: MSE over the frozen source's",
-            learners(over(every, "frozen")),
+            learners(ratios_to(every, "frozen")),
         ),
         _pooled_table(
             "profiles",
@@ -185,12 +187,12 @@ def tables(scores: pd.DataFrame) -> list[Table]:
         ),
         _curve_table(scores, MINUTES, ALL),
         _curve_table(scores, SEEN, LANE_CHANGES),
-        _coverage_table(over(scores, "hold")),
+        _coverage_table(ratios_to(scores, "hold")),
     ]
     if scores["group"].nunique() > 1:
         title = "Whole drives by data set: MSE over that of holding the wheel"
         by = {"Data": "group", "Predictor": "predictor"}
-        found.append(_pooled_table("data_sets", title, over(every, "hold"), by))
+        found.append(_pooled_table("data_sets", title, ratios_to(every, "hold"), by))
     return [table for table in found if table.rows]
 
 
@@ -199,17 +201,15 @@ def _pooled_table(
 ) -> Table:
     """A row for each value of the columns `by`, which are given under their headings."""
     by = by or {"Predictor": "predictor"}
+    keys = list(by.values())
+    row_numbers = ratios.groupby(keys, sort=False).ngroup()
     rows: list[list[Cell]] = []
-    for _, each in ratios.groupby(_keys(ratios, list(by.values())), sort=False):
+    for _, each in ratios.groupby(row_numbers):
         means = [str(pooled(each[each["horizon"] == horizon])) for horizon in SHOWN]
         counts = each["driver"].nunique(), len(each[_DRIVE].drop_duplicates())
-        rows.append([*each.iloc[0][list(by.values())], *counts, *means, _worst(each)])
+        rows.append([*each.iloc[0][keys], *counts, *means, _worst(each)])
     columns = [*by, "Drivers", "Drives", *_COLUMNS, "Worst drive over 30 s"]
     return Table(name, title, columns, rows, note)
-
-
-def _keys(ratios: pd.DataFrame, columns: list[str]) -> pd.Series:
-    return ratios.groupby(columns, sort=False).ngroup()
 
 
 def _worst(ratios: pd.DataFrame) -> str:
@@ -222,7 +222,7 @@ def _worst(ratios: pd.DataFrame) -> str:
 
 
 def _curve_table(scores: pd.DataFrame, part: str, scope: str) -> Table:
-    ratios = learners(over(scores, "frozen", part, scope))
+    ratios = learners(ratios_to(scores, "frozen", part, scope))
     ratios = ratios[ratios["horizon"] == HEADLINE]
     names = in_order(ratios)
     rows: list[list[Cell]] = [
@@ -248,7 +248,7 @@ def by_drive(scores: pd.DataFrame) -> pd.DataFrame:
     keys = [*_DRIVE, "predictor", "horizon"]
 
     def ratio(rival: str, part: str = WHOLE, scope: str = ALL) -> pd.Series:
-        return over(scores, rival, part, scope).set_index(keys)["ratio"]
+        return ratios_to(scores, rival, part, scope).set_index(keys)["ratio"]
 
     whole = scores[(scores["part"] == WHOLE) & (scores["scope"] == ALL)].set_index(keys)
     columns = {

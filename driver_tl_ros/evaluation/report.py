@@ -1,9 +1,10 @@
-"""`evaluate`: a whole study, from paths to its folder of results."""
+"""`evaluate`, from paths to its folder of results, and the files that a study may replace."""
 
 from __future__ import annotations
 
+import csv
 from base64 import b64encode
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from pathlib import Path
 from typing import NamedTuple
@@ -14,11 +15,18 @@ import pandas as pd
 from driver_tl_ros import __version__
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.evaluation import drivers as reading, figures, findings
-from driver_tl_ros.evaluation.datasets import catalog
 from driver_tl_ros.evaluation.rivals import new_model
 from driver_tl_ros.evaluation.study import Study, score_all
-from driver_tl_ros.offline.destinations import OutputKind, beginning_with, filling_folder
+from driver_tl_ros.offline.destinations import (
+    EARLIER,
+    FolderKind,
+    OutputKind,
+    beginning_with,
+    filling_folder,
+    head,
+)
 from driver_tl_ros.offline.fleet import Fleet
+from driver_tl_ros.offline.replay import OUTPUTS
 from driver_tl_ros.report.tables import Table, inert
 
 REPORT = "report.html"
@@ -96,7 +104,7 @@ def _notes(
         f"Lane changes: {lane_changes}.": True,
         "Lane changes that no data set labels are the detector's.": detected,
         "Simulated drives are among them.": any(each.simulated for each in drives),
-        **{catalog.CAVEATS[name]: True for name in sorted(groups & catalog.CAVEATS.keys())},
+        **{reading.CAVEATS[name]: True for name in sorted(groups & reading.CAVEATS.keys())},
         f"built-in is the model {Path(study.parameters.source).name}.": study.parameters.source,
         "Learning starts from source, which is fitted to the other drivers.": from_others,
         f"No other driver could serve {', '.join(sorted(sourceless))}.": from_others and sourceless,
@@ -125,3 +133,29 @@ def _write(folder: Path, evaluation: Evaluation, scores: pd.DataFrame) -> None:
         evaluation._asdict(), figures=drawn, version=__version__
     )
     (folder / REPORT).write_text(page, encoding="utf-8", errors="replace")
+
+
+def experiment_files(stems: Iterable[str]) -> FolderKind:
+    """How to tell an experiment's files from anything else in `--out`."""
+    kinds = {
+        "md": OutputKind("table of this experiment", _is_table),
+        "csv": OutputKind("table of this experiment", _is_table),
+        "png": OutputKind("figure of this experiment", _is_figure),
+        "json": beginning_with("list of this experiment's cases", '[\n {\n  "setting":'),
+    }
+    return {f"{stem}.{suffix}": kind for stem in stems for suffix, kind in kinds.items()}
+
+
+def _is_table(path: Path) -> bool:
+    """A table is saved both as Markdown and as CSV, with the same columns."""
+    stem, earlier = path.name.partition(".")[0], EARLIER if path.suffix == EARLIER else ""
+    pair = [path.with_name(f"{stem}.{suffix}{earlier}") for suffix in ("md", "csv")]
+    if not all(each.is_file() for each in pair) or OUTPUTS["summary.csv"].recognises(pair[1]):
+        return False
+    markdown, table = (head(each).decode(errors="replace").splitlines() for each in pair)
+    columns = next(csv.reader(table[:1]), [])
+    return markdown[2:3] == [f"| {' | '.join(columns)} |"]
+
+
+def _is_figure(path: Path) -> bool:
+    return b"Matplotlib" in head(path) and any(map(_is_table, path.parent.glob("*.md*")))

@@ -93,7 +93,7 @@ class UserModel(Method):
         """As it is before a drive. A model that does not go on learning is fitted only once."""
         if self._model is None or hasattr(self._model, "partial_fit"):
             self._model, model = None, new_model(self._make)
-            with _blamed("fit"):
+            with _as_user_error("fit"):
                 model.fit(self._source.x.copy(), self._source.y.copy())
             self._model = model
             # A model that reads a batch as a sequence would find the future in its later rows.
@@ -107,7 +107,7 @@ class UserModel(Method):
 
     def update(self, rows: Rows) -> UserModel:
         if hasattr(self._model, "partial_fit") and len(rows := _labelled(rows)):
-            with _blamed("partial_fit"):
+            with _as_user_error("partial_fit"):
                 self._model.partial_fit(rows.x, rows.y)
         return self
 
@@ -115,7 +115,7 @@ class UserModel(Method):
         return np.concatenate([self._predict(row[None]) for row in x])
 
     def _predict(self, x: Array) -> Array:
-        with _blamed("predict"):
+        with _as_user_error("predict"):
             change = np.array(self._model.predict(x.copy()), float)
         if change.shape != (expected := (len(x), STEPS)):
             raise UserError(f"predict gave the shape {change.shape}, and must give {expected}")
@@ -125,7 +125,7 @@ class UserModel(Method):
 
 
 def new_model(make: ModelFactory) -> Any:
-    with _blamed("making the model"):
+    with _as_user_error("making the model"):
         model = (resolve_name(make) if isinstance(make, str) else make)()
     if not (hasattr(model, "fit") and hasattr(model, "predict")):
         raise UserError(f"a model needs fit and predict, which {type(model).__name__} lacks")
@@ -137,7 +137,7 @@ def _labelled(rows: Rows) -> Rows:
 
 
 @contextmanager
-def _blamed(step: str) -> Iterator[None]:
+def _as_user_error(step: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:

@@ -17,23 +17,7 @@ import pandas as pd
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.evaluation import findings
 from driver_tl_ros.evaluation.drivers import StudiedDrive
-from driver_tl_ros.evaluation.findings import (
-    ADAPTED,
-    ALL,
-    BINS,
-    BUILT_IN,
-    LANE_CHANGES,
-    MINUTES,
-    OWN,
-    PAPER,
-    PREDICTORS,
-    RIDGE,
-    SEEN,
-    SOURCE,
-    START,
-    STRANGER,
-    WHOLE,
-)
+from driver_tl_ros.evaluation.findings import ADAPTED, BUILT_IN, OWN, PAPER, RIDGE, SOURCE, STRANGER
 from driver_tl_ros.evaluation.rivals import HoldAngle, ModelFactory, OnlineRidge, UserModel
 from driver_tl_ros.offline.fleet import Fleet, split
 from driver_tl_ros.parameters import Parameters
@@ -56,7 +40,7 @@ class Study(NamedTuple):
     """What to compare."""
 
     parameters: Parameters
-    predictors: Collection[str] = ()  # none for all of PREDICTORS
+    predictors: Collection[str] = ()  # none for all the built-in ones
     models: Mapping[str, ModelFactory] = {}
     start: str = SOURCE  # the frozen predictor from which the others start to learn
 
@@ -111,7 +95,7 @@ def _collect(drives: list[StudiedDrive], drivers: int) -> tuple[Rows, list[Buffe
 
 def _score_fold(fold: Fold, study: Study) -> tuple[pd.DataFrame, list[str]]:
     frozen = {BUILT_IN: sources.load(study.parameters.source)}
-    asked = {study.start, *(study.predictors or PREDICTORS), *study.models}
+    asked = {study.start, *(study.predictors or findings.PREDICTORS), *study.models}
     if SOURCE in asked and sum(map(len, fold.others.values())) >= sources.MIN_ROWS:
         frozen[SOURCE] = sources.train(fold.others, fold.simulated)
     start = study.start if study.start in frozen else BUILT_IN
@@ -132,7 +116,9 @@ def _score_fold(fold: Fold, study: Study) -> tuple[pd.DataFrame, list[str]]:
             STRANGER: fold.stranger[: max(index, 1)],  # as many drives as the driver's own
         }
         forecasts = {}
-        for name in (each for each in wanted if profiles.get(each, True)):
+        for name in wanted:
+            if name in profiles and not profiles[name]:
+                continue
             profile = profiles[name][-1] if name in profiles else None
             until = -math.inf if name in frozen else math.inf
             try:
@@ -186,16 +172,17 @@ def _parts(
     tick = np.arange(len(time))
     ended = np.searchsorted(sorted(each.end for each in drive.lane_changes), time)
     progress = {
-        MINUTES: tick / RATE / 60 + sum(each.minutes for each in earlier),
-        SEEN: ended + sum(len(each.lane_changes) for each in earlier),
+        findings.MINUTES: tick / RATE / 60 + sum(each.minutes for each in earlier),
+        findings.SEEN: ended + sum(len(each.lane_changes) for each in earlier),
     }
-    parts = {(WHOLE, 0): tick >= 0, (START, 0): tick < START_TICKS}
+    parts = {(findings.WHOLE, 0): tick >= 0, (findings.START, 0): tick < START_TICKS}
     for part, values in progress.items():
-        bins = findings.lower_ends(values, BINS[part])
+        bins = findings.lower_ends(values, findings.BINS[part])
         parts |= {(part, each): bins == each for each in np.unique(bins).tolist()}
-    for scope, within in {ALL: tick >= 0, LANE_CHANGES: during(time, drive.lane_changes)}.items():
+    scopes = {findings.ALL: tick >= 0, findings.LANE_CHANGES: during(time, drive.lane_changes)}
+    for scope, within in scopes.items():
         for (part, lower), chosen in parts.items():
-            if len(ticks := tick[chosen & within]) >= (1 if part == WHOLE else MIN_TICKS):
+            if len(ticks := tick[chosen & within]) >= (1 if part == findings.WHOLE else MIN_TICKS):
                 yield {"scope": scope, "part": part, "bin": lower}, ticks
 
 

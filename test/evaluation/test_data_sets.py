@@ -9,7 +9,7 @@ import pymap3d
 import pytest
 
 from driver_tl_ros.errors import UserError
-from driver_tl_ros.evaluation.datasets import catalog
+from driver_tl_ros.evaluation.drivers import find_data_sets
 
 START, SPEED = 1.75e9, 30.0
 TIME = np.arange(0, 40, 0.05)
@@ -51,7 +51,7 @@ def test_gr_cup_s_laps_are_parted_into_races_and_a_bad_file_costs_no_other(tmp_p
     later = telemetry("078", START + 20_000, mounting=-1).assign(src="indy2")
     write_lap(tmp_path, "lap_78_1.json.gz", later, telemetry("078", START).assign(src="indy1"))
     (tmp_path / "laps/lap_2_1.json.gz").write_text("cut off")
-    ((name, (bad, first, second), _),) = catalog.find(tmp_path)
+    ((name, (bad, first, second), _),) = find_data_sets(tmp_path)
     assert (name, first[:2], second[:2]) == ("GR Cup", ("car78", "indy1"), ("car78", "indy2"))
     assert_planted(first)
     assert_planted(second, START + 20_000)
@@ -68,7 +68,7 @@ def test_a_gr_cup_race_that_is_in_several_files_counts_once(tmp_path):
     for name in ("full", "mega"):
         rows.dropna().to_parquet(tmp_path / f"indianapolis_r1_{name}_telemetry.parquet")
     write_lap(tmp_path, "lap_7_1.json.gz", telemetry(7, START)[200:400].assign(src="indy1"))
-    ((_, (entry,), development),) = catalog.find(tmp_path)
+    ((_, (entry,), development),) = find_data_sets(tmp_path)
     assert_planted(entry)
     assert entry.driver in development
 
@@ -81,6 +81,6 @@ def test_opends_s_axes_are_turned_left_positive_and_slow_motion_is_left_out(tmp_
         (folder := tmp_path / "p19" / day).mkdir(parents=True)
         header = f"Driving Task: 4lanes-{traffic}\nDate\nDriver\nFormat"
         np.savetxt(folder / "carData_track1.txt", table, "%.8f", ":", header=header, comments="")
-    ((_, (entry,), development),) = catalog.find(tmp_path)
+    ((_, (entry,), development),) = find_data_sets(tmp_path)
     assert entry[:2] == ("p19", "tuesday") and entry.driver not in development
     assert_planted(entry, origin=(0, 0))

@@ -79,9 +79,8 @@ def driven(
     """A steering and a navigation sample for each time."""
     samples: list[Sample] = []
     table = np.column_stack([time, angle, positions, yaw, speed, yaw_rate]).tolist()
-    for stamp, wheel, x, y, heading, forward, rate in table:
-        pose = Navigation(stamp, x, y, heading, forward, rate)
-        samples += [Steering(stamp, wheel), pose]
+    for stamp, wheel, *pose in table:
+        samples += [Steering(stamp, wheel), Navigation(stamp, *pose)]
     return samples
 
 

@@ -17,11 +17,7 @@ import pandas as pd
 from scipy.constants import g
 
 from driver_tl_ros.errors import UserError
-from driver_tl_ros.evaluation.datasets.drives import (
-    MIN_SPEED,
-    Drive,
-    Entry,
-)
+from driver_tl_ros.evaluation.datasets.drives import MIN_SPEED, Drive, Entry
 from driver_tl_ros.parameters.inputs import NavigationInput
 from driver_tl_ros.samples import Sample, Steering
 from driver_tl_ros.signals.navigation.reckoner import Locator, Reckoner

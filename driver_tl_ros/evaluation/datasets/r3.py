@@ -21,18 +21,18 @@ DEVELOPMENT = ("scenario_002", "scenario_003")
 CAMERA_RANGE = np.arange(0.0, 81.0, 4.0)  # m at which the cubics are read; the data set states none
 
 
-def find(folder: Path, camera: bool = True, objects: bool = True) -> list[Entry]:
+def find(folder: Path) -> list[Entry]:
     scenarios = sorted(path.parent for path in folder.glob("**/scenario_*/data"))
     return [
-        Entry(each.name, each.name, partial(_scenario, each, camera, objects))
+        Entry(each.name, each.name, partial(_scenario, each))
         for each in scenarios
         if each.parent.name != "abnormal"
     ]
 
 
-def load(folder: Path, camera: bool = True, objects: bool = True) -> list[Drive]:
+def load(folder: Path) -> list[Drive]:
     """One drive a scenario, in east-north metres from its first fix. Drivers are not stated."""
-    scenarios = find(folder, camera, objects)
+    scenarios = find(folder)
     if not scenarios:
         raise UserError(f"{folder} holds no R3 scenario (expert/scenario_NNN/data/)")
     try:
@@ -41,7 +41,7 @@ def load(folder: Path, camera: bool = True, objects: bool = True) -> list[Drive]
         raise UserError(f"{folder} holds a frame that is not R3's: {error!r}") from error
 
 
-def _scenario(folder: Path, camera: bool, objects: bool) -> Drive:
+def _scenario(folder: Path) -> Drive:
     frames = [json.loads(path.read_bytes()) for path in sorted(folder.glob("data/*.json"))]
     latitude, longitude, bearing, speed, yaw_rate = (
         np.array([frame[name] for frame in frames]) for name in ("x", "y", "theta", "v", "omega")
@@ -52,8 +52,8 @@ def _scenario(folder: Path, camera: bool, objects: bool) -> Drive:
     motion = driven(time, angle, np.column_stack(positions), np.pi / 2 - bearing, speed, yaw_rate)
     samples: list[Sample] = []
     for index, (stamp, frame) in enumerate(zip(time.tolist(), frames, strict=True)):
-        samples += _lane(stamp, frame["lanes"]) if camera else []
-        samples += [_objects(stamp, frame["objects"])] if objects else []
+        samples += _lane(stamp, frame["lanes"])
+        samples.append(_objects(stamp, frame["objects"]))
         samples += motion[2 * index : 2 * index + 2]
     return Drive(folder.name, folder.name, samples, [])
 

@@ -23,18 +23,7 @@ _STEPS = np.array([0.1, 1, 1e-4, 0.01, 1e-4, 0.1, 0.1, *[5e-5] * 5])
 def save(drives: Sequence[Drive], path: Path) -> None:
     arrays = {}
     for drive in drives:
-        table = [
-            (
-                s.time,
-                s.continuous,
-                s.yaw,
-                s.speed,
-                s.yaw_rate,
-                *reference(s.objects)[:2],
-                *s.recent_angles,
-            )
-            for s in drive.states()
-        ]
+        table = np.array([_row(state) for state in drive.states()])
         arrays[drive.driver] = np.diff(np.rint(table / _STEPS).astype(np.int64).T, prepend=0)
     FORMAT.write(
         path, {"lane_changes": {drive.driver: drive.manoeuvres for drive in drives}}, arrays
@@ -49,7 +38,7 @@ def load(seed: int) -> list[Drive]:
 def _drives(header: dict[str, Any], arrays: dict[str, Array], seed: int) -> list[Drive]:
     drives: list[Drive] = []
     for driver, changes in arrays.items():
-        states = [_state(*row) for row in (changes.cumsum(axis=1).T * _STEPS).tolist()]
+        states = [_state(row) for row in (changes.cumsum(axis=1).T * _STEPS).tolist()]
         labels = [LaneChange(*each) for each in header["lane_changes"][driver]]
         first = 11 * seed % len(labels)
         cut = labels[first].start - 3 if first else 0.0
@@ -61,15 +50,13 @@ def _drives(header: dict[str, Any], arrays: dict[str, Array], seed: int) -> list
     return drives
 
 
-def _state(
-    time: float,
-    continuous: float,
-    yaw: float,
-    speed: float,
-    rate: float,
-    x: float,
-    y: float,
-    *angles: float,
-) -> State:
+def _row(state: State) -> list[float]:
+    motion, ahead = (state.yaw, state.speed, state.yaw_rate), reference(state.objects)[:2]
+    return [state.time, state.continuous, *motion, *ahead, *state.recent_angles]
+
+
+def _state(row: list[float]) -> State:
+    time, continuous, yaw, speed, rate, x, y = row[:7]
+    angles = tuple(row[7:])
     objects = Objects(time, False, (0,), np.array([[x, y]]), np.zeros(1), np.full((1, 2), np.nan))
     return State(time, angles[-1], 0.0, 0.0, yaw, speed, rate, angles, bool(continuous), objects)

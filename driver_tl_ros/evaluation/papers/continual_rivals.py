@@ -15,7 +15,7 @@ from torch.nn.utils import parameters_to_vector
 
 from driver_tl_ros.samples import Array
 from driver_tl_ros.trajectory.dgsm.memory import ContinualMethod, Schedule
-from driver_tl_ros.trajectory.dgsm.training import train
+from driver_tl_ros.trajectory.dgsm.training import flat_gradient, train
 from driver_tl_ros.trajectory.model import network
 from driver_tl_ros.trajectory.model.default_model import TORCH, DefaultModel, TrainableModule
 from driver_tl_ros.trajectory.model.features import Features, features
@@ -96,8 +96,7 @@ class ElasticModel(FamilyModel):
         arrays = self.prepare(windows, np.zeros(len(windows), bool), rng)
         total = torch.zeros_like(parameters_to_vector(self.parameters()))
         for one in zip(*(torch.as_tensor(array).split(1) for array in arrays), strict=True):
-            gradients = torch.autograd.grad(DefaultModel.loss(self, *one), list(self.parameters()))
-            total += torch.cat([part.ravel() for part in gradients]).square()
+            total += flat_gradient(DefaultModel.loss(self, *one), list(self.parameters())).square()
         return total / len(windows)
 
 
@@ -143,15 +142,9 @@ class WindowGenerator(TrainableModule):
     def __init__(self, sample: Windows, rng: np.random.Generator) -> None:
         flat = _flat(sample)
         size = flat.shape[1]
-        shapes = {"encode": (HIDDEN, size), "code_out": (2 * LATENT, HIDDEN)}
-        shapes |= {
-            "decode": (  # Generative replay
-                HIDDEN,
-                LATENT,
-            ),
-            "window_out": (size, HIDDEN),
-        }
-        super().__init__(random_layers(shapes, rng))
+        encoder = {"encode": (HIDDEN, size), "code_out": (2 * LATENT, HIDDEN)}
+        decoder = {"decode": (HIDDEN, LATENT), "window_out": (size, HIDDEN)}
+        super().__init__(random_layers(encoder | decoder, rng))
         self._mean, self._scale = flat.mean(0), flat.std(0) + 1e-3
         self._scale[:_OWN] /= OWN_WEIGHT
 
@@ -195,14 +188,8 @@ class GenerativeModel(FamilyModel):
     def after(self, site: Windows, schedule: Schedule, rng: np.random.Generator) -> GenerativeModel:
         drawn = [each.draw(GENERATED, rng) for each in self.generators]
         model = GenerativeModel(self.weights())
-        train(
-            model,
-            site,
-            [(each, REHEARSED) for each in drawn],
-            ContinualMethod(rehearse=True),
-            schedule,
-            rng,
-        )
+        memories = [(each, REHEARSED) for each in drawn]
+        train(model, site, memories, ContinualMethod(rehearse=True), schedule, rng)
         # The new site gets an equal share with each of the earlier ones.
         mixed = Windows.join([site.sample(GENERATED // max(self.sites, 1), rng), *drawn])
         generator = WindowGenerator(mixed, rng)

@@ -40,32 +40,22 @@ def run(
     scores = np.stack([mse.mean(axis=0), sdr.mean(axis=0)], axis=2).reshape(len(METHODS), -1)
     wins = (mse[:, 3, -1] < mse[:, 2, -1]).sum()
     _figure(draws[0]).savefig(out / "toy.png", dpi=110)
-    return [
-        Table(
-            "toy",
-            "Toy problem: MSE and SDR (dB) against the number of unlabelled target samples",
-            [
-                "Method",
-                *(f"{score}, {count}" for count in TARGET_SAMPLES for score in ("MSE", "SDR")),
-            ],
-            [[method, *row] for method, row in zip(METHODS, scores.tolist(), strict=True)],
-            f"With {TARGET_SAMPLES[-1]} target samples IWGPR beats GPR in {wins} of "
-            f"{len(draws)} draws. The noise alone is an MSE of {NOISE**2:.4f}. There is no time "
-            "axis, so there is no value to hold.",
-        )
-    ]
+    title = "Toy problem: MSE and SDR (dB) against the number of unlabelled target samples"
+    columns = [f"{score}, {count}" for count in TARGET_SAMPLES for score in ("MSE", "SDR")]
+    rows = [[method, *row] for method, row in zip(METHODS, scores.tolist(), strict=True)]
+    note = (
+        f"With {TARGET_SAMPLES[-1]} target samples IWGPR beats GPR in {wins} of {len(draws)} "
+        f"draws. The noise alone is an MSE of {NOISE**2:.4f}. There is no time axis, so there is "
+        "no value to hold."
+    )
+    return [Table("toy", title, ["Method", *columns], rows, note)]
 
 
 def _draw(seed: int) -> Draw:
     random = np.random.default_rng(seed)
-    x, test, target = (
-        law.rvs((count, 1), random_state=random)
-        for law, count in (
-            (SOURCE, SOURCE_SAMPLES),
-            (TARGET, TEST_SAMPLES),
-            (TARGET, max(TARGET_SAMPLES)),
-        )
-    )
+    x = SOURCE.rvs((SOURCE_SAMPLES, 1), random_state=random)
+    test = TARGET.rvs((TEST_SAMPLES, 1), random_state=random)
+    target = TARGET.rvs((max(TARGET_SAMPLES), 1), random_state=random)
     y, truth = (np.sin(each) + random.normal(0, NOISE, each.shape) for each in (x, test))
 
     def fit(count: int) -> paper.Regression:

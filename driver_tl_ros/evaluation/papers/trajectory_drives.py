@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -12,24 +12,17 @@ import numpy as np
 from driver_tl_ros.adas.conflicts import ConflictMonitor
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.evaluation.datasets import kitti, r3
-from driver_tl_ros.evaluation.datasets.interaction import (
-    NOISE,
-    SEQUENCE,
-    TEST_STRIDE,
-    find_benchmarks,
-)
-from driver_tl_ros.evaluation.papers.trajectory_runs import constant_velocity
-from driver_tl_ros.offline.fleet import Fleet, split
+from driver_tl_ros.evaluation.datasets.interaction import NOISE, SEQUENCE, find_benchmarks
+from driver_tl_ros.offline.fleet import Fleet
 from driver_tl_ros.offline.tracks.track_files import TrackTable, read_tracks
 from driver_tl_ros.parameters import Parameters
 from driver_tl_ros.report.tables import Cell, Table
 from driver_tl_ros.report.traffic import GROUPS, PREDICTORS
 from driver_tl_ros.samples import PERIOD, Array, Navigation, Objects, Sample, Steering
 from driver_tl_ros.steering.predictor import SteeringPredictor
-from driver_tl_ros.trajectory.futures import Futures
 from driver_tl_ros.trajectory.predictor import TrajectoryPredictor, TrajectoryStatus
 from driver_tl_ros.trajectory.tracking.frames import Frame
-from driver_tl_ros.trajectory.tracking.windows import FUTURE, PAST, as_pairs, as_points
+from driver_tl_ros.trajectory.tracking.windows import as_pairs
 
 # Fixed before any tuning. All other drives are held out.
 DEVELOPMENT = ("0000", "0001", "0003", "0004", "0005", "0007", "scenario_002", "scenario_007")
@@ -38,7 +31,8 @@ BLOCK = 2000  # samples that are predicted at once
 PAUSE = 2.0  # s between drives in a row, which ends every track
 Drives = Mapping[str, Sequence[Sample]]
 
-IN_TIME = 60.0  # s
+IN_TIME = 60.0  # s within which a change of site must be found
+STREAM_PREDICTORS = ("smoothed_velocity", "starting_weights", "published")
 Visit = tuple[str, list[TrackTable]]
 
 
@@ -52,36 +46,23 @@ def moving_car(
     alarms: list[list[Cell]] = []
     for source, drives in _sources(data).items():
         tasks = [*drives.values(), list(_joined(drives))]
-        played, failures = split(fleet.attempt(partial(play, parameters=parameters), tasks, source))
-        if failures:
-            raise failures[0]
-        statuses = {name: status for name, (status, _) in zip(drives, played, strict=False)}
-        for name, (_, highest) in zip(drives, played, strict=False):
-            alarms += [[source, name, *_alarms(highest)]] if len(highest) else []
-        for part, developed in ("development", True), ("held out", False):
-            chosen = [each for name, each in statuses.items() if (name in DEVELOPMENT) == developed]
-            alone += _rows(f"{source}, {part}", chosen)
-        in_a_row += _rows(source, [played[-1][0]])
-        for name, status in statuses.items():
-            named = [
-                f"{e.text.rpartition(': ')[2]} ({e.time:.0f} s)"
-                for e in status.events
-                if e.kind in ("new", "known")
-            ]
-            roads.append(
-                [source, name, drives[name][-1].time, status.scenario_changes, ", ".join(named)]
-            )
+        *played, (joined, _) = fleet.map(partial(play, parameters=parameters), tasks, source)
+        in_a_row += _rows(source, [joined])
+        halves: dict[str, list[TrajectoryStatus]] = {"development": [], "held out": []}
+        for (name, samples), (status, highest) in zip(drives.items(), played, strict=True):
+            halves["development" if name in DEVELOPMENT else "held out"].append(status)
+            roads.append([source, name, samples[-1].time, status.scenario_changes, _roads(status)])
+            if len(highest):
+                alarms.append([source, name, *_alarms(highest)])
+        for half, statuses in halves.items():
+            alone += _rows(f"{source}, {half}", statuses)
     columns = ["Data", "Objects", "Futures", *PREDICTORS.values(), "In the 95 % region"]
+    road_columns = ["Data", "Drive", "Seconds", "Changes", "Found"]
     note = "Average displacement error over 4 s, in metres; lower is better."
     return [
         Table("moving_car", "Each drive from the starting weights", columns, alone, note),
         Table("moving_car_in_a_row", "All drives in a row, learning throughout", columns, in_a_row),
-        Table(
-            "moving_car_roads",
-            "Road types",
-            ["Data", "Drive", "Seconds", "Changes", "Found"],
-            roads,
-        ),
+        Table("moving_car_roads", "Road types", road_columns, roads),
         Table(
             "moving_car_conflicts",
             f"Conflicts above {ALARM}, on the drives that have steering",
@@ -101,6 +82,11 @@ def play(samples: Sequence[Sample], parameters: Parameters) -> tuple[TrajectoryS
             found = monitor.update_many([*paths, *traffic.update_many(block)])
             highest += [(each.time, each.probabilities.max(initial=0)) for each in found]
         return traffic.status(), np.reshape(highest, (-1, 2))
+
+
+def _roads(status: TrajectoryStatus) -> str:
+    named = (each for each in status.events if each.kind in ("new", "known"))
+    return ", ".join(f"{each.text.rpartition(': ')[2]} ({each.time:.0f} s)" for each in named)
 
 
 def _alarms(highest: Array) -> list[Cell]:
@@ -146,7 +132,7 @@ def _rows(label: str, statuses: Sequence[TrajectoryStatus]) -> Iterator[list[Cel
 
 class Played(NamedTuple):
     bounds: list[float]  # when each visit starts, and the last one ends
-    errors: list[float]  # the ADE on each visit
+    errors: Array  # (visits, 3) the ADE of each of STREAM_PREDICTORS
     status: TrajectoryStatus
 
 
@@ -160,9 +146,7 @@ def scenario_changes(
     for seed in range(seeds):
         rng = np.random.default_rng(seed)
         streams[f"shuffled, twice each, 10 cm noise (seed {seed})"] = _two_rounds(tables, rng)
-    played = {
-        name: _play_sites(visits, parameters, learn=False) for name, visits in streams.items()
-    }
+    played = {name: _play_sites(each, parameters, paused=True) for name, each in streams.items()}
     detection = Table(
         "scenario_changes",
         "Scenario changes in one unlabelled stream",
@@ -173,19 +157,13 @@ def scenario_changes(
         [[name, *_detections(streams[name], each)] for name, each in played.items()],
         "A late detection counts as a false alarm. A return is to other recordings of a site.",
     )
-    learnt = _play_sites(streams["in order"], parameters, learn=True)
-    steady = [constant_velocity(sites[name].test).ade for name in SEQUENCE]
-    columns = [
-        [*each, np.mean(each)] for each in (steady, played["in order"].errors, learnt.errors)
-    ]
+    learnt = _play_sites(streams["in order"], parameters, paused=False)
+    errors = np.vstack([learnt.errors, learnt.errors.mean(0)]).tolist()
     learning = Table(
         "learning_in_the_car",
         "ADE (m) of what was published at each moment of the stream",
         ["Site", "Constant velocity", "Starting weights", "Learning as in the car"],
-        [
-            [name, *map(float, row)]
-            for name, *row in zip([*SEQUENCE, "Mean"], *columns, strict=True)
-        ],
+        [[name, *row] for name, row in zip([*SEQUENCE, "Mean"], errors, strict=True)],
         f"{learnt.status.learner.adopted} adopted, {learnt.status.learner.rejected} refused.",
     )
     return [detection, learning]
@@ -213,38 +191,27 @@ def site_objects(table: TrackTable, start: float, label: object) -> Iterator[Obj
         yield Objects(time, True, ids, as_pairs(frame.points), unknown[:, 0], unknown)
 
 
-def _play_sites(visits: Sequence[Visit], parameters: Parameters, learn: bool) -> Played:
-    predictor = TrajectoryPredictor(parameters)
-    predictor.pause(not learn)
-    now, starts, means = 0.0, [], []
+def _play_sites(visits: Sequence[Visit], parameters: Parameters, paused: bool) -> Played:
+    predictor = TrajectoryPredictor(parameters, paused=paused)
+    now, bounds, totals = 0.0, [0.0], [_summed_errors(predictor.status())]
     for _, tables in visits:
-        starts.append(now)
-        errors = []
         for table in tables:
-            scenes = list(site_objects(table, now, now))
-            errors += _errors(scenes, (_published(predictor, each) for each in scenes))
-            now = scenes[-1].time + PERIOD
-        means.append(float(np.mean(errors)))
-    return Played([*starts, now], means, predictor.status())
+            for objects in site_objects(table, now, now):
+                predictor.update_many([Navigation(objects.time, 0, 0, 0, 0, 0), objects])
+            now = objects.time + PERIOD
+        bounds.append(now)
+        totals.append(_summed_errors(predictor.status()))
+    by_visit = np.diff(totals, axis=0)
+    return Played(bounds, by_visit[:, 1:] / by_visit[:, :1], predictor.status())
 
 
-def _published(predictor: TrajectoryPredictor, objects: Objects) -> Futures:
-    predictor.update(Navigation(objects.time, 0, 0, 0, 0, 0))
-    return predictor.update(objects)[0]
-
-
-def _errors(scenes: Sequence[Objects], published: Iterable[Futures]) -> list[float]:
-    """The ADE of published futures that have 2 s of track before them and 4 s after."""
-    where = [dict(zip(s.ids, as_points(s.positions), strict=True)) for s in scenes]
-    errors = []
-    for index, futures in enumerate(published):
-        if index % TEST_STRIDE or not PAST - 1 <= index < len(scenes) - FUTURE:
-            continue
-        around = where[index + 1 - PAST : index + 1 + FUTURE]
-        for key, path in zip(futures.ids, as_points(futures.positions[:, 0]), strict=True):
-            if all(key in each for each in around):
-                errors.append(np.abs(path - [each[key] for each in around[PAST:]]).mean())
-    return errors
+def _summed_errors(status: TrajectoryStatus) -> Array:
+    """The futures scored so far that had 2 s of past, and then each predictor's summed ADE."""
+    sums = np.zeros(1 + len(STREAM_PREDICTORS))
+    for group in status.drive.keys() & {"moving", "standing"}:
+        scores = status.drive[group]
+        sums += scores.futures * np.array([1, *(getattr(scores, n).ade for n in STREAM_PREDICTORS)])
+    return sums
 
 
 def _detections(visits: Sequence[Visit], played: Played) -> list[Cell]:

@@ -47,6 +47,14 @@ class SiteScores(NamedTuple):
     best_fde: float = np.nan
     coverage: float = np.nan  # % of final positions in the 95 % region
 
+    @property
+    def likeliest(self) -> str:
+        return f"{self.ade:.2f} / {self.fde:.2f}"
+
+    @property
+    def best(self) -> str:
+        return f"{self.best_ade:.2f} / {self.best_fde:.2f}"
+
 
 class Stage(NamedTuple):
     """The state after learning one more site."""
@@ -62,13 +70,13 @@ def mean(scores: Iterable[SiteScores]) -> SiteScores:
     return SiteScores(*np.mean(list(scores), 0).tolist())
 
 
-def pair(ade: float, fde: float) -> str:
-    return "" if np.isnan(ade) else f"{ade:.2f} / {fde:.2f}"
+def path_scores(paths: Array | float, windows: Windows) -> SiteScores:
+    errors = np.abs(paths - windows.future)
+    return SiteScores(errors.mean(), errors[:, -1].mean())
 
 
 def constant_velocity(windows: Windows) -> SiteScores:
-    errors = np.abs(estimate_motion(windows).constant_velocity() - windows.future)
-    return SiteScores(errors.mean(), errors[:, -1].mean())
+    return path_scores(estimate_motion(windows).constant_velocity(), windows)
 
 
 def score(model: TrajectoryModel, windows: Windows) -> SiteScores:
@@ -104,7 +112,7 @@ class Runs:
     def schedule(self, windows: int, parameters: Trajectory) -> Schedule:
         return site_schedule(windows, parameters)
 
-    def steady(self, order: Order) -> list[SiteScores]:
+    def constant_velocity(self, order: Order) -> list[SiteScores]:
         return [constant_velocity(self.sites[name].test) for name in order]
 
     def final(self, method: str, order: Order) -> list[SiteScores]:

@@ -19,7 +19,7 @@ from driver_tl_ros.evaluation.papers.trajectory_runs import (
     SiteScores,
     constant_velocity,
     mean,
-    pair,
+    path_scores,
 )
 from driver_tl_ros.offline.fleet import Fleet
 from driver_tl_ros.parameters import Parameters
@@ -71,8 +71,8 @@ def table2(
     for order in SEQUENCE[:3], SEQUENCE[:4]:
         learnt = (runs.final(method, order) for method in COMPARED.values())
         rows: list[list[Cell]] = [
-            [site, pair(*steady[:2]), *(f"{pair(*s[:2])} ({pair(*s[2:4])})" for s in scores)]
-            for site, (steady, *scores) in _by_site(order, runs.steady(order), *learnt)
+            [site, steady.likeliest, *(f"{s.likeliest} ({s.best})" for s in scores)]
+            for site, (steady, *scores) in _by_site(order, runs.constant_velocity(order), *learnt)
         ]
         title = (
             f"Social-STGCNN after {', '.join(order)}: ADE / FDE (m) of the mean path (best of 20)"
@@ -106,7 +106,7 @@ def default_model(
 def _accuracy(runs: Runs, order: Order, name: str) -> Table:
     method = runs.parameters.method
     columns = {
-        "Constant velocity": runs.steady(order),
+        "Constant velocity": runs.constant_velocity(order),
         "Starting weights": [runs.tested(method, (), site) for site in order],
         "Joint training": runs.final(JOINT, order),
         "When learnt": runs.when_learnt(method, order),
@@ -117,7 +117,7 @@ def _accuracy(runs: Runs, order: Order, name: str) -> Table:
         f"ADE / FDE (m) after {', '.join(order)} in turn, with {method}",
         ["Site", *columns, "Best of 6", COVERAGE],
         [
-            [site, *(pair(*s[:2]) for s in scores), pair(*scores[-1][2:4]), scores[-1].coverage]
+            [site, *(s.likeliest for s in scores), scores[-1].best, scores[-1].coverage]
             for site, scores in _by_site(order, *columns.values())
         ],
         f"ADE forgetting: {runs.forgetting(method, order):+.3f} m. The last site took "
@@ -132,9 +132,9 @@ def _by_motion(runs: Runs) -> Table:
     rows: list[list[Cell]] = []
     for name, part in ("Moving", windows[moving]), ("Standing or slow", windows[~moving]):
         if part:
-            still, learnt = np.abs(part.future), runs.on(runs.parameters.method, SEQUENCE, part)
-            rivals = pair(*constant_velocity(part)[:2]), pair(still.mean(), still[:, -1].mean())
-            rows.append([name, len(part), *rivals, pair(*learnt[:2]), learnt.coverage])
+            learnt = runs.on(runs.parameters.method, SEQUENCE, part)
+            scores = constant_velocity(part), path_scores(0.0, part), learnt
+            rows.append([name, len(part), *(each.likeliest for each in scores), learnt.coverage])
     columns = ["Vehicles", "Windows", "Constant velocity", "Standing still", "Model", COVERAGE]
     return Table("trajectories_by_motion", "ADE / FDE (m) over all five sites", columns, rows)
 
@@ -153,7 +153,7 @@ def _robustness(runs: Runs) -> Table:
         "ADE / FDE (m) of the same model on worse input",
         ["Site", "10 cm noise: constant velocity", "Model", COVERAGE, "Clean, no trails"],
         [
-            [site, pair(*steady[:2]), pair(*noisy[:2]), noisy.coverage, pair(*alone[:2])]
+            [site, steady.likeliest, noisy.likeliest, noisy.coverage, alone.likeliest]
             for site, (steady, noisy, alone) in scores
         ],
         "Noise is white, on each axis of every observed position. The model learnt clean tracks.",
@@ -165,9 +165,12 @@ def methods(
 ) -> list[Table]:
     """The measures of the paper's section 4.4, for every method and for other orders of sites."""
     runs = Runs(find_benchmarks(data, parameters, fleet), parameters.trajectory, seeds)
-    rivals = {"constant velocity": runs.steady(SEQUENCE), JOINT: runs.final(JOINT, SEQUENCE)}
+    rivals = {
+        "constant velocity": runs.constant_velocity(SEQUENCE),
+        JOINT: runs.final(JOINT, SEQUENCE),
+    }
     blank, default = [""] * (len(MEASURES) - 1), runs.parameters.method
-    baselines: list[list[Cell]] = [[n, pair(*mean(s)[:2]), *blank] for n, s in rivals.items()]
+    baselines: list[list[Cell]] = [[n, mean(s).likeliest, *blank] for n, s in rivals.items()]
     compared = [[name, *_measures(runs, name, SEQUENCE)] for name in (*METHODS, *FAMILIES)]
     orders = [[" ".join(order), *_measures(runs, default, order)] for order in ORDERS]
 
@@ -193,7 +196,7 @@ def methods(
 def _measures(runs: Runs, method: str, order: Order) -> list[Cell]:
     last = [runs.stage(method, order, seed) for seed in runs.seeds]
     return [
-        pair(*mean(runs.final(method, order))[:2]),
+        mean(runs.final(method, order)).likeliest,
         mean(runs.tested(method, order[:i], order[i]) for i in range(1, len(order))).ade,
         mean(runs.when_learnt(method, order)).ade,
         round(runs.forgetting(method, order), 3),

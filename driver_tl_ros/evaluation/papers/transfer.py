@@ -22,7 +22,7 @@ from driver_tl_ros.evaluation.datasets import delft, simulated, uah
 from driver_tl_ros.evaluation.datasets.drives import AlignedDrive, Drive, shuffled
 from driver_tl_ros.evaluation.papers import transfer_tables
 from driver_tl_ros.evaluation.papers.bda import bda_gmr
-from driver_tl_ros.evaluation.papers.transfer_tables import ABLATION_AT, SCORED
+from driver_tl_ros.evaluation.papers.transfer_tables import ABLATION_AT, HOLD, SCORED
 from driver_tl_ros.evaluation.rivals import OnlineRidge
 from driver_tl_ros.evaluation.study import during
 from driver_tl_ros.offline.fleet import Fleet, split
@@ -113,7 +113,7 @@ def _needed(data: list[Path], what: str) -> list[Path]:
     return data
 
 
-def _read(listed: reading.Listed, parameters: Parameters) -> Drive:
+def _read(listed: reading.UnreadDrive, parameters: Parameters) -> Drive:
     return AlignedDrive(listed.driver, listed.name, [], [], reading.read(listed, parameters).states)
 
 
@@ -137,7 +137,8 @@ def _study(
         for index, driver in enumerate(drivers):
             others = (known[index + 1 :] + known[:index])[:MAX_SOURCES]
             cases += [TransferCase([other], driver) for other in others]
-            cases += [TransferCase(others, driver)] * (len(others) > 1)
+            if len(others) > 1:
+                cases.append(TransferCase(others, driver))
         work = partial(_case, counts=counts, seed=seed)
         for part in fleet.map(work, cases, f"Seed {seed + 1} of {seeds}"):
             records += part
@@ -229,16 +230,14 @@ def _forecasts(
     source = sources.train({each.name: each.stored for each in others})
     known = joined(each.labelled for each in others).thinned(SOURCE_ROWS)
     for count in counts:
-        until, own = (
-            target.manoeuvres[count - 1].end + LEARNING_DELAY,
-            joined(target.labelled[:count]),
-        )
+        until = target.manoeuvres[count - 1].end + LEARNING_DELAY
+        own = joined(target.labelled[:count])
         default = run(drive, AdaptiveIWGPR.of(source), until=until)
         yield count, "default", default.change[test], default.std[test]
         yield count, "unadapted source", default.source_change[test], None
         ridge = run(drive, OnlineRidge.of(source), until=until)
         yield count, "online ridge", ridge.change[test], None
-        yield count, "hold last value", 0 * drive.change[test], None
+        yield count, HOLD, 0 * drive.change[test], None
         yield count, "BDA + GMR", scale * bda_gmr(known, own, x, seed), None
         fits = {
             "published IWGPR": paper.fit(known, own),

@@ -14,8 +14,9 @@ from driver_tl_ros.report.tables import Table
 
 SCORED = (0.1, 0.5, 1.0)  # s
 ABLATION_AT = 10  # manoeuvres
+HOLD = "hold last value"
 METHODS = (
-    "hold last value",
+    HOLD,
     "online ridge",
     "target-only GPR",
     "unadapted source",
@@ -43,16 +44,11 @@ def write(
     _draw(results, title, out)
     mse = results.pivot(index=CASE, columns="method", values="mse").reset_index()
     at = min(ABLATION_AT, results.manoeuvres.max())
-    curves = [
-        _curve(part, title, str(setting), note) for setting, part in results.groupby("setting")
-    ]
-    return [
-        *curves,
-        _ablation(mse[mse.manoeuvres == at], title, at),
-        _summary(results, mse, title, at),
-        *[Table("left_out", "Left out", ["Problem"], [[each] for each in left_out])]
-        * bool(left_out),
-    ]
+    tables = [_curve(part, title, str(name), note) for name, part in results.groupby("setting")]
+    tables += [_ablation(mse[mse.manoeuvres == at], title, at), _summary(results, mse, title, at)]
+    if left_out:
+        tables.append(Table("left_out", "Left out", ["Problem"], [[each] for each in left_out]))
+    return tables
 
 
 def _draw(results: pd.DataFrame, title: str, out: Path) -> None:
@@ -62,11 +58,9 @@ def _draw(results: pd.DataFrame, title: str, out: Path) -> None:
         for column, horizon in enumerate(SCORED):
             for method in METHODS:
                 means = _means(part, method, horizon)
-                width = 2.5 if method == "default" else 1.2
-                panels[0, column].semilogy(
-                    means.samples, means.mse, marker="o", lw=width, label=method
-                )
-                panels[1, column].plot(means.samples, means.sdr, marker="o", lw=width)
+                style: Any = {"marker": "o", "lw": 2.5 if method == "default" else 1.2}
+                panels[0, column].semilogy(means.samples, means.mse, label=method, **style)
+                panels[1, column].plot(means.samples, means.sdr, **style)
             panels[0, column].set(title=f"{horizon} s ahead", ylabel="MSE, deg²")
             panels[1, column].set(xlabel="Target samples", ylabel="SDR, dB")
         panels[0, 0].legend(fontsize=8)
@@ -80,18 +74,12 @@ def _means(results: pd.DataFrame, method: str, horizon: float) -> pd.DataFrame:
 
 
 def _curve(results: pd.DataFrame, title: str, setting: str, note: str) -> Table:
-    sizes = _means(results, METHODS[0], SCORED[0]).samples
-    columns = [
-        name
-        for n, rows in sizes.items()
-        for name in (f"MSE, {n} ({rows:.0f} samples)", f"SDR, {n}")
-    ]
+    sizes = _means(results, HOLD, SCORED[0]).samples
+    columns = []
+    for count, samples in sizes.items():
+        columns += [f"MSE, {count} ({samples:.0f} samples)", f"SDR, {count}"]
     rows = [
-        [
-            f"{horizon} s",
-            method,
-            *_means(results, method, horizon)[["mse", "sdr"]].to_numpy().ravel().tolist(),
-        ]
+        [f"{horizon} s", method, *_means(results, method, horizon)[["mse", "sdr"]].to_numpy().flat]
         for horizon in SCORED
         for method in METHODS
     ]
@@ -105,7 +93,7 @@ def _ratio(mse: pd.DataFrame, method: str, rival: str, how: Any = gmean) -> list
 
 def _ablation(mse: pd.DataFrame, title: str, at: int) -> Table:
     rows: list[list[Any]] = [
-        [str(setting), method, *_ratio(part, method, "hold last value")]
+        [str(setting), method, *_ratio(part, method, HOLD)]
         for setting, part in mse.groupby("setting")
         for method in ABLATIONS
     ]
@@ -117,24 +105,19 @@ def _ablation(mse: pd.DataFrame, title: str, at: int) -> Table:
 
 def _summary(results: pd.DataFrame, mse: pd.DataFrame, title: str, at: int) -> Table:
     rows: list[list[Any]] = []
+    coverage = results.pivot(index=CASE, columns="method", values="coverage").reset_index()
+    bands = coverage[coverage.manoeuvres == at].groupby(["setting", "half"])
     for (setting, half), every in mse.groupby(["setting", "half"]):
         part = every[every.manoeuvres == at]
-        own = results[
-            (results.setting == setting) & (results.half == half) & (results.manoeuvres == at)
-        ]
-        measures = {
-            f"{method} / hold": _ratio(part, method, "hold last value") for method in METHODS[1:]
-        }
+        measures = {f"{each} / hold": _ratio(part, each, HOLD) for each in METHODS[1:]}
         for rival in ("published IWGPR", "online ridge", "unadapted source"):
             measures[f"default / {rival}"] = _ratio(part, "default", rival)
         ended = every[every.manoeuvres == every.manoeuvres.max()]
-        measures["default / unadapted source, worst case at the end"] = _ratio(
-            ended, "default", "unadapted source", "max"
-        )
+        worst = _ratio(ended, "default", "unadapted source", "max")
+        measures["default / unadapted source, worst case at the end"] = worst
         for method in ("default", "published IWGPR"):
-            measures[f"{method}: 90 % band covers"] = (
-                own[own.method == method].groupby("horizon").coverage.mean().tolist()
-            )
+            covered = bands.get_group((setting, half)).groupby("horizon")[method].mean()
+            measures[f"{method}: 90 % band covers"] = covered.tolist()
         rows += [[setting, half, name, *values] for name, values in measures.items()]
     heading = f"{title}: MSE ratios after {at} manoeuvres"
     return Table(

@@ -105,9 +105,8 @@ def _cells(path: Path) -> Iterator[pd.DataFrame]:
 
 def _numbers(column: pd.Series, whole: bool = False) -> Array:
     values = pd.to_numeric(column, errors="coerce").to_numpy(float)
-    bad = ~(np.abs(values) < (MAX_FRAME if whole else MAX_COORDINATE)) | (
-        whole & (values != np.rint(values))
-    )
+    bad = ~(np.abs(values) < (MAX_FRAME if whole else MAX_COORDINATE))
+    bad |= whole & (values != np.rint(values))
     if bad.any():
         line, kind = column.index[bad][0], "whole number" if whole else "number"
         raise ValueError(f"line {line}: {column.name} is {column[line]!r:.40}, not a plain {kind}")
