@@ -5,8 +5,9 @@ import math
 import numpy as np
 import pytest
 from faults import Checked, navigated
-from honest_drives import steered, winding, without_position
+from honest_drives import columns, steered, winding, without_position
 
+from driver_tl_ros.offline.states import bag_states
 from driver_tl_ros.parameters.loading import load
 from driver_tl_ros.recordings.reading import Recording
 
@@ -101,6 +102,22 @@ def test_km_h_with_no_label_shows_in_a_cruise_that_no_road_car_keeps_up(speed, s
     sound = steered(lambda time: 0.03 * np.sin(time), lambda _: speed, 30, 10)
     checked = Checked(blind(false_speed(lambda true: 3.6 * true, 0, math.inf, sound)))
     assert checked.withheld[10 * seconds :].all() and "km/h" in checked.verdict.reason
+
+
+def test_a_unit_in_a_tables_header_is_believed(tmp_path):
+    time, angle, *_, speed, rate = columns(
+        steered(lambda time: 0.1 * np.sin(time), lambda _: 65.0, 30, 10)
+    )
+
+    def notes(name, speeds):
+        path, found = tmp_path / "race.csv", []
+        header = f"time,steering,{name},yaw_rate"
+        np.savetxt(path, np.c_[time, angle, speeds, rate], "%.5f", ",", header=header, comments="")
+        assert list(bag_states(Recording(path, load()), load(), found))
+        return " ".join(found)
+
+    assert not notes("speed [km/h]", 3.6 * speed)
+    assert "speed.unit" in notes("speed", speed)
 
 
 def test_a_recorded_speed_that_sticks_at_zero(real_data):

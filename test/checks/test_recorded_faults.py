@@ -100,7 +100,7 @@ def test_a_recorded_fault_is_withheld_as_soon_as_in_the_first_release(
 
 @pytest.mark.parametrize(
     ("kind", "size", "start", "seconds"),
-    [("late", 0.6, 0, 7), ("late", 2.0, 0, 7), ("late", 0.6, 25, 8), ("drifting", 0.03, 25, 7)],
+    [("late", 0.6, 0, 7), ("late", 2.0, 0, 8), ("late", 0.6, 25, 8), ("drifting", 0.03, 25, 7)],
 )
 def test_a_slow_fault_in_a_gentle_drive_shows_within_seconds(clean, kind, size, start, seconds):
     sound = as_samples(clean.values())

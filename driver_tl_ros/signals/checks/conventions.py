@@ -30,7 +30,7 @@ OFTEN, SELDOM = RATE // 2, RATE  # ticks between judgements: when in doubt, and 
 ORDINARY = 2.5  # times an ordinary car's steering, either way
 # Changes of lateral acceleration, m/s^2. A motorway lane change makes about 0.6.
 SLIGHT, CLEAR, FIERCE = 0.1, 0.25, 2.0
-TURNING = 0.015  # rad/s: more than a gyro's bias
+TURNING = 0.01  # rad/s: more than a gyro's bias
 LEAST_RATIO = 0.3  # of `steering.ratio`
 UNSIGNED = Fault(
     "steering has the same sign in left and right turns, so it is only the angle's size: "
