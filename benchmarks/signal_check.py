@@ -10,8 +10,8 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
-from driver_tl_ros.evaluation.datasets import catalog
 from driver_tl_ros.evaluation.datasets.drives import aligned
+from driver_tl_ros.evaluation.drivers import find_data_sets
 from driver_tl_ros.parameters import Parameters
 from driver_tl_ros.recordings.reading import Recording
 from driver_tl_ros.samples import State
@@ -39,7 +39,7 @@ def measure(name: str, drives: Iterable[list[State]]) -> None:
 
 def main() -> None:
     for path in map(Path, sys.argv[1:] or ["demo"]):
-        found = catalog.find(path) if path.is_dir() else []
+        found = find_data_sets(path) if path.is_dir() else []
         for data in found:
             measure(data.name, (entry.read().states() for entry in data.entries))
         if not found:
