@@ -18,7 +18,7 @@ import pandas as pd
 from benchmarks.laps import demo_samples, endless
 from benchmarks.rig import Rig
 from benchmarks.timing import cost
-from driver_tl_ros.offline.scenes import bag_frames
+from driver_tl_ros.offline.tracks.sites import bag_frames
 from driver_tl_ros.parameters import Parameters
 from driver_tl_ros.recordings.bags.standard import write_bag
 from driver_tl_ros.report.tables import Table

@@ -11,12 +11,12 @@ import time
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from driver_tl_ros.evaluation.papers.stgcnn import SocialStgcnn
 from driver_tl_ros.report.tables import Cell, Table
 from driver_tl_ros.samples import PERIOD, Navigation, Objects, Scene
-from driver_tl_ros.trajectory.model.stgcnn import SocialStgcnn
 from driver_tl_ros.trajectory.predictor import TrajectoryPredictor
-from driver_tl_ros.trajectory.sensing.frames import Frame
-from driver_tl_ros.trajectory.tracking.recordings import labelled_windows
+from driver_tl_ros.trajectory.tracking.frames import Frame
+from driver_tl_ros.trajectory.tracking.observer import labelled_windows
 from driver_tl_ros.trajectory.tracking.windows import as_pairs, as_points
 
 TICKS, TIMED = 2500, 500

@@ -33,8 +33,8 @@ if TYPE_CHECKING:
         Sample,
         Steering,
     )
+    from driver_tl_ros.steering.car_path import CarPath
     from driver_tl_ros.steering.iwgpr.regressor import IWGPR
-    from driver_tl_ros.steering.path.car_path import CarPath
     from driver_tl_ros.steering.predictor import SteeringPredictor
     from driver_tl_ros.steering.results import (
         LaneIntent,

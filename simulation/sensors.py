@@ -13,7 +13,7 @@ import numpy as np
 
 from driver_tl_ros.road.ahead import RoadSource
 from driver_tl_ros.samples import PERIOD, Array, Navigation, Objects, Sample, Steering
-from driver_tl_ros.signals.alignment.poses import to_ego, wrapped
+from driver_tl_ros.signals.timeline import to_ego, wrapped
 from simulation import road_sensors
 from simulation.car import STEP
 from simulation.closed_loop import TrueMotion

@@ -11,7 +11,7 @@ import libsumo
 import numpy as np
 
 from driver_tl_ros.samples import RATE
-from driver_tl_ros.signals.alignment.poses import wrapped
+from driver_tl_ros.signals.timeline import wrapped
 from simulation.course import Course
 from simulation.geometry import winding
 from simulation.sumo_run import TrackRecorder, running

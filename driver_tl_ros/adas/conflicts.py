@@ -17,7 +17,7 @@ from scipy.special import ndtri
 from driver_tl_ros.parameters import Parameters
 from driver_tl_ros.parameters.inputs import Vehicle
 from driver_tl_ros.samples import PERIOD, RATE, Array, ObjectClass
-from driver_tl_ros.steering.path.car_path import STEPS, TIMES, CarPath
+from driver_tl_ros.steering.car_path import STEPS, TIMES, CarPath
 
 if TYPE_CHECKING:
     from driver_tl_ros.trajectory.futures import Futures

@@ -30,8 +30,8 @@ from driver_tl_ros.recordings.bags.standard import (
 )
 from driver_tl_ros.road.ahead import RoadAhead
 from driver_tl_ros.samples import Array, LaneChange
-from driver_tl_ros.steering.data.horizons import HORIZONS
-from driver_tl_ros.steering.path.car_path import CarPath
+from driver_tl_ros.steering.car_path import CarPath
+from driver_tl_ros.steering.horizons import HORIZONS
 from driver_tl_ros.steering.results import LaneIntent, SteeringPrediction
 
 SHOWN_CONFIDENCE, SHOWN_POINTS = 0.3, 40  # of the road ahead

@@ -16,7 +16,6 @@ from driver_tl_ros.cli import (
     live,
     replay,
     roads,
-    running,
     tracks,
     train_source,
 )
@@ -32,7 +31,7 @@ app = typer.Typer(
 for command in (
     live.demo,
     live.run,
-    running.status,
+    live.status,
     replay.replay,
     compare.compare,
     inspect.inspect,
@@ -47,7 +46,7 @@ for command in (
     experiment.experiment,
 ):
     app.command()(command)
-drivers.app.command()(running.switch)
+drivers.app.command()(live.switch)
 app.add_typer(drivers.app, name="drivers")
 
 

@@ -14,7 +14,7 @@ from driver_tl_ros.parameters import Parameters
 
 if TYPE_CHECKING:
     from driver_tl_ros.report.tables import Table
-    from driver_tl_ros.steering.storage.profile import Profile
+    from driver_tl_ros.steering.profile import Profile
 
 
 def replay(
@@ -38,10 +38,10 @@ def replay(
     from driver_tl_ros.offline.destinations import claim_folder, filling_folder
     from driver_tl_ros.offline.fleet import Fleet, split
     from driver_tl_ros.offline.replay import OUTPUTS
-    from driver_tl_ros.recordings.finding import distinct_names, recordings_in
+    from driver_tl_ros.recordings.kinds import distinct_names, recordings_in
     from driver_tl_ros.report.files import show
-    from driver_tl_ros.steering.storage import source_file
-    from driver_tl_ros.steering.storage.profile import Profile
+    from driver_tl_ros.steering import source as sources
+    from driver_tl_ros.steering.profile import Profile
 
     claim_folder(out, OUTPUTS)
     paths = [bag for path in bags for bag in recordings_in(path)]
@@ -52,7 +52,7 @@ def replay(
     parameters = chosen(params_file, overrides, source, driver)
     if parameters.driver and cluster:
         raise UserError("a driver's profile is on this machine: leave out --driver or --cluster")
-    source_file.load(parameters.source)  # a bad model is one error, not one for each bag
+    sources.load(parameters.source)  # a bad model is one error, not one for each bag
     profile = Profile(parameters.driver) if parameters.driver else None
     # One driver's bags follow each other, since each starts from what the last one taught.
     fleet = Fleet(1 if parameters.driver else jobs, cluster)

@@ -22,9 +22,9 @@ from driver_tl_ros.nodes.inbox import BURST, Route, Subscriptions, live_decoder
 from driver_tl_ros.recordings.bags.standard import standard_inputs
 from driver_tl_ros.samples import Sample
 from driver_tl_ros.signals.conversion import Converter
-from driver_tl_ros.signals.frames.tree import TransformTree
 from driver_tl_ros.signals.messages import catalog
 from driver_tl_ros.signals.roles import REQUIRED, Assignment
+from driver_tl_ros.signals.transforms import TransformTree
 from driver_tl_ros.system import topics
 
 SILENCE = 2.0  # s of wall time without a message before a topic is named

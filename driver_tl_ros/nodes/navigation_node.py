@@ -15,7 +15,7 @@ from driver_tl_ros.nodes.feed import Feed
 from driver_tl_ros.recordings.bags.standard import encode
 from driver_tl_ros.samples import Sample
 from driver_tl_ros.signals.messages import catalog
-from driver_tl_ros.signals.navigation.joiner import WORLD_FRAME
+from driver_tl_ros.signals.navigation.geodesy import WORLD_FRAME
 from driver_tl_ros.system import topics
 
 SLOP = 0.02  # s between the stamps of one measurement

@@ -21,19 +21,18 @@ from trajectory_msgs.msg import JointTrajectory
 from visualization_msgs.msg import Marker, MarkerArray
 
 from driver_tl_ros.adas.messages import PATH_POINT, path_from
-from driver_tl_ros.adas.traffic_messages import CONFLICT_POINT
+from driver_tl_ros.adas.traffic_messages import CONFLICT_POINT, POINT
 from driver_tl_ros.nodes.base import OK, BaseNode, send
 from driver_tl_ros.nodes.feed import Feed
 from driver_tl_ros.nodes.freshness import uptime
 from driver_tl_ros.overlay import panel, road
 from driver_tl_ros.overlay.panel import Horizon
 from driver_tl_ros.overlay.shapes import Shape
-from driver_tl_ros.recordings.bags.encoding import BODY_FRAME
+from driver_tl_ros.recordings.bags.standard import BODY_FRAME
 from driver_tl_ros.samples import Navigation, Sample
-from driver_tl_ros.signals.alignment.poses import to_ego
-from driver_tl_ros.signals.alignment.scenes import SceneBuilder
+from driver_tl_ros.signals.aligner import SceneBuilder
+from driver_tl_ros.signals.timeline import to_ego
 from driver_tl_ros.system import topics
-from driver_tl_ros.trajectory.cloud_points import POINT
 
 MAX_AGE = 1.0  # s of wall time for which a prediction or an object stays drawn
 MAX_STATUS_AGE = 3.0

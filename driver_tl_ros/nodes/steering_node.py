@@ -27,7 +27,7 @@ from driver_tl_ros.nodes.base import (
 )
 from driver_tl_ros.nodes.feed import Feed
 from driver_tl_ros.nodes.freshness import MAX_LATENESS, Freshness, uptime
-from driver_tl_ros.report.recorder import Recorder
+from driver_tl_ros.report.log import Recorder
 from driver_tl_ros.samples import PERIOD, LaneChange, Sample, State
 from driver_tl_ros.signals.roles import ROLES
 from driver_tl_ros.steering.predictor import REFIT_DELAY, SteeringPredictor

@@ -29,15 +29,15 @@ from driver_tl_ros.nodes.base import (
 )
 from driver_tl_ros.nodes.feed import Feed
 from driver_tl_ros.nodes.freshness import Freshness
-from driver_tl_ros.recordings.bags.encoding import BODY_FRAME
+from driver_tl_ros.recordings.bags.standard import BODY_FRAME
 from driver_tl_ros.report.frames import futures_recorder
 from driver_tl_ros.report.traffic import traffic_facts
 from driver_tl_ros.samples import Sample
-from driver_tl_ros.steering.path.car_path import STEPS, CarPath
+from driver_tl_ros.steering.car_path import STEPS, CarPath
 from driver_tl_ros.system import topics
-from driver_tl_ros.trajectory.adaptation.events import TrafficEvent
+from driver_tl_ros.trajectory.dgsm.update import require_torch
 from driver_tl_ros.trajectory.futures import Futures
-from driver_tl_ros.trajectory.model.availability import require_torch
+from driver_tl_ros.trajectory.learner import TrafficEvent
 from driver_tl_ros.trajectory.predictor import TrajectoryPredictor
 
 UPDATE_TIMEOUT = 180.0  # s; an update takes a few of CPU time, but gets only what is left over

@@ -25,7 +25,7 @@ from driver_tl_ros.report.traffic import traffic_facts
 from driver_tl_ros.report.verdict import refusal
 from driver_tl_ros.samples import Navigation, Sample, State, Steering
 from driver_tl_ros.signals.aligner import Aligner
-from driver_tl_ros.steering.path.car_path import CarPath
+from driver_tl_ros.steering.car_path import CarPath
 from driver_tl_ros.steering.predictor import SteeringPredictor
 from driver_tl_ros.steering.results import SteeringEvent, SteeringPrediction, WithheldTick
 from driver_tl_ros.trajectory.futures import Futures

@@ -12,7 +12,7 @@ from driver_tl_ros.offline import destinations
 from driver_tl_ros.offline.fleet import Fleet, split
 from driver_tl_ros.offline.states import bag_states
 from driver_tl_ros.parameters import Parameters
-from driver_tl_ros.recordings.finding import distinct_names, recordings_in
+from driver_tl_ros.recordings.kinds import distinct_names, recordings_in
 from driver_tl_ros.recordings.reading import Recording
 from driver_tl_ros.road import roads as roads_file
 from driver_tl_ros.road.roads import Roads

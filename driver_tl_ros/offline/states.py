@@ -9,9 +9,9 @@ from driver_tl_ros.errors import UserError
 from driver_tl_ros.parameters import Parameters
 from driver_tl_ros.recordings.reading import Recording
 from driver_tl_ros.samples import State
-from driver_tl_ros.signals.alignment.aligner import Aligner
+from driver_tl_ros.signals.aligner import Aligner
 from driver_tl_ros.signals.checks.check import SignalCheck
-from driver_tl_ros.signals.checks.tally import Tally
+from driver_tl_ros.signals.checks.verdict import Tally
 
 
 def bag_states(

@@ -27,9 +27,9 @@ from driver_tl_ros.overlay.shapes import (
 )
 from driver_tl_ros.parameters.inputs import Vehicle
 from driver_tl_ros.samples import PERIOD, Array, Navigation, Objects
-from driver_tl_ros.signals.alignment.poses import rotation
-from driver_tl_ros.steering.iwgpr.band import Z
-from driver_tl_ros.steering.path.car_path import CarPath
+from driver_tl_ros.signals.timeline import rotation
+from driver_tl_ros.steering.band import Z
+from driver_tl_ros.steering.car_path import CarPath
 
 CAR = (4.6, 1.9, 1.5)  # m, for an object of unknown size
 LANE_WIDTH = 3.5  # m, only for drawing

@@ -19,7 +19,7 @@ from driver_tl_ros.samples import Array, Sample
 from driver_tl_ros.signals.aligner import MAX_STEERING_GAP
 from driver_tl_ros.signals.conversion import Converter
 from driver_tl_ros.signals.messages.catalog import COLUMN, MOTION, NAVIGATION_PARTS, POSE_COLUMNS
-from driver_tl_ros.signals.messages.motion_signals import UNITS
+from driver_tl_ros.signals.messages.scalars import UNITS
 from driver_tl_ros.signals.messages.units import ANGLE, unit_name
 from driver_tl_ros.signals.roles import NO_TOPIC, Assignment, Choice, switched_off, topic_setting
 

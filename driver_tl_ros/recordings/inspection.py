@@ -28,7 +28,7 @@ from driver_tl_ros.signals.checks.conventions import Evidence
 from driver_tl_ros.signals.checks.response import SteeringResponse
 from driver_tl_ros.signals.checks.verdict import Fault, Tally
 from driver_tl_ros.signals.messages.catalog import DEFAULTS
-from driver_tl_ros.signals.messages.steering import UnsignedAngleError
+from driver_tl_ros.signals.messages.scalars import UnsignedAngleError
 from driver_tl_ros.signals.messages.units import better_unit
 from driver_tl_ros.signals.roles import (
     NO_TOPIC,

@@ -14,7 +14,7 @@ from driver_tl_ros.parameters import Parameters
 from driver_tl_ros.road.saving import open_tracker
 from driver_tl_ros.road.tracker import RoadTracker
 from driver_tl_ros.samples import RATE, LaneChange, Sample, State
-from driver_tl_ros.signals.alignment.aligner import Aligner
+from driver_tl_ros.signals.aligner import Aligner
 from driver_tl_ros.signals.checks.check import SignalCheck
 from driver_tl_ros.steering.drivers import Drivers
 from driver_tl_ros.steering.horizons import HORIZONS, STEPS

@@ -12,9 +12,9 @@ from driver_tl_ros.road.ahead import RoadAhead
 from driver_tl_ros.samples import Array, LaneChange, State
 from driver_tl_ros.signals.checks.verdict import Verdict
 from driver_tl_ros.steering.band import Z
+from driver_tl_ros.steering.car_path import CarPath
 from driver_tl_ros.steering.horizons import HORIZONS
 from driver_tl_ros.steering.method import RefitSummary
-from driver_tl_ros.steering.path.car_path import CarPath
 
 REPORTED = (0.1, 0.5, 1.0, 2.0, 3.0)  # s: in steering.csv, scores and diagnostics
 REPORTED_STEPS = [HORIZONS.index(horizon) for horizon in REPORTED]

@@ -212,7 +212,7 @@ def _check(parameters: Parameters) -> list[str]:
         defaults |= dict.fromkeys(on_can, Choice("/can", CAN[0], ""))
     Converter(Assignment(defaults), parameters)
     if parameters.trajectory.enabled and parameters.trajectory.model:
-        from driver_tl_ros.trajectory.adaptation.model_file import starting_model
+        from driver_tl_ros.trajectory.dgsm.model_file import starting_model
 
         starting_model(parameters.trajectory)
     predictor = SteeringPredictor(parameters, in_car=not parameters.use_sim_time)

@@ -10,9 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from driver_tl_ros.errors import UserError
-from driver_tl_ros.learning.learner import LearnerStatus
-from driver_tl_ros.learning.predictor import OnlinePredictor
-from driver_tl_ros.learning.state_file import state_folder
+from driver_tl_ros.learning.learner import LearnerStatus, OnlinePredictor
+from driver_tl_ros.learning.storage import state_folder
 from driver_tl_ros.learning.workers import InlineWorker, Worker
 from driver_tl_ros.parameters import Parameters
 from driver_tl_ros.samples import PERIOD, Array, Sample

@@ -12,8 +12,8 @@ from drives import START, demo, published
 from mcap.reader import make_reader
 
 from driver_tl_ros.recordings.bags.standard import write_bag
-from driver_tl_ros.recordings.finding import bags_in
-from driver_tl_ros.steering.storage import source_file
+from driver_tl_ros.recordings.kinds import bags_in
+from driver_tl_ros.steering import source as sources
 
 OUTPUTS = ("steering.csv", "lane_changes.csv", "intent.csv", "summary.json", "report.html")
 
@@ -70,7 +70,7 @@ def test_a_profile_is_listed_shown_used_as_a_source_and_forgotten(run, bags, tmp
         run("train-source", bags / "good/b<script>", "--driver", "=Ann/[b]", "--out", "model")[0]
         == 0
     )
-    assert len(source_file.load("model").drivers) == 2
+    assert len(sources.load("model").drivers) == 2
     assert run("replay", bags / "good/a", "--out", "out", "--source", "model")[0] == 0
     assert run("drivers", "forget", "=Ann/[b]")[0] == 0
     assert "there is no driver" in run("drivers", "show", "=Ann/[b]")[0]
@@ -90,7 +90,7 @@ def test_one_bad_bag_costs_none_of_the_others(run, bags, tmp_path):
     message, _ = run(
         "train-source", bags / "good", bags / "mirrored", "--out", "model", "--jobs", "1"
     )
-    assert "1 of 3 bags failed" in message and source_file.load("model").drivers == ("good",)
+    assert "1 of 3 bags failed" in message and sources.load("model").drivers == ("good",)
 
 
 def test_bags_are_found_in_nested_folders(tmp_path):

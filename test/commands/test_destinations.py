@@ -5,8 +5,8 @@ import os
 import pytest
 
 from driver_tl_ros.errors import UserError
-from driver_tl_ros.evaluation.outputs import experiment_files
 from driver_tl_ros.evaluation.papers import toy
+from driver_tl_ros.evaluation.report import experiment_files
 from driver_tl_ros.offline import sources
 from driver_tl_ros.offline.destinations import (
     beginning_with,

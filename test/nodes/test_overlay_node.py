@@ -5,8 +5,7 @@ pytest.importorskip("rclpy", reason="ROS 2 is absent")
 from nav_msgs.msg import Path
 from visualization_msgs.msg import MarkerArray
 
-from driver_tl_ros.recordings.bags.encoding import encode
-from driver_tl_ros.recordings.bags.standard import TOPICS
+from driver_tl_ros.recordings.bags.standard import TOPICS, encode
 from driver_tl_ros.samples import Navigation, RoadLine
 from driver_tl_ros.system import topics
 

@@ -16,10 +16,10 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from benchmarks.rig import PATIENCE, TRAJECTORY, named, seconds
 from driver_tl_ros import read_samples
+from driver_tl_ros.adas.traffic_messages import POINT
 from driver_tl_ros.recordings.bags.standard import write_bag
 from driver_tl_ros.samples import Navigation, Objects, Steering
 from driver_tl_ros.system import topics
-from driver_tl_ros.trajectory.cloud_points import POINT
 
 RAV4 = {
     "rav4_standard": [],

@@ -6,7 +6,7 @@ from driver_tl_ros.overlay import panel, road
 from driver_tl_ros.overlay.panel import Horizon
 from driver_tl_ros.parameters.inputs import Vehicle
 from driver_tl_ros.samples import Navigation
-from driver_tl_ros.steering.path.car_path import CarPath
+from driver_tl_ros.steering.car_path import CarPath
 
 TIMES = np.array([0.1, 0.3, 1.0, 2.0, 3.0])
 

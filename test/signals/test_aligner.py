@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given, strategies as st
 
-from driver_tl_ros.experiments.steering.drives import aligned
+from driver_tl_ros.evaluation.datasets.drives import aligned
 from driver_tl_ros.samples import Automation, Navigation, Objects, Steering
 from driver_tl_ros.signals.aligner import Aligner, SceneBuilder
 

@@ -4,8 +4,7 @@ import math
 import numpy as np
 import pymap3d
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from scipy.spatial.transform import Rotation
 from vehicle_messages import convert, heading, message, odometry
 

@@ -3,12 +3,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 pytest.importorskip("vehiclemodels", reason="the simulator's packages are for development only")
 
-from driver_tl_ros.experiments.steering.drives import aligned
+from driver_tl_ros.evaluation.datasets.drives import aligned
 from driver_tl_ros.samples import PERIOD, Navigation, Objects, Steering
 from simulation.car import STEP, Car, Model
 from simulation.closed_loop import drive

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import typer
 
-from driver_tl_ros.experiments.steering.drives import dead_reckoned
+from driver_tl_ros.evaluation.datasets.drives import dead_reckoned
 from driver_tl_ros.recordings.bags.standard import write_bag
 from simulation.realism.__main__ import main
 from simulation.realism.statistics import FREQUENCIES, WheelLog, by_kind, reversals

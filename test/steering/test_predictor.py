@@ -7,7 +7,7 @@ from predicting import Core
 
 from driver_tl_ros.learning.workers import InlineWorker
 from driver_tl_ros.samples import Automation, LaneChange, Navigation, Steering
-from driver_tl_ros.steering import learner, source as source_file
+from driver_tl_ros.steering import learner, source as sources
 from driver_tl_ros.steering.features import SPEED
 from driver_tl_ros.steering.iwgpr import ulsif
 from driver_tl_ros.steering.method import Refit
@@ -209,6 +209,6 @@ def test_a_full_buffer_is_shared_evenly_by_situations_drives_and_times(minute):
 
 
 def test_a_large_fleet_is_stored_within_bounds():
-    built_in = source_file.load().rows
+    built_in = sources.load().rows
     fleet = train({str(n): built_in[built_in.drive == n % 8] for n in range(64)})
     assert len(fleet.rows) <= MOST_ROWS and np.bincount(fleet.rows.drive).min() > 300

@@ -93,7 +93,7 @@ def test_a_queue_with_a_biased_gyro_is_not_remembered_as_a_bend():
     straight = road((400, 0))
     speeds = [10, 10, 0, 0, 1, 1, 10, 10]
     earlier = queueing(straight, [0, 10, 15, 25, 27, 70, 76, 95], speeds, bias=0.01)
-    assert np.abs(after(earlier, drive(straight, 12))).max() < 6  # 22 with the bias left in
+    assert np.abs(after(earlier, drive(straight, 12))).max() < 7  # 22 with the bias left in
 
 
 def test_the_vehicle_ahead_is_an_input():

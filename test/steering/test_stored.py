@@ -16,7 +16,7 @@ from predicting import Core
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.learning.storage import Format
 from driver_tl_ros.samples import Navigation
-from driver_tl_ros.steering import profile, source as source_file
+from driver_tl_ros.steering import profile, source as sources
 from driver_tl_ros.steering.features import COLUMN
 from driver_tl_ros.steering.profile import Profile
 from driver_tl_ros.steering.rows import Buffer
@@ -47,7 +47,7 @@ def drive(name, samples, *overrides):
 @pytest.mark.parametrize("version", [1, 2, 3])
 def test_stored_files_open_whole_and_still_teach(version):
     paths = STORED / f"source-{version}.npz", STORED / f"profile-{version}.npz"
-    source, record = source_file.load(paths[0]), profile.read(paths[1])
+    source, record = sources.load(paths[0]), profile.read(paths[1])
     assert (source.drivers, source.simulated) == (("first", "second"), True)
     for rows, path in zip((source.rows, record.rows), paths, strict=True):
         with np.load(path) as raw:
@@ -82,11 +82,9 @@ def test_an_old_profile_is_extended_and_loses_nothing(version):
 
 
 def test_a_source_model_survives_saving(tmp_path):
-    source = source_file.load()
-    source_file.save(source, tmp_path / "copy")
-    assert np.array_equal(
-        source_file.load(tmp_path / "copy").fit.coefficients, source.fit.coefficients
-    )
+    source = sources.load()
+    sources.save(source, tmp_path / "copy")
+    assert np.array_equal(sources.load(tmp_path / "copy").fit.coefficients, source.fit.coefficients)
     with zipfile.ZipFile(tmp_path / "copy") as archive:
         header = json.loads(archive.read("header.json"))
     assert header["features"]["speed"] == "m/s" and header["origin"]["simulated"]
@@ -102,11 +100,11 @@ def test_any_damage_to_a_model_is_a_clear_error(tmp_path, data):
     rest = original[place + 4 :] if data.draw(st.booleans()) else b""
     (tmp_path / "model").write_bytes(original[:place] + data.draw(st.binary(max_size=4)) + rest)
     try:
-        loaded = source_file.load(tmp_path / "model")
+        loaded = sources.load(tmp_path / "model")
     except UserError as error:
         assert str(tmp_path / "model") in str(error) and "\n" not in str(error)
     else:
-        assert np.array_equal(loaded.rows.x, source_file.load(STORED / "source-2.npz").rows.x)
+        assert np.array_equal(loaded.rows.x, sources.load(STORED / "source-2.npz").rows.x)
 
 
 @pytest.mark.parametrize("name", ["x", "y", "key", "drive"])
@@ -116,10 +114,10 @@ def test_any_damage_to_a_model_is_a_clear_error(tmp_path, data):
     ids=["short", "nan", "text"],
 )
 def test_a_well_formed_file_with_wrong_contents_is_refused(tmp_path, name, spoil):
-    header, arrays = source_file.FORMAT.read(STORED / "source-3.npz", lambda *parts: parts)
-    source_file.FORMAT.write(tmp_path / "model", header, {**arrays, name: spoil(arrays[name])})
+    header, arrays = sources.FORMAT.read(STORED / "source-3.npz", lambda *parts: parts)
+    sources.FORMAT.write(tmp_path / "model", header, {**arrays, name: spoil(arrays[name])})
     with pytest.raises(UserError, match="is damaged"):
-        source_file.load(tmp_path / "model")
+        sources.load(tmp_path / "model")
 
 
 def test_a_newer_profile_is_refused_by_name_and_left_alone(buffer):

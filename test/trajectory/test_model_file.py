@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, strategies as st
 
 from driver_tl_ros.errors import DamagedFileError, UserError
-from driver_tl_ros.learning.archive import Format
+from driver_tl_ros.learning.storage import Format
 from driver_tl_ros.trajectory.dgsm import model_file
 from driver_tl_ros.trajectory.model.calibration import window_errors
 from driver_tl_ros.trajectory.model.network import predict

@@ -14,7 +14,7 @@ from hypothesis import given, strategies as st
 pytest.importorskip("torch")
 
 from driver_tl_ros.errors import UserError
-from driver_tl_ros.learning.archive import Format
+from driver_tl_ros.learning.storage import Format
 from driver_tl_ros.learning.workers import InlineWorker
 from driver_tl_ros.parameters import Parameters
 from driver_tl_ros.parameters.trajectory import Trajectory

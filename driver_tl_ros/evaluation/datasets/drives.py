@@ -10,7 +10,7 @@ import numpy as np
 from scipy.integrate import cumulative_trapezoid
 
 from driver_tl_ros.samples import Array, LaneChange, Navigation, Sample, State, Steering
-from driver_tl_ros.signals.alignment.aligner import Aligner
+from driver_tl_ros.signals.aligner import Aligner
 
 WHEELBASE = 2.7  # m, assumed where a data set names no car
 RATIO = 15.0

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from driver_tl_ros.evaluation.datasets.drives import AlignedDrive, Drive
-from driver_tl_ros.learning.archive import Format
+from driver_tl_ros.learning.storage import Format
 from driver_tl_ros.samples import Array, LaneChange, Objects, State
-from driver_tl_ros.steering.data.features import reference
+from driver_tl_ros.steering.features import reference
 
 FORMAT = Format("simulated drivers", 1)
 BUILT_IN = Path(__file__).parents[2] / "data" / "simulated_drivers.npz"

@@ -16,7 +16,7 @@ from driver_tl_ros.offline.fleet import Fleet, split
 from driver_tl_ros.offline.tracks.track_files import read_tracks
 from driver_tl_ros.parameters import Parameters
 from driver_tl_ros.recordings.bags.bag import FILE_NAME
-from driver_tl_ros.recordings.finding import bags_in
+from driver_tl_ros.recordings.kinds import bags_in
 from driver_tl_ros.recordings.reading import Recording
 from driver_tl_ros.samples import Sample
 from driver_tl_ros.trajectory.tracking.frames import Frame, FrameBuilder

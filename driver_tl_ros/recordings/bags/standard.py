@@ -34,7 +34,7 @@ from driver_tl_ros.samples import (
 )
 from driver_tl_ros.signals import object_messages as markers
 from driver_tl_ros.signals.messages.catalog import DEFAULTS
-from driver_tl_ros.signals.messages.pose_origin import origin_as_covariance
+from driver_tl_ros.signals.navigation.odometry import origin_as_covariance
 from driver_tl_ros.signals.paths import CAMERA_FRAME
 
 AnyInputs = TypeVar("AnyInputs", bound=Inputs)

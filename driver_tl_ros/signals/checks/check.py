@@ -17,7 +17,7 @@ from driver_tl_ros.signals.checks.response import Comparison, SteeringResponse
 from driver_tl_ros.signals.checks.track import TrackWatch
 from driver_tl_ros.signals.checks.verdict import Belief, Fault, Verdict
 from driver_tl_ros.signals.checks.wheel import FrozenWatch, JumpWatch, RampWatch
-from driver_tl_ros.signals.messages.steering import REACH
+from driver_tl_ros.signals.messages.scalars import REACH
 
 NOTICE = 2.0  # s that a fault may take to show
 CALM = 15  # ticks that must fit well before the time up to them is vouched for

@@ -17,7 +17,7 @@ from driver_tl_ros.parameters.inputs import (
 from driver_tl_ros.parameters.perception import LaneOffsetInput
 from driver_tl_ros.parameters.streams import Signal, Stream
 from driver_tl_ros.samples import Automation, Indicator, LaneOffset, Sample, Steering
-from driver_tl_ros.signals.messages.can import CanSignals
+from driver_tl_ros.signals.messages.can import CanSignals, has_one_sign, sign_signals
 from driver_tl_ros.signals.messages.catalog import (
     AUTOMATION,
     INDICATOR,
@@ -26,7 +26,6 @@ from driver_tl_ros.signals.messages.catalog import (
     PLAIN,
     STEERING,
 )
-from driver_tl_ros.signals.messages.dbc import has_one_sign, sign_signals
 from driver_tl_ros.signals.messages.fields import Handler, Rejected, clock, field_reader
 from driver_tl_ros.signals.messages.units import (
     SPEED,

@@ -9,8 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from driver_tl_ros.learning.archive import Format
-from driver_tl_ros.learning.state_file import StateFile
+from driver_tl_ros.learning.storage import Format, StateFile
 from driver_tl_ros.parameters.trajectory import Trajectory
 from driver_tl_ros.samples import Array
 from driver_tl_ros.trajectory.dgsm.memory import DENSITY_SHAPES, Scenario

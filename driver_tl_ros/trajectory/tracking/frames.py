@@ -13,8 +13,8 @@ from driver_tl_ros.parameters.inputs import NavigationInput
 from driver_tl_ros.road.ahead import RoadAhead, RoadSource
 from driver_tl_ros.road.tracker import RoadTracker
 from driver_tl_ros.samples import PERIOD, Array, Navigation, Objects, RoadLine, Sample, Scene, State
-from driver_tl_ros.signals.alignment.poses import wrapped
-from driver_tl_ros.signals.alignment.scenes import SceneBuilder
+from driver_tl_ros.signals.aligner import SceneBuilder
+from driver_tl_ros.signals.timeline import wrapped
 
 DRIVING = 0.5  # m/s
 MAX_COORDINATE = 1e9  # m, far beyond any map

@@ -1,2 +1,0 @@
-# FORWARD
-from driver_tl_ros.cli.live import status as status, switch as switch

@@ -1,2 +1,0 @@
-# FORWARD
-from driver_tl_ros.evaluation.datasets.logs import load as load

@@ -1,2 +1,0 @@
-# FORWARD
-from driver_tl_ros.learning.learner import OnlinePredictor as OnlinePredictor

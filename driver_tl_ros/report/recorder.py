@@ -1,2 +1,0 @@
-# FORWARD
-from driver_tl_ros.report.log import Recorder as Recorder

@@ -1,2 +1,0 @@
-# FORWARD
-from driver_tl_ros.signals.aligner import Aligner as Aligner

@@ -1,2 +1,0 @@
-# FORWARD
-from driver_tl_ros.evaluation.papers.stgcnn import SocialStgcnn as SocialStgcnn
