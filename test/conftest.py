@@ -17,6 +17,12 @@ def private_state(tmp_path, monkeypatch):
     return tmp_path / "state" / "driver_tl_ros"
 
 
+@pytest.fixture(autouse=True)
+def wide_terminal(monkeypatch):
+    """pytest's workers inherit 80 columns, at which tables wrap."""
+    monkeypatch.setenv("COLUMNS", "200")
+
+
 @pytest.fixture(scope="session")
 def real_data():
     """The folder of real recordings, which are not part of the repository."""

@@ -12,7 +12,6 @@ from driver_tl_ros.samples import Navigation
 def run(monkeypatch, capsys, tmp_path):
     """Returns the exit code or message, and what was printed."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.delenv("COLUMNS", raising=False)  # pytest's workers inherit a narrow one
     for library in ("OMP", "OPENBLAS", "MKL"):
         monkeypatch.setenv(f"{library}_NUM_THREADS", "1")
 
