@@ -425,6 +425,7 @@ class Design(NamedTuple):
 
 
 def design(x: Array) -> Design:
+    x = x.astype(float, copy=False)
     blocks: list[BlockInputs] = []
     for block in BLOCKS:
         blocks.append(block.inputs(x, blocks))

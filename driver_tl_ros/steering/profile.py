@@ -97,7 +97,9 @@ def read(path: Path) -> Buffer:
 
 
 def _build(header: dict[str, Any], arrays: dict[str, Array]) -> Buffer:
-    return Buffer(from_arrays(header, arrays), arrays["manoeuvres"].astype("int64").ravel())
+    return Buffer(
+        from_arrays(header, arrays).compact(), arrays["manoeuvres"].astype("int64").ravel()
+    )
 
 
 def write(buffer: Buffer, path: Path, mode: int) -> None:

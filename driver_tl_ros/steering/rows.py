@@ -51,6 +51,10 @@ class Rows:
         group = self.key[np.full(len(self), len(self) // 2)]
         return replace(self, group=group, manoeuvre=np.ones(len(self), bool))
 
+    def compact(self) -> Rows:
+        """With features as precise as a file's, in half the memory."""
+        return replace(self, x=self.x.astype(np.float32, copy=False))
+
     def of_drive(self, number: int) -> Rows:
         return replace(self, drive=np.full(len(self), number, np.int64))
 
@@ -71,7 +75,7 @@ NO_ROWS = Rows(np.zeros((0, len(UNITS))), np.zeros((0, STEPS)), _NONE, _NONE, _N
 
 
 def joined(parts: Iterable[Rows]) -> Rows:
-    columns = zip(*(vars(part).values() for part in [NO_ROWS, *parts]), strict=True)
+    columns = zip(*(vars(part).values() for part in [*parts] or [NO_ROWS]), strict=True)
     return Rows(*map(np.concatenate, columns))
 
 
@@ -100,7 +104,7 @@ class Buffer:
 
     def merged(self, other: Buffer) -> Buffer:
         """Both, with each moment once."""
-        rows = joined([self.rows, other.rows]).distinct()
+        rows = joined([self.rows.compact(), other.rows.compact()]).distinct()
         ordinary = np.flatnonzero(~rows.manoeuvre)
         if len(ordinary) > ORDINARY_ROWS:
             ordinary = ordinary[_even_sample(rows[ordinary], ORDINARY_ROWS)]

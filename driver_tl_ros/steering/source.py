@@ -37,7 +37,7 @@ MAX_DRIVERS = 2000
 MIN_ROWS = 30
 MANOEUVRE_SHARE = 0.15  # of the rows, where there are more of both kinds than fit
 RARITY = 0.3  # 1 would keep as many rows of each situation, and 0 its own share
-BLOCK = 2000  # rows turned into inputs at a time, to bound the memory
+BLOCK = 1000  # rows turned into inputs at a time, to bound the memory
 
 OUTLIER = 0.1  # rad: a row whose weighted error at 3 s is larger counts less
 NOISES = (0.4, 0.12, 0.04, 0.012, 0.004, 0.0013)  # σn in radians; cross-validation chooses one

@@ -114,7 +114,9 @@ class PaperModel:
 
 def fit(source: Rows, target: Rows, grid: iwms.Grid = GRID) -> PaperModel:
     rows = joined([source, target])
-    regression = regress(rows.x[:, INPUTS], angles(rows), rows.group, len(source), grid)
+    regression = regress(
+        rows.x[:, INPUTS].astype(float), angles(rows), rows.group, len(source), grid
+    )
     return PaperModel(regression, target.key)
 
 
