@@ -28,6 +28,7 @@ from driver_tl_ros.steering.band import Z
 from driver_tl_ros.steering.drive import run
 from driver_tl_ros.steering.horizons import HORIZONS
 from driver_tl_ros.steering.iwgpr.paper import PublishedIWGPR
+from driver_tl_ros.steering.learner import StoredDrives
 from driver_tl_ros.steering.method import Method
 from driver_tl_ros.steering.rows import Buffer, Rows, joined
 from driver_tl_ros.steering.scoring import accuracy
@@ -94,7 +95,7 @@ def _collect(drives: list[StudiedDrive], drivers: int) -> tuple[Rows, list[Buffe
 
 
 def _score_fold(fold: Fold, study: Study) -> tuple[pd.DataFrame, list[str]]:
-    frozen = {BUILT_IN: sources.load(study.parameters.source)}
+    frozen = {BUILT_IN: _without(sources.load(study.parameters.source), fold.drives)}
     asked = {study.start, *(study.predictors or findings.PREDICTORS), *study.models}
     if SOURCE in asked and sum(map(len, fold.others.values())) >= sources.MIN_ROWS:
         frozen[SOURCE] = sources.train(fold.others, fold.simulated)
@@ -129,6 +130,13 @@ def _score_fold(fold: Fold, study: Study) -> tuple[pd.DataFrame, list[str]]:
                 forecasts[name] = made.change, made.std
         scores += _score_drive(drive, fold.drives[:index], forecasts, forecasts[start][0])
     return pd.DataFrame(scores), problems
+
+
+def _without(source: sources.SourceModel, drives: list[StudiedDrive]) -> sources.SourceModel:
+    """A source model of the user's own may have been made from these same recordings."""
+    stored = StoredDrives(source.rows)
+    stored.compare(joined(each.observed.rows() for each in drives))
+    return source.reduced_to(stored.usable)
 
 
 def _score_drive(

@@ -25,9 +25,10 @@ METHODS: dict[str, Callable[[SourceModel], Method]] = {
 }
 
 IN_SOURCE = (
-    "the source model was made from this same recording, so these errors are too low: "
-    "`driver-tl evaluate` leaves each driver out of their own source"
+    "{} samples of the source model came from this same recording, and were left out from the "
+    "moment that it was recognised, so that it does not see its own future"
 )
+NOTHING_ELSE = "; too few others remain, so the built-in source model is used"
 
 
 class Drivers:
@@ -41,8 +42,9 @@ class Drivers:
         source: SourceModel | None = None,
     ) -> None:
         self.source = source or load(parameters.source)
-        self._method = METHODS[parameters.learning.method](self.source)
-        self._source_drives = StoredDrives(self.source.rows)
+        self._method_of = METHODS[parameters.learning.method]
+        self._method = self._method_of(self.source)
+        self._source_drives, self._source_note = StoredDrives(self.source.rows), ""
         self._worker, self._in_car = worker, in_car
         self._name = parameters.driver
         self._forgotten = ""  # who, if the present driver's profile was deleted during this run
@@ -62,7 +64,7 @@ class Drivers:
             "again, or the next start"
         )
         notes = (*status.notes, note) if self._forgotten else status.notes
-        notes += (IN_SOURCE,) if self._source_drives.left_out else ()
+        notes += (self._source_note,) if self._source_note else ()
         return replace(status, problems=(*status.problems, *earlier), notes=notes)
 
     def switch(self, name: str) -> bool:
@@ -78,7 +80,8 @@ class Drivers:
         return True
 
     def learn(self, batch: LabelledBatch) -> None:
-        self._source_drives.compare(batch.outcomes.rows)
+        if self._source_drives.compare(batch.outcomes.rows):
+            self._leave_out_of_source()
         profile, paused, now = self.profile, self.learner.paused, batch.time
         if profile and profile.forgotten:
             self._worker.cancel()
@@ -95,6 +98,14 @@ class Drivers:
         """Save every driver. Returns why that failed, if it did."""
         problems = [self.learner.close(), *(each.save() for each in self._unsaved.values())]
         return "; ".join(filter(None, problems))
+
+    def _leave_out_of_source(self) -> None:
+        others = self.source.reduced_to(self._source_drives.usable)
+        self._source_note = IN_SOURCE.format(self._source_drives.left_out)
+        if others.drivers != self.source.drivers:
+            self._source_note += NOTHING_ELSE
+        self._method = self._method_of(others)
+        self.learner.start_from(self._method)
 
     def _save_earlier(self) -> None:
         self._unsaved = {name: each for name, each in self._unsaved.items() if each.save()}

@@ -59,8 +59,8 @@ def habits(rows: Rows) -> Habits:
 
 
 def source_habits(source: SourceModel) -> dict[str, Habits]:
-    rows = source.rows
-    return {name: habits(rows[rows.drive == n]) for n, name in enumerate(source.drivers)}
+    rows, driver = source.rows, source.driver_of_row
+    return {name: habits(rows[driver == n]) for n, name in enumerate(source.drivers)}
 
 
 def _lane_change(rows: Rows) -> tuple[float, float, float, float]:

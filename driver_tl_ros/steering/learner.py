@@ -135,6 +135,12 @@ class SteeringLearner(BackgroundLearner[Buffer, Refit]):
             if not np.isin([*self._drive.manoeuvres, *held], rows.key).any():
                 self._pending.append((batch.time, rows))
 
+    def start_from(self, method: Method) -> None:
+        """Go on with another unlearnt method. It is given the buffer, and nothing else so far."""
+        self._cancel()
+        self._unlearnt = self.method = self._believed = method
+        self._use_earlier()
+
     def status(self) -> LearnerStatus:
         status, left_out = super().status(), self._earlier.left_out
         notes = (SAME_RECORDING.format(left_out),) if left_out else ()

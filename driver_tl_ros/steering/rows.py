@@ -39,7 +39,7 @@ class Rows:
     key: Array  # (n,) the same number whenever the same moment is replayed
     group: Array  # (n,) equal within one manoeuvre, or one stretch of other driving
     manoeuvre: Array  # (n,) True within a lane change
-    drive: Array  # (n,) equal within one drive; in a source model, the driver's number
+    drive: Array  # (n,) equal within one drive
 
     def __len__(self) -> int:
         return len(self.key)

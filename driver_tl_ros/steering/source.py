@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -90,18 +90,22 @@ class SourceFit(NamedTuple):
 
 @dataclass(frozen=True)
 class SourceModel:
-    rows: Rows  # whose `drive` is an index into `drivers`
+    rows: Rows  # whose `drive`, modulo the number of drivers, is an index into `drivers`
     drivers: tuple[str, ...]
     simulated: bool
 
+    @property
+    def driver_of_row(self) -> Array:
+        return self.rows.drive % len(self.drivers)
+
     @cached_property
     def fit(self) -> SourceFit:
-        rows = self.rows
+        rows, driver = self.rows, self.driver_of_row
         if self.simulated:
             total, noise = _total(rows), np.full(STEPS, SIMULATED_NOISE)
         else:
             # The model is for new drivers, so whole drivers are held out where there are enough.
-            fold = folds_of(rows.drive if len(self.drivers) > 2 else rows.group, iwms.FOLDS)
+            fold = folds_of(driver if len(np.unique(driver)) > 2 else rows.group, iwms.FOLDS)
             parts = [_total(rows[fold == each]) for each in np.unique(fold)]
             total = reduce(gp.Sums.plus, parts)
             errors = [
@@ -110,6 +114,10 @@ class SourceModel:
             ]
             noise = np.array(NOISES)[np.sum(errors, axis=1).argmin(axis=0)]
         return SourceFit(_solved(total, noise), noise, total, len(rows))
+
+    def reduced_to(self, rows: Rows) -> SourceModel:
+        """With only these of its rows, or the built-in model if they are too few."""
+        return replace(self, rows=rows) if len(rows) >= MIN_ROWS else load()
 
     def weighting(self, target: Rows, in_use: Array) -> Weighting:
         few = self.rows.thinned(WEIGHED_ROWS)
@@ -143,7 +151,8 @@ class Weighting:
             for each in (*candidates, self.in_use)
         ]
         losses = (errors[:-1] / errors[-1]).mean(axis=1)
-        by_driver = np.bincount(source.drive, ratios) / np.bincount(source.drive).clip(1)
+        driver = source.drive % len(self.drivers)
+        by_driver = np.bincount(driver, ratios) / np.bincount(driver).clip(1)
         summary = RefitSummary(
             float(losses.min()),
             effective * fit.rows / len(source),
@@ -175,7 +184,11 @@ def sample(rows: Rows, drivers: int) -> Rows:
 
 
 def train(drivers: Mapping[str, Rows], simulated: bool = False) -> SourceModel:
-    parts = (sample(rows, len(drivers)).of_drive(n) for n, rows in enumerate(drivers.values()))
+    parts = []
+    for number, rows in enumerate(drivers.values()):
+        kept = sample(rows, len(drivers))
+        drives = np.unique(kept.drive, return_inverse=True)[1]
+        parts.append(replace(kept, drive=number + len(drivers) * drives))
     if len(rows := joined(parts)) < MIN_ROWS:
         raise UserError("too little driving for a source model: it takes at least 15 s on the move")
     return SourceModel(rows, tuple(drivers), simulated)
@@ -194,6 +207,6 @@ def load(path: str | Path = "") -> SourceModel:
 def _build(header: dict[str, Any], arrays: dict[str, Array]) -> SourceModel:
     rows, origin = stored.from_arrays(header, arrays), header["origin"]
     names = tuple(map(str, origin["drivers"]))
-    if len(rows) < MIN_ROWS or rows.drive.min() < 0 or rows.drive.max() >= len(names):
+    if len(rows) < MIN_ROWS or rows.drive.min() < 0 or not names:
         raise ValueError("its samples do not match its drivers")
     return SourceModel(rows, names, bool(origin["simulated"]))

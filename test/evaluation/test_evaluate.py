@@ -12,7 +12,7 @@ from planted import driven, weaving
 from scipy.ndimage import gaussian_filter1d
 from scipy.stats import ttest_1samp
 
-from driver_tl_ros import Parameters, UserError, evaluate, read_features, replay
+from driver_tl_ros import Parameters, UserError, evaluate, read_features, replay, train_source
 from driver_tl_ros.evaluation import report, rivals
 from driver_tl_ros.evaluation.drivers import find, observe_all
 from driver_tl_ros.evaluation.features import write_features
@@ -143,6 +143,16 @@ def test_a_model_is_shown_neither_the_driver_s_future_nor_a_copy_of_it(fleet, tm
             assert max(ticks) + 30 <= latest + 1
             learnt += len(ticks)
     assert learnt > 500
+
+
+def test_a_named_source_does_not_hold_the_drive_that_it_is_scored_on(fleet, tmp_path):
+    errors = []
+    for name, recordings in {"leaky": "ann", "sound": "ann/a"}.items():
+        train_source([fleet / recordings], tmp_path / name)
+        parameters = Parameters(source=str(tmp_path / name))
+        table = evaluate(fleet / "ann/z", None, parameters, predictors="built-in")
+        errors.append(table["mse_over_hold"].to_numpy())
+    assert errors[0] == pytest.approx(errors[1], rel=1e-6)
 
 
 def test_a_dask_cluster_gives_the_same_table(fleet):

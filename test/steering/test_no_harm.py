@@ -6,8 +6,9 @@ from drives import demo
 from planted import driven, echoing, weaving
 from predicting import Core
 
-from driver_tl_ros import read_samples
+from driver_tl_ros import read_samples, train_source
 from driver_tl_ros.evaluation.datasets.drives import aligned
+from driver_tl_ros.recordings.bags.standard import write_bag
 from driver_tl_ros.steering import source as sources
 from driver_tl_ros.steering.adaptation import AdaptiveIWGPR
 from driver_tl_ros.steering.drive import observe, run
@@ -97,8 +98,18 @@ def test_only_the_same_recording_is_left_out_though_all_start_at_zero():
     assert np.abs(first.means - fresh.means).max() > 0.01
 
 
-def test_a_source_that_was_made_from_the_recording_is_named():
-    source = sources.train({"ann": observe(aligned(demo(0, 60))).rows()})
-    same, other = (Core(source=source).feed(demo(at, at + 20)) for at in (0, 100))
-    assert "made from this same recording" in same.status.learner.notes[0]
-    assert not other.status.learner.notes
+@pytest.mark.parametrize("also_tuesday", [True, False])
+def test_a_replay_does_not_see_itself_in_the_source(also_tuesday, tmp_path):
+    monday, tuesday = (driven(weaving(40, 1.5, seed), start=0.0) for seed in (1, 2))
+    for name, samples in {"ann/monday": monday, "ann/tuesday": tuesday}.items():
+        write_bag(tmp_path / name, samples)
+    train_source([tmp_path / ("ann" if also_tuesday else "ann/monday")], tmp_path / "leaky")
+    train_source([tmp_path / "ann/tuesday"], tmp_path / "sound")
+    leaky = Core(f"source:={tmp_path}/leaky").feed(monday)
+    sound = Core(*[f"source:={tmp_path}/sound"] * also_tuesday).feed(monday)
+    frozen = [np.array([each.source_mean for each in core.predictions]) for core in (leaky, sound)]
+    assert frozen[0][50:] == pytest.approx(frozen[1][50:], abs=1e-6)
+    assert np.abs(frozen[0][:50] - frozen[1][:50]).max() > 0.01
+    (note,) = leaky.status.learner.notes
+    assert "came from this same recording" in note and ("built-in" in note) != also_tuesday
+    assert not sound.status.learner.notes
