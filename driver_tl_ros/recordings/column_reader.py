@@ -13,7 +13,7 @@ import numpy as np
 
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.parameters.inputs import Inputs
-from driver_tl_ros.recordings.columns import Column, ColumnFile, Readings, values_of
+from driver_tl_ros.recordings.columns import LARGE_SHARE, Column, ColumnFile, Readings, values_of
 from driver_tl_ros.recordings.series import SAME_HEADING, SAME_SPEED, PositionTrack, survey
 from driver_tl_ros.samples import Array, Sample
 from driver_tl_ros.signals.aligner import MAX_STEERING_GAP
@@ -27,6 +27,7 @@ from driver_tl_ros.signals.roles import NO_TOPIC, Assignment, Choice, switched_o
 SIGNALS = ("automation", "lane_offset", "indicator", "steering", "yaw_rate", "speed")
 POSITION = ("latitude", "longitude")
 MIN_STEPS = 20  # between readings, that show their rate
+WRAP = 0.95  # of a full turn, from one reading to the next
 
 
 class ColumnReader:
@@ -59,15 +60,20 @@ class ColumnReader:
     def converted(self, converter: Converter) -> Iterator[tuple[float, Sample]]:
         names, chosen = self._names(), self.assignment.chosen
         handlers = [converter.handlers[choice.topic] for choice in chosen.values()]
-        rate_checked = "steering" not in chosen
+        rate_checked = turns = False
         for block in self._table.blocks(names, self.inputs.table):
             read = {
                 name: Readings(times, self._signed(name, values))
                 for name, (times, values) in zip(names, block, strict=True)
             }
-            rate_checked = rate_checked or self._check_rate(read[self._columns["steering"][0]])
-            streams = [_paired(*(read[name] for name in self._columns[role])) for role in chosen]
-            for stream, time, value in _interleaved(streams, by_row=bool(self._time)):
+            streams = {
+                role: _paired(*(read[name] for name in self._columns[role])) for role in chosen
+            }
+            if "steering" in streams:
+                rate_checked = rate_checked or self._check_rate(streams["steering"])
+                self._check_angles(streams["steering"])
+                turns = turns or self._keep_yaw_rate_if_alive(streams)
+            for stream, time, value in _interleaved([*streams.values()], bool(self._time)):
                 for sample in handlers[stream](value, time):
                     yield time, sample
         for role in sorted(self._columns.keys() & {"steering", "speed", "automation"}):
@@ -88,6 +94,36 @@ class ColumnReader:
                 f"be under {MAX_STEERING_GAP} s{hint or ''}"
             )
         return True
+
+    def _check_angles(self, steering: Readings) -> None:
+        """Refuses angles that wrap round, and the rows of several vehicles with the same times."""
+        times, angles = (each[np.isfinite(steering.values)] for each in steering)
+        steps, repeats = np.abs(np.diff(angles)), np.diff(times) == 0
+        where = f"{self._table.path}: {self._columns['steering'][0]}"
+        turn = 360 if self.inputs.steering.unit.endswith("deg") else math.tau
+        if steps.max(initial=0) > WRAP * turn and np.ptp(angles) <= turn:
+            raise UserError(f"{where} wraps round at a full turn; export it as a signed angle")
+        in_time = np.abs(np.diff(angles[1:][~repeats]))
+        if min(repeats.sum(), len(in_time)) > MIN_STEPS + len(angles) / 100:
+            apart = np.median(steps[repeats]) > 3 * np.percentile(in_time, 75)
+            if apart and repeats.mean() > LARGE_SHARE:
+                raise UserError(
+                    f"{where} has several unlike values at one time; keep only one vehicle's rows"
+                )
+
+    def _keep_yaw_rate_if_alive(self, streams: dict[str, Readings]) -> bool:
+        """Loggers fill in a constant for a sensor that they lack. False until it has changed."""
+        if "yaw_rate" not in streams:
+            return True
+        rates, angles, speeds = (
+            np.unique(values[np.isfinite(values)])
+            for _, values in map(streams.__getitem__, ("yaw_rate", "steering", "speed"))
+        )
+        if len(rates) == 1 and len(angles) > MIN_STEPS and speeds.any():
+            times, values = streams["yaw_rate"]
+            streams["yaw_rate"] = Readings(times, values * np.nan)
+            self.assignment.left_out["yaw_rate"] = "it stays the same while the driver steers"
+        return len(rates) > 1
 
     def _leave_out_misfits(self) -> dict[str, str]:
         """A position or heading that no setting names must fit the drive. Gives the reasons."""

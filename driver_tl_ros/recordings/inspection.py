@@ -25,6 +25,7 @@ from driver_tl_ros.samples import RATE
 from driver_tl_ros.signals.aligner import Aligner
 from driver_tl_ros.signals.checks.check import SignalCheck
 from driver_tl_ros.signals.checks.conventions import Evidence
+from driver_tl_ros.signals.checks.motion import STANDING
 from driver_tl_ros.signals.checks.response import SteeringResponse
 from driver_tl_ros.signals.checks.verdict import Fault, Tally
 from driver_tl_ros.signals.messages.catalog import DEFAULTS
@@ -293,6 +294,10 @@ class Inspection:
         if tally.rejected <= MAX_WITHHELD * tally.ticks:
             return False
         (worst, _), *_ = tally.faults()
+        if (
+            worst.reason == STANDING.reason
+        ):  # the wheel bears the yaw rate out, so the speed is wrong
+            return False
         for setting, values in OPTIONAL.items():
             if setting not in self.reasons or (parameters := self._with(values)) == self.parameters:
                 continue

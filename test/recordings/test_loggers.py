@@ -290,3 +290,44 @@ def test_mdf_drops_a_named_invalid_value_and_refuses_a_master_that_is_no_time():
 def test_install_advice_keeps_the_numpy_that_ros_was_built_against():
     with pytest.raises(MissingPackageError, match=f"numpy=={np.__version__}"):
         optional_package("absent", "absent>=1", Path("drive.mf4"))
+
+
+@pytest.mark.parametrize("unit, turn", [("deg", 360), ("rad", math.tau)])
+def test_an_angle_that_wraps_round_is_refused(table, unit, turn):
+    angle = table["steering"] / math.tau * turn % turn
+    path = write({"time": table["time"], f"steering [{unit}]": angle, "speed": table["speed"]})
+    with pytest.raises(UserError, match="wraps round at a full turn"):
+        replay(path, None, load_parameters())
+
+
+def test_two_vehicles_in_one_table_are_refused_but_coarse_stamps_are_not(table):
+    other = table[::-1].assign(time=table["time"].to_numpy())
+    both = pd.concat([table, other]).sort_values("time", kind="stable")
+    with pytest.raises(UserError, match="only one vehicle's rows"):
+        replay(write(both[PLAIN]), None, load_parameters())
+    coarse = table.assign(time=table["time"].to_numpy()[np.arange(len(table)) // 2 * 2])
+    assert replay(write(coarse[PLAIN]), None, load_parameters())["scores"]
+
+
+def test_a_yaw_rate_that_was_only_filled_in_spoils_nothing(table):
+    without = replay(write(table[PLAIN[:3]]), None, load_parameters())
+    filled = replay(write(table[PLAIN].assign(yaw_rate=0.0)), None, load_parameters())
+    errors = [[each["mse_over_hold"] for each in run["scores"]] for run in (filled, without)]
+    assert errors[0] == pytest.approx(errors[1], rel=0.05) and not filled["verdict"]["withheld"]
+    assert any("yaw_rate" in note and "stays the same" in note for note in filled["notes"])
+
+
+def test_a_stuck_speed_is_not_hidden_by_leaving_out_the_yaw_rate(table):
+    with pytest.raises(UserError, match="the speed stays at zero"):
+        inspected(write(table[PLAIN].assign(speed=0.0)))
+
+
+def test_a_negative_speed_gets_a_setting_that_mends_it(table):
+    path = write(table[PLAIN].assign(speed=-table["speed"]))
+    check(path, table, inspected(path))
+
+
+def test_a_yaw_rate_in_degrees_is_blamed_on_neither_the_speed_nor_the_ratio(table):
+    path = write(table[PLAIN].assign(yaw_rate=np.degrees(table["yaw_rate"])))
+    with pytest.raises(UserError, match="a yaw rate that no car reaches"):
+        replay(path, None, load_parameters())

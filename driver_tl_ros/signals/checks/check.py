@@ -78,7 +78,8 @@ class SignalCheck:
             self._begin(state.time)
             last = state
         turns = state.yaw_rate == state.yaw_rate
-        gyro = self._gyro.update(state) if turns else None
+        scaled = self._conventions.finding is Finding.SCALED
+        gyro = self._gyro.update(state, scaled) if turns else None
         navigation = self._navigation_fault(state, last, turns)
         comparable = turns and not navigation and self._ahead >= 0
         steering = self._steering_fault(state, comparable)
@@ -141,6 +142,11 @@ class SignalCheck:
             track.sound = SOUND.get(self._conventions.finding, "")
         track.add(time, x, y, state.yaw, state.speed)
         speed = self._speed.update(state, -math.inf if state.reckoned else track.fitted)
+        if (
+            state.reckoned and track.correction
+        ):  # with no unit to turn round, it is the speed's sign
+            scale = ("navigation.speed_scale", -self._inputs.navigation.speed_scale)
+            return Fault("the speed is negative while the car drives on", "navigation", (scale,))
         parked = not state.speed and time - track.judged > PARKED
         return speed if parked else track.fault or speed
 
@@ -167,7 +173,7 @@ class SignalCheck:
             comparison.doubt = 0.0  # these faults show their own end
         if conventions.fault and comparison.agreed >= RATE:
             conventions.clear_fault()
-        contradiction = comparison.contradiction() if comparison.doubt else None
+        contradiction = comparison.contradiction(confirmed) if comparison.doubt else None
         if stuck or not (contradiction or jumped):
             self._undoubted = time
         elif time - self._undoubted > RELEARN and conventions.finding is Finding.AGREES:

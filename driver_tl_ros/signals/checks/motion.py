@@ -15,7 +15,10 @@ DRIFT = 0.03  # rad/s: a gyro's bias and a heading's noise
 MAX_BIAS = 0.04  # rad/s, of a poor gyro
 MAX_LAG = 0.4  # s between yaw rate and heading
 WINDOWS = 2  # of a second each; a single one may hold a correction of the heading
-ABSURD = Fault("navigation gives a yaw rate that no car reaches at this speed", "navigation")
+ABSURD = Fault(
+    "navigation gives a yaw rate that no car reaches at this speed: a glitch, or the wrong unit",
+    "navigation",
+)
 ASTRAY = Fault("navigation gives a yaw rate that does not add up to its heading", "navigation")
 
 BRAKING, BRISK = 20.0, 4.0  # m/s^2: more than any car's, and what one keeps up for seconds
@@ -45,8 +48,10 @@ class GyroWatch:
         self._yaw = math.nan
         self._rates: list[float] = []
         self._misfits = 0
+        self._absurd = -math.inf  # when the yaw rate last was
 
-    def update(self, state: State) -> Fault | None:
+    def update(self, state: State, scaled: bool) -> Fault | None:
+        """`scaled` says that steering and yaw rate differ by a factor, so one unit is wrong."""
         rates = self._rates
         rates.append(state.yaw_rate)
         if not state.continuous or len(rates) == RATE:
@@ -58,6 +63,8 @@ class GyroWatch:
             self._yaw = state.yaw
             rates.clear()
         if abs(state.yaw_rate * state.speed) > MAX_GRIP:
+            self._absurd = state.time
+        if 0 <= state.time - self._absurd <= UNIT_MEMORY * scaled:
             return ABSURD
         return ASTRAY if self._misfits >= WINDOWS else None
 
@@ -137,7 +144,8 @@ class SpeedWatch:
         lateral, geometric = abs(speed * state.yaw_rate), self._gain * abs(state.yaw_rate) / speed
         like_lorry = speed < TOWN_SPEED and 3.3 * geometric < abs(state.angle) < 6 * geometric
         grip = LORRY_GRIP if like_lorry else ROAD_GRIP
-        self._gripping = self._gripping + 1 if lateral > grip else 0
+        steered = abs(state.angle) > geometric / 2  # else it is the yaw rate that is too large
+        self._gripping = self._gripping + 1 if lateral > grip and steered else 0
         self._second.append(speed)
         if len(self._second) > RATE:
             power = (speed**2 - self._second[0] ** 2) / 2

@@ -283,9 +283,9 @@ class Comparison:
                 self._spread += 0.05 * (min(size, 3 * self._spread + 0.005) - self._spread)
             self._learnt = self.residual
 
-    def contradiction(self) -> Fault:
-        """The fault, while there is `doubt`."""
-        if self._off_centre:
+    def contradiction(self, confirmed: bool) -> Fault:
+        """The fault, while there is `doubt`. Until `confirmed`, the yaw rate may be to blame."""
+        if self._off_centre and confirmed:
             reason = f"steering is at {math.degrees(self._centre):.0f} degrees on a straight road"
             offset = round(self._settings.offset + self._centre, 2)
             return Fault(reason, remedy=(("steering.offset", offset),))
