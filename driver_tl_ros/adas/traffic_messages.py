@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Hashable, Sequence
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,9 +15,11 @@ from driver_tl_ros.adas.templates import CLOUD, EXACT, Output, Resolution, cloud
 from driver_tl_ros.recordings.bags.standard import BODY_FRAME
 from driver_tl_ros.samples import Array
 from driver_tl_ros.signals.timeline import rotation
-from driver_tl_ros.trajectory.futures import Futures
 from driver_tl_ros.trajectory.model.network import MODES
 from driver_tl_ros.trajectory.tracking.windows import FUTURE
+
+if TYPE_CHECKING:
+    from driver_tl_ros.trajectory.futures import Futures
 
 MINOR_STRIDE = 5  # the most likely mode has every step, and the others every half second
 NO_ID = 2**32 - 1

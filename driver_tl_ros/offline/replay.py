@@ -28,9 +28,9 @@ from driver_tl_ros.signals.aligner import Aligner
 from driver_tl_ros.steering.car_path import CarPath
 from driver_tl_ros.steering.predictor import SteeringPredictor
 from driver_tl_ros.steering.results import SteeringEvent, SteeringPrediction, WithheldTick
-from driver_tl_ros.trajectory.futures import Futures
 
 if TYPE_CHECKING:
+    from driver_tl_ros.trajectory.futures import Futures
     from driver_tl_ros.trajectory.predictor import TrajectoryPredictor
 
 # Each step works through a block of the drive in turn, and so stays in the processor's cache.

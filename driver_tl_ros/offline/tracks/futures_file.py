@@ -6,13 +6,15 @@ import csv
 import io
 from collections.abc import Hashable, Sequence
 from functools import lru_cache
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
 
 from driver_tl_ros.offline.destinations import OutputKind, head
 from driver_tl_ros.report.tables import inert
 from driver_tl_ros.samples import Array, ObjectClass
-from driver_tl_ros.trajectory.futures import Futures
 from driver_tl_ros.trajectory.tracking.windows import FUTURE, HORIZON, as_pairs
+
+if TYPE_CHECKING:
+    from driver_tl_ros.trajectory.futures import Futures
 
 COLUMNS = "time,id,horizon,x,y,track,class"
 TABLE_COLUMNS = "track_id,frame_id,step,x,y"
