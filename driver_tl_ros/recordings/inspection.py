@@ -43,7 +43,7 @@ from driver_tl_ros.signals.roles import (
 ATTEMPTS = 10  # each may find one more setting
 MIN_ROAD_SAMPLES = 10
 MAX_WITHHELD = 0.05  # share of the ticks, above which nothing is estimated
-MIN_CONFIRMED = 0.1  # share of the ticks, below which a mostly withheld drive is refused
+MIN_CONFIRMED = 0.1  # share of the ticks, below which a drive with a quarter withheld is refused
 MAX_UNCERTAINTY = 0.25  # relative
 RATIOS = (5.0, 40.0)  # an estimate outside is not a steering ratio
 SMALL_WHEELBASE = 1.6  # m: a kart or a model car, whose ratio may be near 1
@@ -322,8 +322,11 @@ class Inspection:
 
     def _conclude(self, result: Trial) -> None:
         tally = result.tally
-        if tally.confirmed < MIN_CONFIRMED * tally.ticks and tally.rejected > tally.ticks / 2:
-            raise UserError(f"{self.log.path}: {'; '.join(tally.notes())}")
+        if tally.confirmed < MIN_CONFIRMED * tally.ticks and tally.rejected > tally.ticks / 4:
+            causes = tally.notes()
+            if not tally.faults()[0][0].blame:
+                causes.append("if the yaw rate is the wrong one, add -p yaw_rate.topic:=none")
+            raise UserError(f"{self.log.path}: {'; '.join(causes)}")
         self.notes += [note for note in result.notes if note not in self.notes] + tally.notes()
         if tally.confirmed:
             self._units["steering"] = UnitEvidence.CERTAIN

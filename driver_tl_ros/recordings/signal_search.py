@@ -47,7 +47,8 @@ _NAMED = {
     "steering": _pattern(
         r"(steer|stw|str|sas|^sw).*(ang|pos)|ste(whl|pin).*_an_|lenk(rad)?winkel|_lrw$"
         r"|whe?e?l.?ang|t[iy]re.?ang|angle.?(steer|volant)"
-        r"|(^|[ _])(steer|steering|steering.?wheel|swa|hwa|sas)([ _]?(deg|rad))?$"
+        r"|(^|[ _])(steer|steering|steering.?wheel|swa|hwa|sas)"
+        r"([ _]?(deg|rad|sw|act(ual)?|meas(ured)?|feedback|input|value|raw))?$"
     ),
     "speed": _pattern(
         r"speed|spd|vel|geschw|vitesse|linear.x|^(v|vss|kph|kmh|mph)$|^v_?(x|ego|car|veh\w*)$|_v_"

@@ -331,3 +331,18 @@ def test_a_yaw_rate_in_degrees_is_blamed_on_neither_the_speed_nor_the_ratio(tabl
     path = write(table[PLAIN].assign(yaw_rate=np.degrees(table["yaw_rate"])))
     with pytest.raises(UserError, match="a yaw rate that no car reaches"):
         replay(path, None, load_parameters())
+
+
+def test_a_yaw_rate_of_mere_noise_is_not_written_as_a_choice(table):
+    noise = np.random.default_rng(0).normal(0, 0.002, len(table))
+    path = write(table[PLAIN].assign(yaw_rate=noise))
+    with pytest.raises(UserError, match=r"yaw_rate\.topic:=none"):
+        inspected(path)
+    check(path, table, inspected(path, "yaw_rate.topic:=none"), turning=False)
+
+
+@pytest.mark.parametrize("name", ["steering_actual", "Steer_SW"])
+def test_the_measured_angle_is_found_beside_its_command(table, name):
+    columns = table[PLAIN].rename(columns={"steering": name})
+    path = write(columns.assign(steering_cmd=np.roll(table["steering"], -2)))
+    check(path, table, inspected(path))
