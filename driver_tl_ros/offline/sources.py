@@ -91,5 +91,6 @@ def _read(path: Path, parameters: Parameters, roads: Roads | None, drivers: int)
     if not len(rows):
         cause = "holds no two seconds in which the driver steers on the move"
         raise UserError("; ".join([f"{path} {cause}", *notes]))
-    lane_changes, rows = len(set(rows.group[rows.manoeuvre])), rows.of_drive(int(rows.key[0]))
+    rows = rows.of_drive(int(rows.key[0]))
+    lane_changes = len(set(rows.group[rows.manoeuvre]))
     return _DriverRows(source.sample(rows, drivers), lane_changes, recording.simulated, (*notes,))

@@ -116,8 +116,8 @@ class ColumnReader:
         if "yaw_rate" not in streams:
             return True
         rates, angles, speeds = (
-            np.unique(values[np.isfinite(values)])
-            for _, values in map(streams.__getitem__, ("yaw_rate", "steering", "speed"))
+            np.unique(streams[role].values[np.isfinite(streams[role].values)])
+            for role in ("yaw_rate", "steering", "speed")
         )
         if len(rates) == 1 and len(angles) > MIN_STEPS and speeds.any():
             times, values = streams["yaw_rate"]

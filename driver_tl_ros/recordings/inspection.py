@@ -294,9 +294,7 @@ class Inspection:
         if tally.rejected <= MAX_WITHHELD * tally.ticks:
             return False
         (worst, _), *_ = tally.faults()
-        if (
-            worst.reason == STANDING.reason
-        ):  # the wheel bears the yaw rate out, so the speed is wrong
+        if worst.reason == STANDING.reason:  # the yaw rate follows the wheel, so it is sound
             return False
         for setting, values in OPTIONAL.items():
             if setting not in self.reasons or (parameters := self._with(values)) == self.parameters:

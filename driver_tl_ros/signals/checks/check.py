@@ -130,7 +130,7 @@ class SignalCheck:
 
     def _navigation_fault(self, state: State, last: State, turns: bool) -> Fault | None:
         track, time, x, y = self._track, state.time, state.x, state.y
-        # Steering can do without a position. A reckoned one shows only a backwards mounting.
+        # Steering can do without a position. A reckoned one shows only a speed's wrong sign.
         located = turns and abs(x) + abs(y) > 0
         if not located or (state.reckoned and state.speed > 0):
             self._ahead = 0.0
@@ -142,9 +142,7 @@ class SignalCheck:
             track.sound = SOUND.get(self._conventions.finding, "")
         track.add(time, x, y, state.yaw, state.speed)
         speed = self._speed.update(state, -math.inf if state.reckoned else track.fitted)
-        if (
-            state.reckoned and track.correction
-        ):  # with no unit to turn round, it is the speed's sign
+        if state.reckoned and track.correction:
             scale = ("navigation.speed_scale", -self._inputs.navigation.speed_scale)
             return Fault("the speed is negative while the car drives on", "navigation", (scale,))
         parked = not state.speed and time - track.judged > PARKED

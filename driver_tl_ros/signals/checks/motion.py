@@ -48,7 +48,7 @@ class GyroWatch:
         self._yaw = math.nan
         self._rates: list[float] = []
         self._misfits = 0
-        self._absurd = -math.inf  # when the yaw rate last was
+        self._absurd = -math.inf  # the time of the last impossible yaw rate
 
     def update(self, state: State, scaled: bool) -> Fault | None:
         """`scaled` says that steering and yaw rate differ by a factor, so one unit is wrong."""
