@@ -318,3 +318,5 @@ def _end(process: psutil.Popen) -> None:
             os.killpg(process.pid, signal.SIGINT)
         for survivor in psutil.wait_procs(family, 10)[1]:
             survivor.kill()
+    with suppress(ProcessLookupError):  # an orphan would publish into the next test
+        os.killpg(process.pid, signal.SIGKILL)

@@ -7,7 +7,6 @@ import importlib
 import os
 import signal
 import sys
-import threading
 import traceback
 from importlib.metadata import version
 from pathlib import Path
@@ -15,6 +14,7 @@ from pathlib import Path
 from driver_tl_ros.errors import UserError
 from driver_tl_ros.learning.process_worker import end_with_parent
 from driver_tl_ros.system.isolation import PROFILE_VARIABLES, require_confinable
+from driver_tl_ros.system.stop_signal import StopSignal
 from driver_tl_ros.threads import limit_threads
 
 NODES = ("steering", "trajectory", "overlay", "navigation", "player")
@@ -25,12 +25,11 @@ KILTED = 9  # rclpy's major version, from which the variable has its new name
 
 
 def main(arguments: list[str]) -> None:
-    stop = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stop.set())
+    stop = StopSignal(signal.SIGINT, signal.SIGTERM)
     limit_threads()
     parser = argparse.ArgumentParser(prog="driver_tl_ros.nodes")
     parser.add_argument("node", choices=NODES)
+    parser.add_argument("--parent", type=int, help="the launch's process id; the node ends with it")
     parser.add_argument("--played", action="store_true", help="the inputs come from the player")
     parser.add_argument("--session", type=Path, help="a folder that the nodes of one run share")
     parser.add_argument("--record", action="store_true", help="leave a log there, for a report")
@@ -39,13 +38,15 @@ def main(arguments: list[str]) -> None:
     parser.add_argument("--wait-for", nargs="*", default=[], help="nodes that must be up first")
     ros = arguments.index("--ros-args") if "--ros-args" in arguments else len(arguments)
     options = parser.parse_args(arguments[:ros])
+    if options.parent:  # `ros2 launch`, if terminated, leaves its nodes running
+        end_with_parent(signal.SIGTERM)
+        if not Path(f"/proc/{options.parent}").exists():
+            return
     os.nice(NICENESS.get(options.node, 0))
 
     import rclpy
     from rclpy.signals import SignalHandlerOptions
 
-    if options.session or options.bag:  # `ros2 launch`, if terminated, leaves its nodes running
-        end_with_parent(signal.SIGTERM)
     _use_fast_dds_profile()
     try:
         if options.played or options.bag:  # the default middleware is known only here

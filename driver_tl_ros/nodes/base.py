@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import difflib
 import json
-import threading
 import time
 import uuid
 from argparse import Namespace
@@ -31,6 +30,7 @@ from driver_tl_ros.parameters.loading import from_values, in_our_groups, to_valu
 from driver_tl_ros.parameters.schema import walk
 from driver_tl_ros.report.tables import cell_text
 from driver_tl_ros.system import topics
+from driver_tl_ros.system.stop_signal import StopSignal
 
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 HOUSEKEEPING_PERIOD = 0.08  # s between looks at services and at the graph
@@ -140,10 +140,10 @@ class BaseNode(Node):
     def close(self) -> None:
         """Called once, when the node ends."""
 
-    def run(self, stop: threading.Event) -> None:
+    def run(self, stop: StopSignal) -> None:
         duplicates = DuplicateWatch(self)
         kept_at = reported_at = 0.0
-        while not stop.is_set():
+        while not stop.received:
             self.inbox.deliver(wait=True)
             self.caught_up()
             self._serving = time.monotonic() - kept_at < SERVING

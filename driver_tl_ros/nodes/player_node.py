@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import threading
 import time
 from argparse import Namespace
 from collections.abc import Iterator
@@ -22,6 +21,7 @@ from driver_tl_ros.recordings.bags.standard import ROLE_OF, TOPICS, encode
 from driver_tl_ros.recordings.reading import Recording
 from driver_tl_ros.samples import Sample
 from driver_tl_ros.system import topics
+from driver_tl_ros.system.stop_signal import StopSignal
 
 CLOCK_PERIOD = 0.02  # s of wall time
 PATIENCE = 300.0  # s for the other nodes to start
@@ -40,7 +40,7 @@ REPEAT = 0.05  # s before a sequence number is sent again
 class FlowControl:
     """Paces a fast replay by sequence numbers that the nodes acknowledge. `stop` ends any wait."""
 
-    def __init__(self, player: BaseNode, stop: threading.Event) -> None:
+    def __init__(self, player: BaseNode, stop: StopSignal) -> None:
         self._inbox, self._stop = player.inbox, stop
         self._publisher = player.create_publisher(Int32, topics.SEQUENCE, FLOW_QOS)
         player.create_subscription(
@@ -62,7 +62,7 @@ class FlowControl:
         self._inbox.deliver(wait=False)
         started = repeated = time.monotonic()
         due = self._number - blocks_ahead
-        while min(self._acknowledged.values(), default=due) < due and not self._stop.is_set():
+        while min(self._acknowledged.values(), default=due) < due and not self._stop.received:
             self._inbox.deliver(wait=True)
             now = time.monotonic()
             if now - started > TIMEOUT:
@@ -85,7 +85,7 @@ class PlayerNode(BaseNode):
             for kind, (topic, msgtype) in TOPICS.items()
         }
 
-    def run(self, stop: threading.Event) -> None:
+    def run(self, stop: StopSignal) -> None:
         flow = FlowControl(self, stop)
         notes = self._recording.notes
         for note in notes:
@@ -112,7 +112,7 @@ class PlayerNode(BaseNode):
         ours = sum(reader.node_namespace == self.get_namespace() for reader in readers)
         return bool(publisher.get_subscription_count() >= ours)
 
-    def _play(self, stop: threading.Event, flow: FlowControl) -> None:
+    def _play(self, stop: StopSignal, flow: FlowControl) -> None:
         started, ticked = time.monotonic(), 0.0
         # A fast replay sends in small bursts, which spares every process most of its waking.
         shortest = min(1e-3 * self.options.rate, 0.01)
@@ -121,7 +121,7 @@ class PlayerNode(BaseNode):
             played += min(max(received - previous, 0.0), LONGEST_PAUSE)
             previous = received
             early = started + played / self.options.rate - time.monotonic()
-            if stop.wait(early) if early > shortest else stop.is_set():
+            if stop.wait(early) if early > shortest else stop.received:
                 return
             if time.monotonic() - ticked > CLOCK_PERIOD:
                 ticked = time.monotonic()

@@ -118,10 +118,11 @@ def describe(
         (session / topics.choices_file(name)).write_text(" " * topics.CHOICES_BYTES)
 
     node = [sys.executable, "-m", "driver_tl_ros.nodes"]
-    options = ["--session", str(session)] + ["--played", "--record"] * bool(bag)
+    parent = f"--parent={os.getpid()}"
+    options = [parent, "--session", str(session)] + ["--played", "--record"] * bool(bag)
     processes = [Process(name, [*node, name, *options]) for name in names]
     if bag:
-        playing = [f"--bag={bag}", f"--rate={rate}", "--wait-for", *names]
+        playing = [parent, f"--bag={bag}", f"--rate={rate}", "--wait-for", *names]
         processes.append(
             Process("player", [*node, "player", *playing], respawn=False, ends_run=not rviz)
         )

@@ -7,7 +7,6 @@ import os
 import signal
 import subprocess
 import sys
-import threading
 import time
 from importlib.util import find_spec
 from typing import Any, NamedTuple
@@ -19,6 +18,7 @@ from driver_tl_ros.report.frames import Frames
 from driver_tl_ros.report.log import SteeringLog
 from driver_tl_ros.system import topics
 from driver_tl_ros.system.description import RESPAWN_DELAY, Process, Run
+from driver_tl_ros.system.stop_signal import StopSignal
 
 GRACE = 20.0  # s for a node to finish its backlog and save
 
@@ -33,9 +33,7 @@ def require_ros() -> None:
 
 def supervise(run: Run) -> int:
     """Until the run ends by itself or by Ctrl-C. Returns the exit code."""
-    stop = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda *_: stop.set())
+    stop = StopSignal(signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
     running = {process.name: _start(process, run) for process in run.processes}
     try:
         return _watch(run, running, stop)
@@ -51,7 +49,7 @@ def supervise(run: Run) -> int:
                 child.wait()
 
 
-def _watch(run: Run, running: dict[str, subprocess.Popen[bytes]], stop: threading.Event) -> int:
+def _watch(run: Run, running: dict[str, subprocess.Popen[bytes]], stop: StopSignal) -> int:
     while not stop.wait(0.1):
         for process in run.processes:
             code = running[process.name].poll()

@@ -109,6 +109,15 @@ def test_no_node_outlives_a_terminated_launch(installed, launch):
     assert len(installed.heard[topics.NEXT]) < 1000  # the drive was not played to its end
 
 
+def test_no_node_outlives_a_launch_that_is_terminated_as_they_start(installed, launch):
+    run = launch("trajectory:=false")
+    installed.wait(lambda: named(run, "steering"))
+    family = run.children(recursive=True)
+    run.terminate()
+    run.wait()
+    installed.wait(lambda: not any(map(alive, family)), patience=100)
+
+
 PARENT = """<launch>
   <arg name="rviz" default="true"/>
   <set_parameter name="wheel_radius" value="0.38"/>
